@@ -1,0 +1,45 @@
+"""Find the critical states of an agent's episodes from observations and outcomes alone.
+
+The names in `__all__` are the public API. Every submodule is private.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dsi.detectors.api import fit, load_model
+    from dsi.detectors.base import Detector
+    from dsi.episodes.record import Episode
+    from dsi.episodes.scores import StepScores
+    from dsi.episodes.store import EpisodeStore
+    from dsi.episodes.writer import write_episodes
+    from dsi.errors import DsiError
+
+__all__ = [
+    "Detector",
+    "DsiError",
+    "Episode",
+    "EpisodeStore",
+    "StepScores",
+    "fit",
+    "load_model",
+    "write_episodes",
+]
+
+# Imported on first use, so that `dsi --help` and the workflow start without torch.
+_MODULES = {
+    "Detector": "dsi.detectors.base",
+    "DsiError": "dsi.errors",
+    "Episode": "dsi.episodes.record",
+    "EpisodeStore": "dsi.episodes.store",
+    "StepScores": "dsi.episodes.scores",
+    "fit": "dsi.detectors.api",
+    "load_model": "dsi.detectors.api",
+    "write_episodes": "dsi.episodes.writer",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'dsi' has no attribute {name!r}")
+    return getattr(importlib.import_module(_MODULES[name]), name)

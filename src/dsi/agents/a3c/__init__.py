@@ -1,0 +1,1 @@
+"""Asynchronous advantage actor-critic, in the style of baby-a3c."""

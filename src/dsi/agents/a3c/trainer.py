@@ -1,0 +1,118 @@
+"""Starts the workers, counts their steps, and keeps snapshots and the resume checkpoint."""
+
+import logging
+import time
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from multiprocessing.connection import wait
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dsi.agents.a3c.settings import A3cSettings
+from dsi.agents.a3c.shared import SharedAdam
+from dsi.agents.a3c.worker import MakeEnv, network_for, work
+from dsi.errors import DsiError
+from dsi.runtime.checkpoints import Checkpoint
+from dsi.runtime.device import claim_device
+from dsi.runtime.progress import progress
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Run:
+    """What training has produced so far."""
+
+    steps: int = 0
+    seconds: float = 0.0
+    games: list[tuple[int, float]] = field(default_factory=list)
+    """The step count at the end of each game, and its score."""
+    snapshots: dict[int, dict[str, Tensor]] = field(default_factory=dict)
+    """Half-precision weights by step count."""
+
+
+def train(
+    make_env: MakeEnv,
+    settings: A3cSettings,
+    snapshot_steps: Sequence[int],
+    seed: int,
+    resume_file: Path | None = None,
+    code: str = "",
+) -> Run:
+    """Train up to the last of `snapshot_steps`. Workers race, so no two runs are equal."""
+    torch.manual_seed(seed)
+    network = network_for(make_env(), settings.channels)
+    shared = SharedAdam.of(network)
+    checkpoint = Checkpoint(resume_file, f"{settings.model_dump_json()} {seed} {code}")
+    run = _restore(checkpoint, shared, snapshot_steps)
+    pending = sorted(set(snapshot_steps) - set(run.snapshots))
+    if not pending:
+        return run
+
+    started = time.monotonic() - run.seconds
+    rollouts = _rollouts(make_env, settings, shared, np.random.default_rng([seed, run.steps]))
+    bar = progress(None, "A3C steps", pending[-1], run.steps)
+    with closing(rollouts), bar:
+        while pending:
+            finished = next(rollouts)
+            run.steps += settings.rollout_steps * settings.envs_per_worker
+            run.seconds = time.monotonic() - started
+            run.games += [(run.steps, score) for score in finished]
+            if finished:
+                bar.set_postfix(score=np.mean([game[1] for game in run.games[-30:]]), refresh=False)
+            bar.update(run.steps - bar.n)
+            while pending and run.steps >= pending[0]:
+                shared.copy_to(network)
+                weights = network.state_dict()
+                run.snapshots[pending.pop(0)] = {name: weights[name].half() for name in weights}
+            if checkpoint.is_due() or not pending:
+                checkpoint.save({"run": vars(run), "shared": vars(shared)})
+    log.info("%d steps at %.0f a second", run.steps, run.steps / run.seconds)
+    return run
+
+
+def _restore(checkpoint: Checkpoint, shared: SharedAdam, snapshot_steps: Sequence[int]) -> Run:
+    saved = checkpoint.load()
+    if saved is None:
+        return Run()
+    run = Run(**saved["run"])
+    if any(steps <= run.steps and steps not in run.snapshots for steps in snapshot_steps):
+        log.warning("the checkpoint is past a snapshot that it did not keep: starting afresh")
+        return Run()
+    for name, tensor in vars(shared).items():
+        tensor.copy_(saved["shared"][name])
+    return run
+
+
+def _rollouts(
+    make_env: MakeEnv, settings: A3cSettings, shared: SharedAdam, rng: np.random.Generator
+) -> Generator[list[float], None, None]:
+    """Run the workers, and yield the scores of the games that each rollout finished."""
+    context = torch.multiprocessing.get_context("spawn")
+    device = claim_device()
+    workers = {}
+    try:
+        for seed in rng.integers(2**31, size=settings.workers).tolist():
+            reader, writer = context.Pipe(duplex=False)
+            arguments = make_env, settings, seed, device, shared, writer
+            process = context.Process(target=work, args=arguments, daemon=True)
+            process.start()
+            workers[reader] = process
+            writer.close()  # so that a dead worker reads as the end of its pipe
+        while True:
+            ready = wait(list(workers))
+            for reader, process in workers.items():
+                try:
+                    if reader in ready:
+                        yield reader.recv()
+                except EOFError:
+                    process.join()
+                    raise DsiError(f"an A3C worker died (exit code {process.exitcode})") from None
+    finally:
+        for process in workers.values():
+            process.terminate()
+            process.join()

@@ -1,0 +1,95 @@
+"""One worker process: play a rollout with the latest parameters, then update them."""
+
+import multiprocessing
+import sys
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+
+import gymnasium as gym
+import numpy as np
+import torch
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from torch import Tensor
+
+from dsi.agents.a3c.loss import rollout_loss
+from dsi.agents.a3c.network import ActorCritic
+from dsi.agents.a3c.settings import A3cSettings
+from dsi.agents.a3c.shared import SharedAdam
+from dsi.runtime.command import keep_freed_memory
+from dsi.runtime.device import cpu_has_bfloat16
+
+MakeEnv = Callable[[], gym.Env[np.ndarray, int]]
+
+
+def network_for(env: gym.Env[np.ndarray, int], channels: int) -> ActorCritic:
+    assert env.observation_space.shape and isinstance(env.action_space, gym.spaces.Discrete)
+    return ActorCritic(channels, env.observation_space.shape[0], int(env.action_space.n))
+
+
+class Player:
+    """A worker's environments and its own copy of the network."""
+
+    def __init__(
+        self, make_env: MakeEnv, settings: A3cSettings, seed: int, device: torch.device
+    ) -> None:
+        self.settings, self.device = settings, device
+        self.envs = SyncVectorEnv(
+            [make_env] * settings.envs_per_worker, autoreset_mode=AutoresetMode.SAME_STEP
+        )
+        self.network = network_for(self.envs.envs[0], settings.channels).to(device)
+        self.frames: np.ndarray = self.envs.reset(seed=seed)[0]
+        self.memory = self.network.blank_memory(settings.envs_per_worker)
+        self.scores = np.zeros(settings.envs_per_worker)
+        self.rng = np.random.default_rng(seed)
+
+    def rollout(self) -> tuple[Tensor, list[float]]:
+        """The loss of the next steps, and the scores of the games that ended in them."""
+        steps, finished = [], []
+        self.memory = self.memory.detach()
+        for _ in range(self.settings.rollout_steps):
+            logits, value, self.memory = self._think()
+            logits = logits.float().cpu()
+            actions = (logits.detach().numpy() + self.rng.gumbel(size=logits.shape)).argmax(1)
+            self.frames, rewards, terminated, truncated, _ = self.envs.step(actions)
+            ended = terminated | truncated
+            self.scores += rewards
+            if ended.any():
+                finished += self.scores[ended].tolist()
+                self.scores[ended] = 0
+                self.memory = self.memory * torch.as_tensor(~ended, device=self.device)[:, None]
+            steps.append((logits, value, *map(torch.as_tensor, (actions, rewards, ended))))
+        logits, values, taken, earned, endings = map(torch.stack, zip(*steps, strict=True))
+        bootstrap = self._think()[1].detach()
+        values = torch.cat([values, bootstrap[None]]).float().cpu()
+        return rollout_loss(logits, values, taken, earned.float(), endings, self.settings), finished
+
+    def _think(self) -> tuple[Tensor, Tensor, Tensor]:
+        return self.network.forward(torch.as_tensor(self.frames, device=self.device), self.memory)
+
+
+def work(
+    make_env: MakeEnv,
+    settings: A3cSettings,
+    seed: int,
+    device: torch.device,
+    shared: SharedAdam,
+    trainer: Connection,
+) -> None:
+    """Send the trainer each rollout's finished scores, until it ends this process or dies."""
+    torch.set_num_threads(1)
+    keep_freed_memory()
+    player = Player(make_env, settings, seed, device)
+    parameters = list(player.network.parameters())
+    use_bfloat16 = settings.bfloat16 and device.type == "cpu" and cpu_has_bfloat16()
+    parent = multiprocessing.parent_process()
+    while parent is not None and parent.is_alive():
+        shared.copy_to(player.network)
+        with torch.autocast("cpu", torch.bfloat16, enabled=use_bfloat16):
+            loss, finished = player.rollout()
+        gradient = torch.cat([each.flatten() for each in torch.autograd.grad(loss, parameters)])
+        norm = float(gradient.norm())
+        if not np.isfinite(norm):
+            sys.exit("the A3C loss is not finite; try a lower learning_rate")
+        gradient *= settings.max_gradient_norm / max(norm, settings.max_gradient_norm)
+        shared.step(gradient.cpu(), settings.learning_rate)
+        trainer.send(finished)

@@ -1,0 +1,1 @@
+"""Detectors behind one `fit` / `score` interface. They see observations and outcomes only."""

@@ -1,0 +1,81 @@
+"""Fitting, loading and applying a detector chosen by name."""
+
+import importlib
+from collections.abc import Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from dsi.detectors.base import MODEL_FORMAT, Detector, Resume
+from dsi.detectors.data import DataSummary
+from dsi.detectors.registry import DEFAULT_METHOD, method_module
+from dsi.episodes.scores import StepScores, warn_if_collapsed, write_scores
+from dsi.episodes.store import EpisodeStore
+from dsi.errors import DsiError
+from dsi.runtime.device import claim_device
+from dsi.runtime.progress import progress
+
+
+def detector_class(method: str) -> type[Detector[Any]]:
+    found: type[Detector[Any]] = importlib.import_module(method_module(method)).DETECTOR
+    return found
+
+
+def fit(
+    episodes: str | PathLike[str],
+    method: str = DEFAULT_METHOD,
+    *,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+) -> Detector[Any]:
+    """Fit a detector to an episode file. `settings` override the method's defaults."""
+    return _fit(Path(episodes), method, seed, settings or {}, resume=None)
+
+
+def fit_to_file(
+    episodes: Path, model: Path, method: str, seed: int, settings: Mapping[str, Any], code: str
+) -> None:
+    """Fit and save. An interrupted call leaves a file beside `model`, and the next goes on."""
+    resume = Resume(model.with_name(f"{model.name}.resume"), code)
+    _fit(episodes, method, seed, settings, resume).save(model)
+    resume.path.unlink(missing_ok=True)
+
+
+def _fit(
+    episodes: Path, method: str, seed: int, settings: Mapping[str, Any], resume: Resume | None
+) -> Detector[Any]:
+    if not 0 <= seed < 2**63:
+        raise DsiError(f"the seed must lie between 0 and 2**63 - 1, not {seed}")
+    kind = detector_class(method)
+    checked = kind.settings_type.parse(settings, f"settings of {method}")
+    with EpisodeStore(episodes) as store:
+        return kind.fit(store, checked, seed, resume)
+
+
+def load_model(path: str | PathLike[str]) -> Detector[Any]:
+    """Open a model written by `dsi fit` or `Detector.save`."""
+    weights, header = MODEL_FORMAT.read(Path(path))
+    try:
+        kind = detector_class(header["method"])
+        settings = kind.settings_type.parse(header["settings"], "settings")
+        detector = kind(settings, DataSummary.parse(header["data"], "data"), header["seed"])
+        detector.provenance = header["provenance"]
+        detector.load_state_dict(weights)
+    except DsiError as error:
+        raise DsiError(f"{path}: {error}") from None
+    except (KeyError, RuntimeError):
+        raise DsiError(f"{path}: damaged model file: its weights do not fit its header") from None
+    return detector.to(claim_device()).eval()
+
+
+def score_to_file(detector: Detector[Any], episodes: Path, scores: Path) -> None:
+    def score_each(store: EpisodeStore) -> Iterator[tuple[str, StepScores]]:
+        for index, name in enumerate(progress(store.names, "scoring")):
+            observations = store.observations(index)
+            try:
+                yield name, detector.score(observations)
+            except DsiError as error:
+                raise DsiError(f"{episodes}: {error}") from None
+
+    with EpisodeStore(episodes) as store:
+        warn_if_collapsed(write_scores(scores, score_each(store)))

@@ -1,0 +1,62 @@
+"""Stretches of episodes, read from the store a batch at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dsi.episodes.record import Array
+from dsi.episodes.store import EpisodeStore
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Observations end to end, so that no work is spent on padding."""
+
+    observations: Tensor
+    present: Tensor
+    """(stretch, step): true where the stretch has an observation."""
+    targets: Tensor
+
+    @classmethod
+    def of(
+        cls, stretches: Sequence[Array], targets: Array, steps: int, device: torch.device
+    ) -> Self:
+        """Lay `stretches` out on at least `steps` steps."""
+        lengths = np.array([len(stretch) for stretch in stretches])
+        present = np.arange(max(steps, lengths.max())) < lengths[:, None]
+        arrays = np.concatenate(stretches), present, targets
+        return cls(*(torch.as_tensor(array, device=device) for array in arrays))
+
+    def spread_out(self, per_observation: Tensor, padding: Tensor | float = 0.0) -> Tensor:
+        """From (observation, ...) to (stretch, step, ...)."""
+        laid_out = per_observation.new_zeros(*self.present.shape, *per_observation.shape[1:])
+        laid_out += padding
+        laid_out[self.present] = per_observation
+        return laid_out
+
+
+def spans(lengths: Array, clip: int | None) -> Array:
+    """Rows of (episode, start, stop): whole episodes, or every window of `clip` steps."""
+    if clip is None:
+        return np.stack([np.arange(len(lengths)), np.zeros_like(lengths), lengths], axis=1)
+    counts = np.maximum(lengths - clip + 1, 1)
+    episode = np.repeat(np.arange(len(lengths)), counts)
+    start = np.arange(counts.sum()) - (counts.cumsum() - counts)[episode]
+    return np.stack([episode, start, np.minimum(start + clip, lengths[episode])], axis=1)
+
+
+def jittered(lengths: Array, jitter: int, rng: np.random.Generator) -> Array:
+    """Lengths changed at random. A longer episode only gains blank steps, as padding gives it."""
+    changed: Array = (lengths + rng.integers(-jitter, jitter + 1, len(lengths))).clip(1, lengths)
+    return changed
+
+
+def read_batch(
+    episodes: EpisodeStore, rows: Array, targets: Array, steps: int, device: torch.device
+) -> Batch:
+    stretches = [episodes.observations(*row) for row in rows.tolist()]
+    return Batch.of(stretches, targets[rows[:, 0]], steps, device)

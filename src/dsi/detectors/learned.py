@@ -1,0 +1,177 @@
+"""The one training loop, and what a learned detector supplies to it."""
+
+import logging
+import math
+import time
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Self, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.optim import Optimizer
+
+from dsi.detectors.base import Detector, Resume
+from dsi.detectors.batches import Batch, jittered, read_batch, spans
+from dsi.detectors.data import DataSummary
+from dsi.detectors.settings import TrainingSettings
+from dsi.episodes.scores import spread, warn_if_collapsed
+from dsi.episodes.store import EpisodeStore
+from dsi.errors import DsiError
+from dsi.runtime.checkpoints import Checkpoint
+from dsi.runtime.device import claim_device, hardware_name, reproducible
+from dsi.runtime.progress import progress
+
+log = logging.getLogger(__name__)
+
+TrainingT = TypeVar("TrainingT", bound=TrainingSettings)
+
+MAX_BATCH_BYTES = 4 * 2**30
+_EPISODES_CHECKED_FOR_COLLAPSE = 64
+
+
+class LearnedDetector(Detector[TrainingT]):
+    """A subclass builds its networks, and supplies `optimisers`, `losses` and `_score`."""
+
+    clip: int | None = None
+    """If set, training sees every window of this many steps instead of whole episodes."""
+
+    @abstractmethod
+    def optimisers(self) -> dict[str, Optimizer]: ...
+
+    @abstractmethod
+    def losses(self, batch: Batch, done: float) -> Iterator[tuple[str, Tensor]]:
+        """Yield (optimiser, loss); the loop makes that update before it asks for the next.
+
+        `done` is the share of the training that lies behind.
+        """
+
+    def prepare(self, episodes: EpisodeStore) -> None:
+        """Measure what the networks need to know before training, such as a mean."""
+
+    @property
+    def max_length(self) -> int:
+        return self.settings.max_length or self.data.longest
+
+    @property
+    def steps(self) -> int:
+        """The length to which a batch is padded."""
+        return self.clip or self.max_length
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @classmethod
+    def fit(
+        cls, episodes: EpisodeStore, settings: TrainingT, seed: int, resume: Resume | None = None
+    ) -> Self:
+        data = DataSummary.of(episodes)
+        device = claim_device()
+        with reproducible(seed, device):
+            try:
+                detector = cls(settings, data, seed)
+            except DsiError as error:
+                raise DsiError(f"{episodes.path}: {error}") from None
+            detector.prepare(episodes)
+            seconds = _Training(detector.to(device), episodes, resume).run()
+        detector.provenance = {
+            "episodes_digest": episodes.digest,
+            "training_seconds": round(seconds, 1),
+            "hardware": hardware_name(device),
+        }
+        sample = range(0, len(episodes), math.ceil(len(episodes) / _EPISODES_CHECKED_FOR_COLLAPSE))
+        detector.eval()
+        warn_if_collapsed(spread(detector.score(episodes.observations(i)).score for i in sample))
+        return detector
+
+
+class _Training:
+    """Every random draw follows from (seed, epoch, batch), so a resumed run equals a whole one."""
+
+    def __init__(
+        self, detector: LearnedDetector[TrainingT], episodes: EpisodeStore, resume: Resume | None
+    ) -> None:
+        self.detector, self.episodes, self.settings = detector, episodes, detector.settings
+        self._refuse_oversized_batches()
+        self.targets = detector.data.targets(episodes.outcomes)
+        self.optimisers = detector.optimisers()
+        identity = [detector.method, self.settings, detector.seed, episodes.digest]
+        self.checkpoint = Checkpoint(
+            resume.path if resume else None, repr([*identity, resume and resume.code])
+        )
+        self.epoch = self.batch = 0
+        self.started = time.monotonic()
+        self._restore()
+
+    def run(self) -> float:
+        """Train, and return the seconds that it took over all attempts."""
+        epochs = self.settings.epochs
+        with progress(None, "training", 100) as bar:
+            while self.epoch < epochs:
+                plan, history = self._plan_epoch(), defaultdict(list)
+                while self.batch < len(plan):
+                    done = (self.epoch + self.batch / len(plan)) / epochs
+                    for name, loss in self._update(plan[self.batch], done):
+                        history[name].append(loss)
+                    self.batch += 1
+                    bar.update(int(100 * done) - bar.n)
+                    if self.checkpoint.is_due():
+                        self._save()
+                self.epoch, self.batch = self.epoch + 1, 0
+                means = {f"{name} loss": np.mean(losses) for name, losses in history.items()}
+                bar.set_postfix(means, refresh=False)
+            bar.update(100 - bar.n)
+        return time.monotonic() - self.started
+
+    def _plan_epoch(self) -> list[np.ndarray]:
+        rng = np.random.default_rng([self.detector.seed, self.epoch])
+        lengths = jittered(self.episodes.lengths, self.settings.length_jitter, rng)
+        rows = rng.permutation(spans(lengths.clip(max=self.detector.max_length), self.detector.clip))
+        size = self.settings.batch_size
+        return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+    def _update(self, rows: np.ndarray, done: float) -> Iterator[tuple[str, float]]:
+        detector = self.detector
+        words = np.random.SeedSequence([detector.seed, self.epoch, self.batch])
+        torch.manual_seed(int(words.generate_state(1)[0]))
+        batch = read_batch(self.episodes, rows, self.targets, detector.steps, detector.device)
+        for name, loss in detector.losses(batch, done):
+            if not math.isfinite(value := loss.item()):
+                raise DsiError(
+                    f"{self.episodes.path}: the {name} loss became {value} in epoch"
+                    f" {self.epoch + 1}; try a lower learning_rate"
+                )
+            self.optimisers[name].zero_grad()
+            loss.backward()  # type: ignore[no-untyped-call]
+            self.optimisers[name].step()
+            yield name, value
+
+    def _refuse_oversized_batches(self) -> None:
+        size = min(self.settings.batch_size, len(self.episodes))
+        needed = size * self.detector.steps * self.episodes.observations(0, 0, 1).nbytes
+        if needed > MAX_BATCH_BYTES:
+            raise DsiError(
+                f"{self.episodes.path}: a batch would hold {needed / 2**30:.1f} GiB, past the limit"
+                f" of {MAX_BATCH_BYTES // 2**30}; lower batch_size or max_length, or shrink frames"
+            )
+
+    def _save(self) -> None:
+        self.checkpoint.save(
+            {
+                "position": [self.epoch, self.batch],
+                "seconds": time.monotonic() - self.started,
+                "weights": self.detector.state_dict(),
+                "optimisers": {name: each.state_dict() for name, each in self.optimisers.items()},
+            }
+        )
+
+    def _restore(self) -> None:
+        if saved := self.checkpoint.load():
+            self.epoch, self.batch = saved["position"]
+            self.started -= saved["seconds"]
+            self.detector.load_state_dict(saved["weights"])
+            for name, optimiser in self.optimisers.items():
+                optimiser.load_state_dict(saved["optimisers"][name])

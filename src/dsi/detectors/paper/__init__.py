@@ -1,0 +1,1 @@
+"""The parts of the paper's Deep State Identifier: networks, losses and settings."""

@@ -1,0 +1,147 @@
+"""From observations to features: the convolutions of the paper's Tables 1 and 2, or an MLP."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
+
+from dsi.episodes.store import EpisodeStore
+
+CLIP = 12
+_CHANNELS = (32, 64, 128, 128, 256)
+_STRIDES = (2, 1, 2, 1, 1)
+_NORMALISED_LAYERS = (1, 3)
+_SMALLEST_SIDE = 23  # what five convolutions without padding need
+_VALUES_PER_CHUNK = 2**20  # keeps a CPU's activations in cache
+_GPU_CHUNK_FACTOR = 32
+_VALUES_KEPT_FOR_BACKWARD = 2**25
+
+
+def scaled(size: int, width: float) -> int:
+    return round(size * width)
+
+
+class Encoder(nn.Module):
+    """Features of observations, each multiplied by its mask value first."""
+
+    layers: nn.Sequential
+
+    def __init__(self, width: float) -> None:
+        super().__init__()
+        self.features = scaled(_CHANNELS[-1], width)
+
+    def forward(self, observations: Tensor, mask: Tensor | None = None) -> Tensor:
+        chunk = _VALUES_PER_CHUNK * (_GPU_CHUNK_FACTOR if observations.is_cuda else 1)
+        rows = math.ceil(chunk / observations[0].numel())
+        pieces = observations.split(rows)
+        masks = [None] * len(pieces) if mask is None else mask.split(rows)
+        # Past this size, activations are recomputed in the backward pass instead of kept.
+        if torch.is_grad_enabled() and observations.numel() > _VALUES_KEPT_FOR_BACKWARD:
+            parts = [
+                checkpoint(self._encode, *pair, use_reentrant=False)
+                for pair in zip(pieces, masks, strict=True)
+            ]
+        else:
+            parts = [self._encode(*pair) for pair in zip(pieces, masks, strict=True)]
+        return torch.cat(parts)
+
+    def blank(self, like: Tensor) -> Tensor:
+        """The features of a fully masked observation, which is also what padding is."""
+        return self._encode(like[:1], torch.zeros(1, device=like.device))
+
+    def _encode(self, observations: Tensor, mask: Tensor | None) -> Tensor:
+        inputs = self._rescale(observations)
+        if mask is not None:
+            inputs = inputs * mask.view(*mask.shape, *[1] * (inputs.dim() - mask.dim()))
+        features: Tensor = self.layers(inputs)
+        return features
+
+    def _rescale(self, observations: Tensor) -> Tensor:
+        return observations / 255
+
+    def measure(self, episodes: EpisodeStore) -> None:
+        """Learn the inputs' scale. Frames have a known one."""
+
+
+class FrameEncoder(Encoder):
+    def __init__(self, colours: int, width: float) -> None:
+        super().__init__(width)
+        sizes = [colours, *(scaled(channels, width) for channels in _CHANNELS)]
+        kernels = (3, 3, 3, 3, 2)
+        self.layers = _stack(
+            [nn.Conv2d(sizes[i], sizes[i + 1], kernels[i], _STRIDES[i]) for i in range(5)]
+        )
+
+
+class ClipEncoder(Encoder):
+    """A clip's frames are the channels, and its colours the depth."""
+
+    def __init__(self, colours: int, width: float) -> None:
+        super().__init__(width)
+        sizes = [CLIP, *(scaled(channels, width) for channels in _CHANNELS)]
+        kernels = [(1, 3, 3)] * 4 + [(colours, 2, 2)]
+        strides = [(1, stride, stride) for stride in _STRIDES]
+        self.layers = _stack(
+            [nn.Conv3d(sizes[i], sizes[i + 1], kernels[i], strides[i]) for i in range(5)]
+        )
+
+
+class VectorEncoder(Encoder):
+    """Vectors are standardised before the mask, so a masked step looks like the mean step."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, size: int, width: float) -> None:
+        super().__init__(width)
+        self.register_buffer("mean", torch.zeros(size))
+        self.register_buffer("std", torch.ones(size))
+        hidden = self.features
+        self.layers = nn.Sequential(
+            nn.Linear(size, hidden), nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU()
+        )
+
+    def _rescale(self, observations: Tensor) -> Tensor:
+        return (observations - self.mean) / self.std
+
+    def measure(self, episodes: EpisodeStore) -> None:
+        origin = torch.from_numpy(episodes.observations(0, 0, 1)).double()
+        moments = torch.zeros(2, len(self.mean), dtype=torch.float64)
+        for index in range(len(episodes)):
+            offsets = torch.from_numpy(episodes.observations(index)) - origin
+            moments += torch.stack([offsets.sum(0), offsets.square().sum(0)])
+        mean, mean_square = moments / int(episodes.lengths.sum())
+        std = (mean_square - mean.square()).clamp(min=0).sqrt().float()
+        self.mean.copy_(origin[0] + mean)
+        self.std.copy_(std.where(std > 0, 1.0))
+
+
+class _ColoursFirst(nn.Module):
+    """From (..., height, width, colours), with small frames padded to the size the layers need."""
+
+    def forward(self, frames: Tensor) -> Tensor:
+        frames = frames.movedim(-1, -3)
+        rows, columns = (max(_SMALLEST_SIDE - side, 0) for side in frames.shape[-2:])
+        if rows or columns:
+            frames = functional.pad(frames, (0, columns, 0, rows))
+        layout = torch.channels_last if frames.dim() == 4 else torch.channels_last_3d
+        return frames.contiguous(memory_format=layout)
+
+
+class _GlobalAverage(nn.Module):
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps.flatten(2).mean(2)
+
+
+def _stack(convolutions: list[nn.Conv2d] | list[nn.Conv3d]) -> nn.Sequential:
+    layers = nn.Sequential(_ColoursFirst())
+    for index, convolution in enumerate(convolutions):
+        layers.append(convolution)
+        if index in _NORMALISED_LAYERS:
+            # One group a channel is instance norm, in a kernel that is quicker on a CPU.
+            channels = convolution.out_channels
+            layers.append(nn.GroupNorm(channels, channels, affine=False))
+        layers.append(nn.ReLU(inplace=True))
+    return layers.append(_GlobalAverage())

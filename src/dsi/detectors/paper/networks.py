@@ -1,0 +1,51 @@
+"""The paper's two architectures. Each serves as the return predictor G or as the detector D."""
+
+import torch
+from torch import Tensor, nn
+
+from dsi.detectors.batches import Batch
+from dsi.detectors.paper.encoders import ClipEncoder, Encoder, FrameEncoder, VectorEncoder, scaled
+
+
+class CnnLstm(nn.Module):
+    """Gives `outputs` values for an episode of `steps` steps; with None, one for each step."""
+
+    def __init__(
+        self, shape: tuple[int, ...], width: float, steps: int, outputs: int | None
+    ) -> None:
+        super().__init__()
+        kind = FrameEncoder if len(shape) == 3 else VectorEncoder
+        self.encoder: Encoder = kind(shape[-1], width)
+        hidden = scaled(128, width)
+        self.lstm = nn.LSTM(self.encoder.features, hidden, batch_first=True, bidirectional=True)
+        self.head = nn.Sequential(nn.Linear(2 * hidden, 1), nn.Flatten())
+        if outputs is not None:
+            self.head = nn.Sequential(nn.Flatten(), nn.Linear(steps * 2 * hidden, outputs))
+
+    def forward(self, batch: Batch, mask: Tensor | None = None) -> Tensor:
+        features = self.encoder(batch.observations, None if mask is None else mask[batch.present])
+        # Equal to encoding the padding's black frames one by one.
+        return self.read(batch.spread_out(features, self.encoder.blank(batch.observations)))
+
+    def read(self, features: Tensor) -> Tensor:
+        outputs: Tensor = self.head(self.lstm(features)[0])
+        return outputs
+
+
+class Cnn3d(nn.Module):
+    """Gives `outputs` values for a clip of `steps` frames; with None, one for each frame."""
+
+    def __init__(
+        self, shape: tuple[int, ...], width: float, steps: int, outputs: int | None
+    ) -> None:
+        super().__init__()
+        self.encoder: Encoder = ClipEncoder(shape[-1], width)
+        hidden = scaled(512, width)
+        self.head = nn.Sequential(
+            nn.Linear(self.encoder.features, hidden), nn.ReLU(), nn.Linear(hidden, outputs or steps)
+        )
+
+    def forward(self, batch: Batch, mask: Tensor | None = None) -> Tensor:
+        clips = batch.spread_out(batch.observations, torch.zeros((), dtype=torch.uint8))
+        outputs: Tensor = self.head(self.encoder(clips, mask))
+        return outputs

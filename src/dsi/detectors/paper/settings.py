@@ -1,0 +1,22 @@
+"""The settings of the Deep State Identifier. The defaults are the paper's."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+
+from dsi.detectors.settings import TrainingSettings
+
+
+class DsiSettings(TrainingSettings):
+    network: Literal["cnn-lstm", "3dcnn"] = "cnn-lstm"
+    width: float = Field(1.0, ge=1 / 16, le=4)
+    """Scales the number of channels and hidden units."""
+    learning_rate: PositiveFloat = 1e-4
+    weight_decay: NonNegativeFloat = 1e-4
+    importance_weight: NonNegativeFloat = 1.0
+    compactness_weight: NonNegativeFloat = 5e-3
+    reverse_weight: NonNegativeFloat = 2.0
+    orthogonal_weight: NonNegativeFloat = 0.0
+    l1: Literal["matrix", "episode"] = "matrix"
+    reverse_loss: Literal["outcome", "squared"] = "outcome"
+    """For classes: cross-entropy to the uniform guess, or the squared distance from it."""

@@ -1,0 +1,1 @@
+"""The episode record, its HDF5 store, and the scores file."""

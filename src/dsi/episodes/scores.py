@@ -1,0 +1,84 @@
+"""The scores file: all that evaluation knows of a detector."""
+
+import csv
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from dsi.episodes.record import Array
+from dsi.episodes.store import EpisodeStore
+from dsi.errors import DsiError
+from dsi.runtime.files import atomic_output, require_file
+
+log = logging.getLogger(__name__)
+
+COLLAPSE_SPREAD = 0.02
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+
+
+@dataclass(frozen=True, eq=False)
+class StepScores:
+    """One episode's scores. A higher score marks a more critical step."""
+
+    score: Array
+    prediction: Array | None = None
+    """The outcome predicted at each step, from detectors that have one."""
+
+
+def spread(scores: Iterable[Array]) -> float:
+    """The mean standard deviation within an episode. Below COLLAPSE_SPREAD nothing stands out."""
+    return float(np.mean([episode.std() for episode in scores]))
+
+
+def warn_if_collapsed(mean_spread: float) -> None:
+    if mean_spread < COLLAPSE_SPREAD:
+        log.warning(
+            "warning: the scores have collapsed: their spread within an episode is %.4f"
+            " (under %s), so they single out no step",
+            mean_spread,
+            COLLAPSE_SPREAD,
+        )
+
+
+def write_scores(path: Path, episodes: Iterable[tuple[str, StepScores]]) -> float:
+    """Write (episode name, scores) pairs as they come, and return their mean spread."""
+    spreads: list[float] = []
+    with atomic_output(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        for name, scores in episodes:
+            columns = {key: values for key, values in vars(scores).items() if values is not None}
+            if not spreads:
+                writer.writerow(["episode", "step", *columns])
+            cell = _as_text(name)
+            for step, values in enumerate(zip(*columns.values(), strict=True)):
+                writer.writerow([cell, step, *values])
+            spreads.append(spread([scores.score]))
+    return float(np.mean(spreads))
+
+
+def read_scores(path: Path, episodes: EpisodeStore) -> list[Array]:
+    """The scores of each of `episodes`, in their order, from a file that a job wrote."""
+    require_file(path)
+    by_name: dict[str, list[float]] = {}
+    with path.open(encoding="utf-8", newline="") as file:
+        try:
+            for row in csv.DictReader(file):
+                steps = by_name.setdefault(row["episode"], [])
+                if int(row["step"]) != len(steps):
+                    raise ValueError
+                steps.append(float(row["score"]))
+        except (KeyError, TypeError, ValueError):
+            raise DsiError(f"{path}: expected rows of episode,step,score in step order") from None
+    scores = [np.array(by_name.get(_as_text(name), [])) for name in episodes.names]
+    for name, values, length in zip(episodes.names, scores, episodes.lengths, strict=True):
+        if len(values) != length or not np.isfinite(values).all():
+            raise DsiError(f"{path}: episode {name!r} of {episodes.path} needs {length} scores")
+    return scores
+
+
+def _as_text(name: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running the name as a formula."""
+    return f"'{name}" if name.startswith(_FORMULA_STARTS) else name

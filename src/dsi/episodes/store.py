@@ -1,0 +1,114 @@
+"""Reads an episode file, one episode at a time. docs/formats.md gives the layout."""
+
+import json
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import h5py
+import numpy as np
+
+from dsi.episodes.record import Array, Episode, Outcome
+from dsi.errors import DsiError
+from dsi.runtime.files import require_file, require_version
+
+FORMAT = "dsi-episodes"
+VERSION = 1
+ABSENT = -1  # in place of a seed, or of a count of actions or rewards
+
+_CHUNK_CACHE_BYTES = 128 * 2**20
+
+
+class EpisodeStore:
+    """A read-only sequence of episodes. Only their names, lengths and outcomes stay in memory."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = Path(path)
+        require_file(self.path)
+        try:
+            self._file = h5py.File(
+                self.path, "r", locking=False, rdcc_nbytes=_CHUNK_CACHE_BYTES, rdcc_nslots=100_003
+            )
+        except OSError:
+            raise DsiError(f"{path}: not a dsi episode file, or a truncated one") from None
+        try:
+            self._read_index()
+        except (KeyError, ValueError, OSError) as error:
+            self.close()
+            raise DsiError(f"{path}: damaged episode file ({error})") from None
+        except DsiError:
+            self.close()
+            raise
+
+    def _read_index(self) -> None:
+        attributes = self._file.attrs
+        if str(attributes.get("format")) != FORMAT:
+            raise DsiError(f"{self.path}: an HDF5 file, but not a dsi episode file")
+        require_version(self.path, int(attributes["version"]), VERSION)
+        index = self._file["episodes"]
+        self.provenance: dict[str, Any] = json.loads(attributes["provenance"])
+        self.digest: str = attributes["digest"]
+        self.names: list[str] = index["name"].asstr()[:].tolist()
+        self.lengths: Array = index["length"][:]
+        self.outcomes: list[Outcome | None] = [
+            label or (None if np.isnan(value) else float(value))
+            for label, value in zip(index["label"].asstr()[:], index["return"][:], strict=True)
+        ]
+        self._seeds = index["seed"][:]
+        self._counts = {name: index[name][:] for name in ("length", "actions", "rewards")}
+        self._ends = {name: counts.clip(0).cumsum() for name, counts in self._counts.items()}
+        # Kept open, since HDF5 drops a dataset's chunk cache when it is closed.
+        self._observations = self._file["observations"]
+        self._truth = dict(self._file.get("truth", {}))
+        self.observation_shape: tuple[int, ...] = self._observations.shape[1:]
+        if self.lengths.sum() != len(self._observations):
+            raise ValueError("its index and its observations disagree")
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __iter__(self) -> Iterator[Episode]:
+        return (self[index] for index in range(len(self)))
+
+    def __getitem__(self, index: int) -> Episode:
+        name, seed = self.names[index], int(self._seeds[index])
+        optional: dict[str, Any] = {
+            key: self._read(self._file[key], key, index)
+            for key in ("actions", "rewards")
+            if self._counts[key][index] != ABSENT
+        }
+        return Episode(
+            self.observations(index),
+            self.outcomes[index],
+            name,
+            seed=None if seed == ABSENT else seed,
+            truth=self.truth(index),
+            **optional,
+        )
+
+    def observations(self, index: int, start: int = 0, stop: int | None = None) -> Array:
+        return self._read(self._observations, "length", index, start, stop)
+
+    def truth(self, index: int) -> dict[str, Array]:
+        return {name: self._read(data, "length", index) for name, data in self._truth.items()}
+
+    def _read(
+        self, data: h5py.Dataset, counted: str, index: int, start: int = 0, stop: int | None = None
+    ) -> Array:
+        end = self._ends[counted][index]
+        rows = range(end - self._counts[counted][index], end)[start:stop]
+        try:
+            values: Array = data[rows.start : rows.stop]
+        except OSError:
+            raise DsiError(f"{self.path}: episode {self.names[index]!r} is damaged") from None
+        return values
+
+    def close(self) -> None:
+        self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,5 @@
+"""The one exception that users are meant to read."""
+
+
+class DsiError(Exception):
+    """Bad input or a failed job. The message names the file or setting, and the cause."""

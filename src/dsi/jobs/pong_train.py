@@ -1,0 +1,35 @@
+"""A3C on Pong."""
+
+from pathlib import Path
+
+from dsi.agents.a3c.policy_file import POLICY_FORMAT
+from dsi.agents.a3c.settings import A3cSettings
+from dsi.agents.a3c.trainer import train
+from dsi.errors import DsiError
+from dsi.runtime.device import claim_device, hardware_name
+from dsi.runtime.files import write_text
+from dsi.tasks.pong import Pong
+
+
+def main(
+    settings: A3cSettings,
+    seed: int,
+    steps: list[int],
+    policies: list[Path],
+    curve: Path,
+    resume: Path,
+    code: str = "",
+) -> None:
+    """Write one policy for each step count, and the score of every training game."""
+    if len(steps) != len(policies):
+        raise DsiError("--policies needs one file for each of --steps")
+    run = train(Pong, settings, steps, seed, resume, code)
+    for count, path in zip(steps, policies, strict=True):
+        description = {
+            "settings": settings.model_dump(),
+            "seed": seed,
+            "steps": count,
+            "hardware": hardware_name(claim_device()),
+        }
+        POLICY_FORMAT.write(path, run.snapshots[count], description)
+    write_text(curve, "step,score\n" + "".join(f"{step},{score:g}\n" for step, score in run.games))

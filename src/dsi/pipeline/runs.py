@@ -1,0 +1,43 @@
+"""A run is one method, with one set of settings, on one task. Its files follow from its name."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from dsi.reporting.specs import Row
+from dsi.settings import Settings
+
+DEFAULT_VARIANT = "default"
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    task: str
+    method: str
+    variant: str = DEFAULT_VARIANT
+    settings: Settings | None = None
+    """Only learned methods have any."""
+
+    def episodes(self, split: str, seed: int = 0) -> Path:
+        return self.folder / "episodes" / self.task / f"seed{seed}" / f"{split}.h5"
+
+    def scores(self, split: str, seed: int = 0) -> Path:
+        return self._file("scores", seed, split)
+
+    def metrics(self, evaluation: str, seed: int) -> Path:
+        return self._file("metrics", seed, evaluation)
+
+    def row(
+        self,
+        labels: tuple[str, ...],
+        evaluations: tuple[str, ...],
+        seeds: int,
+        paper: dict[str, float] | None = None,
+        suffix: str = "",
+    ) -> Row:
+        files = tuple(self.metrics(name, seed) for name in evaluations for seed in range(seeds))
+        return Row(labels=labels, files=files, paper=paper or {}, suffix=suffix)
+
+    def _file(self, kind: str, seed: int, name: str) -> Path:
+        run = Path(self.task, f"seed{seed}", self.method, self.variant)
+        return self.folder / kind / run / f"{name}.csv"

@@ -1,0 +1,78 @@
+"""Frame strips with scores."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.patches import Patch
+
+from dsi.episodes.record import Array, Episode
+from dsi.episodes.scores import read_scores
+from dsi.episodes.store import EpisodeStore
+from dsi.reporting.figures import COLOURS
+from dsi.reporting.specs import StripSpec
+
+_WIDTH_INCHES = 13.0
+_SCORE_ROW_INCHES = 0.42
+_MAX_STRIP_PIXELS = 1500
+_SHADES = ("#f5c77e", "#9fd8c4")
+
+
+def draw_strips(spec: StripSpec) -> Figure:
+    with EpisodeStore(spec.episodes) as store:
+        scores = {label: read_scores(path, store) for label, path in spec.scores.items()}
+        chosen = _first_with_outcomes(store, spec.outcomes)
+        episodes = [store[index] for index in chosen]
+    height = len(chosen) * (1.4 + _SCORE_ROW_INCHES * len(scores)) + 0.3
+    figure = Figure(figsize=(_WIDTH_INCHES, height), layout="constrained")
+    panels = figure.subfigures(len(chosen), squeeze=False)[:, 0]
+    for panel, index, episode in zip(panels, chosen, episodes, strict=True):
+        _draw_episode(panel, episode, {label: scores[label][index] for label in scores}, spec.marks)
+    if spec.marks:
+        shades = zip(_SHADES, spec.marks.values(), strict=False)
+        handles = [Patch(color=shade, label=name) for shade, name in shades]
+        figure.legend(handles=handles, loc="outside lower center", ncols=2, frameon=False)
+    return figure
+
+
+def _first_with_outcomes(store: EpisodeStore, outcomes: tuple[str, ...]) -> list[int]:
+    """The first that fit, not the best-looking. An outcome that never occurs is left out."""
+    chosen: list[int] = []
+    for wanted in outcomes:
+        fitting = [i for i, each in enumerate(store.outcomes) if each == wanted and i not in chosen]
+        chosen += fitting[:1]
+    return chosen or [0]
+
+
+def _draw_episode(
+    panel: SubFigure, episode: Episode, scores: dict[str, Array], marks: dict[str, str]
+) -> None:
+    ratios = [0.75] + [_SCORE_ROW_INCHES] * len(scores)
+    strip, *rows = panel.subplots(len(ratios), sharex=True, height_ratios=ratios)
+    stride = _draw_frames(strip, episode.observations)
+    title = f"Episode {episode.name}: {episode.outcome}"
+    title += f" (one frame in {stride} shown)" if stride > 1 else ""
+    strip.set_title(title, loc="left", fontsize=10)
+    for axes, (label, values) in zip(rows, scores.items(), strict=True):
+        for shade, name in zip(_SHADES, marks, strict=False):
+            for step in np.flatnonzero(episode.truth[name]):
+                axes.axvspan(step - 0.5, step + 0.5, color=shade, linewidth=0, zorder=0)
+        axes.bar(np.arange(len(values)), values, width=0.6, color=COLOURS[0])
+        axes.set(ylim=(0, 1.05), yticks=[0, 1], xlim=(-0.5, len(values) - 0.5))
+        axes.set_ylabel(label, rotation=0, ha="right", va="center", fontsize=9)
+        axes.tick_params(labelsize=8)
+        axes.spines[["top", "right"]].set_visible(False)
+    rows[-1].set_xlabel("step", fontsize=9)
+
+
+def _draw_frames(axes: Axes, frames: Array) -> int:
+    """Draw every frame above its step, or as many as stay legible; return the stride."""
+    stride = math.ceil(len(frames) * frames.shape[2] / _MAX_STRIP_PIXELS)
+    shown = frames[stride // 2 :: stride]
+    framed = np.pad(shown, ((0, 0), (1, 1), (1, 1), (0, 0)), constant_values=255)
+    extent = (-0.5, len(shown) * stride - 0.5, 0, stride)
+    axes.imshow(np.hstack(list(framed)), extent=extent, cmap="gray", interpolation="antialiased")
+    axes.set_anchor("S")
+    axes.set_axis_off()
+    return stride

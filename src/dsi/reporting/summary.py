@@ -1,0 +1,54 @@
+"""From metrics files to a table's numbers."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from dsi.episodes.scores import COLLAPSE_SPREAD
+from dsi.reporting.specs import Measure, Row, TableSpec
+from dsi.statistics import Estimate, over_seeds
+
+
+def read_rows(files: Sequence[Path]) -> pd.DataFrame:
+    return pd.concat(map(pd.read_csv, files), ignore_index=True)
+
+
+def estimate(per_seed: pd.DataFrame, measure: Measure) -> Estimate:
+    """The interval is over seeds; with one seed, it is that run's own, over test episodes."""
+    if len(per_seed) == 1:
+        result = Estimate(*per_seed[list(Estimate._fields)].iloc[0])
+    else:
+        result = over_seeds(per_seed["value"].tolist())
+    return Estimate(result.value, *np.clip([result.low, result.high], *measure.bounds))
+
+
+def summarise(table: TableSpec) -> pd.DataFrame:
+    """One line for each row and measure that has a number."""
+    return pd.DataFrame([line for row in table.rows for line in _lines(table, row)])
+
+
+def _lines(table: TableSpec, row: Row) -> list[dict[str, object]]:
+    metrics = read_rows(row.files)
+    spreads = metrics.loc[metrics["metric"] == "spread", "value"]
+    lines = []
+    for measure in table.measures:
+        per_seed = metrics[metrics["metric"].isin([measure.metric, measure.metric + row.suffix])]
+        if len(per_seed):
+            mean, low, high = estimate(per_seed, measure)
+            lines.append(
+                {
+                    **dict(zip(table.label_headings, row.labels, strict=True)),
+                    "metric": measure.metric,
+                    "mean": mean,
+                    "low": low,
+                    "high": high,
+                    "interval_over": "episodes" if len(per_seed) == 1 else "seeds",
+                    "seeds": len(per_seed),
+                    "collapsed_seeds": (spreads < COLLAPSE_SPREAD).sum() if len(spreads) else None,
+                    "preset": table.preset,
+                    "paper": row.paper.get(measure.metric, np.nan),
+                }
+            )
+    return lines

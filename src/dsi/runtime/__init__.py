@@ -1,0 +1,1 @@
+"""Devices, files, checkpoints and progress: what every long job needs."""

@@ -1,0 +1,68 @@
+"""Where and how torch computes."""
+
+import logging
+import os
+import platform
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import torch
+from filelock import BaseFileLock, FileLock, Timeout
+
+log = logging.getLogger(__name__)
+
+_MAX_JOBS_PER_GPU = 64
+_held_locks: list[BaseFileLock] = []
+
+
+@cache
+def claim_device() -> torch.device:
+    """The least busy visible GPU, held until this process ends; the CPU if there is none."""
+    if not torch.cuda.is_available():
+        log.info("no GPU found: running on the CPU with %d thread(s)", torch.get_num_threads())
+        return torch.device("cpu")
+    index = _lock_least_busy_gpu()
+    log.info("running on cuda:%d (%s)", index, torch.cuda.get_device_name(index))
+    return torch.device("cuda", index)
+
+
+def _lock_least_busy_gpu() -> int:
+    # Snakemake's `gpu` resource only counts jobs, so they settle the devices among themselves.
+    folder = Path(tempfile.gettempdir(), f"dsi-gpus-{os.getuid()}")
+    for seat in range(_MAX_JOBS_PER_GPU):
+        for index in range(torch.cuda.device_count()):
+            lock = FileLock(folder / f"{torch.cuda.get_device_properties(index).uuid}.{seat}")
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                continue
+            _held_locks.append(lock)
+            return index
+    return 0
+
+
+@contextmanager
+def reproducible(seed: int | None = None, device: torch.device | None = None) -> Iterator[None]:
+    """Use deterministic kernels and draw from `seed`, leaving the caller's generators alone."""
+    gpus = [device] if device is not None and device.type == "cuda" else []
+    with (
+        torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True),
+        torch.random.fork_rng(gpus, enabled=seed is not None),
+    ):
+        if seed is not None:
+            torch.manual_seed(seed)
+        yield
+
+
+def hardware_name(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return f"{platform.machine()} CPU, {torch.get_num_threads()} thread(s)"
+
+
+def cpu_has_bfloat16() -> bool:
+    """Without these instructions bfloat16 is emulated, and slower than float32."""
+    return bool(torch.cpu._is_avx512_bf16_supported())

@@ -1,0 +1,54 @@
+"""Checks on input files, and outputs that appear whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from dsi.errors import DsiError
+
+
+def require_file(path: Path) -> None:
+    if not path.is_file():
+        raise DsiError(f"{path}: {'is a folder, not a file' if path.is_dir() else 'no such file'}")
+
+
+def require_version(path: Path, version: int, newest: int) -> None:
+    if version > newest:
+        raise DsiError(
+            f"{path}: format version {version} is newer than this release reads ({newest});"
+            " upgrade deep-state-identifier"
+        )
+
+
+def prepare_output(path: Path) -> None:
+    """Make the folder of `path`, and fail now if nothing can be written there."""
+    if path.is_dir():
+        raise DsiError(f"{path}: is a folder; give a file name")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise DsiError(f"{path}: cannot make its folder ({error.strerror})") from None
+    if not os.access(path.parent, os.W_OK):
+        raise DsiError(f"{path}: its folder is not writable")
+
+
+@contextmanager
+def atomic_output(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` only if the block succeeds."""
+    prepare_output(path)
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    except OSError as error:
+        raise DsiError(f"{path}: could not be written ({error})") from error
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_output(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")

@@ -1,0 +1,37 @@
+"""Means with 95% intervals."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from dsi.episodes.record import Array
+
+_RESAMPLES = 2000
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+
+
+def over_seeds(values: Sequence[float]) -> Estimate:
+    """The mean with Student's t interval."""
+    count, mean = len(values), float(np.mean(values))
+    if count < 2:
+        return Estimate(mean)
+    margin = float(stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / math.sqrt(count))
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def over_episodes(rows: Array, statistic: Callable[[Array], float] = float) -> Estimate:
+    """A `statistic` of the mean of `rows`, one for each episode, with a percentile bootstrap."""
+    rng = np.random.default_rng(0)
+    draws = [
+        statistic(rows[rng.integers(len(rows), size=len(rows))].mean(0)) for _ in range(_RESAMPLES)
+    ]
+    low, high = np.percentile(draws, [2.5, 97.5])
+    return Estimate(statistic(rows.mean(0)), float(low), float(high))

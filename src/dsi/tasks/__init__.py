@@ -1,0 +1,1 @@
+"""Environments that make and replay episodes."""
