@@ -52,7 +52,7 @@ class DataSummary(Settings):
         if self.classes:
             index: dict[Outcome | None, int] = {name: i for i, name in enumerate(self.classes)}
             return np.array([index.get(outcome, -1) for outcome in outcomes])
-        return ((np.array(outcomes) - self.return_mean) / self.return_std).astype(np.float32)
+        return np.array((np.array(outcomes) - self.return_mean) / self.return_std, np.float32)
 
 
 def distinct_outcomes(episodes: EpisodeStore) -> list[Outcome]:

@@ -22,7 +22,7 @@ from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
 from dsi.runtime.checkpoints import Checkpoint
 from dsi.runtime.device import claim_device, hardware_name, reproducible
-from dsi.runtime.progress import progress
+from dsi.runtime.progress import counter
 
 log = logging.getLogger(__name__)
 
@@ -42,11 +42,8 @@ class LearnedDetector(Detector[TrainingT]):
     def optimisers(self) -> dict[str, Optimizer]: ...
 
     @abstractmethod
-    def losses(self, batch: Batch, done: float) -> Iterator[tuple[str, Tensor]]:
-        """Yield (optimiser, loss); the loop makes that update before it asks for the next.
-
-        `done` is the share of the training that lies behind.
-        """
+    def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
+        """Yield (optimiser, loss); the loop makes that update before it asks for the next."""
 
     def prepare(self, episodes: EpisodeStore) -> None:
         """Measure what the networks need to know before training, such as a mean."""
@@ -109,12 +106,12 @@ class _Training:
     def run(self) -> float:
         """Train, and return the seconds that it took over all attempts."""
         epochs = self.settings.epochs
-        with progress(None, "training", 100) as bar:
+        with counter("training", 100) as bar:
             while self.epoch < epochs:
                 plan, history = self._plan_epoch(), defaultdict(list)
                 while self.batch < len(plan):
                     done = (self.epoch + self.batch / len(plan)) / epochs
-                    for name, loss in self._update(plan[self.batch], done):
+                    for name, loss in self._update(plan[self.batch]):
                         history[name].append(loss)
                     self.batch += 1
                     bar.update(int(100 * done) - bar.n)
@@ -129,23 +126,25 @@ class _Training:
     def _plan_epoch(self) -> list[np.ndarray]:
         rng = np.random.default_rng([self.detector.seed, self.epoch])
         lengths = jittered(self.episodes.lengths, self.settings.length_jitter, rng)
-        rows = rng.permutation(spans(lengths.clip(max=self.detector.max_length), self.detector.clip))
+        rows = rng.permutation(
+            spans(lengths.clip(max=self.detector.max_length), self.detector.clip)
+        )
         size = self.settings.batch_size
         return [rows[start : start + size] for start in range(0, len(rows), size)]
 
-    def _update(self, rows: np.ndarray, done: float) -> Iterator[tuple[str, float]]:
+    def _update(self, rows: np.ndarray) -> Iterator[tuple[str, float]]:
         detector = self.detector
         words = np.random.SeedSequence([detector.seed, self.epoch, self.batch])
         torch.manual_seed(int(words.generate_state(1)[0]))
         batch = read_batch(self.episodes, rows, self.targets, detector.steps, detector.device)
-        for name, loss in detector.losses(batch, done):
+        for name, loss in detector.losses(batch):
             if not math.isfinite(value := loss.item()):
                 raise DsiError(
                     f"{self.episodes.path}: the {name} loss became {value} in epoch"
                     f" {self.epoch + 1}; try a lower learning_rate"
                 )
             self.optimisers[name].zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             self.optimisers[name].step()
             yield name, value
 

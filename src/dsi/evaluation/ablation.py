@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from dsi.detectors.batches import read_batch, spans
-from dsi.detectors.methods.dsi import Dsi
 from dsi.detectors.paper.losses import matrix_l1
+from dsi.detectors.paper.masking import MaskingDetector
 from dsi.episodes.store import EpisodeStore
 from dsi.evaluation.metrics import measure_spread
 from dsi.statistics import Estimate, over_episodes
@@ -16,20 +16,23 @@ PAPER_BATCH = 64
 
 
 @torch.no_grad()
-def ablation(detector: Dsi[Any], episodes: EpisodeStore) -> dict[str, Estimate]:
+def ablation(detector: MaskingDetector[Any], episodes: EpisodeStore) -> dict[str, Estimate]:
     """Accuracies are percent of what the network reads: episodes, or for the 3DCNN clips."""
     targets = detector.data.targets(episodes.outcomes)
     every = spans(episodes.lengths.clip(max=detector.max_length), detector.clip)
     # Shuffled as in training, since the matrix norm depends on what shares a batch.
     every = np.random.default_rng(0).permutation(every)
     sums = np.zeros((len(episodes), 7))
-    norms = []
+    norms: list[float] = []
     for first in range(0, len(every), PAPER_BATCH):
         rows = every[first : first + PAPER_BATCH]
         batch = read_batch(episodes, rows, targets, detector.steps, detector.device)
         mask = detector.mask(batch)
         columns = [
-            *(detector.predict(batch, m).argmax(1) == batch.targets for m in (None, mask, 1 - mask)),
+            *(
+                detector.predict(batch, m).argmax(1) == batch.targets
+                for m in (None, mask, 1 - mask)
+            ),
             torch.ones_like(batch.targets),
             *(each.sum(1) for each in (mask, mask.square(), batch.present)),
         ]

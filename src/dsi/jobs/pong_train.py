@@ -6,7 +6,6 @@ from dsi.agents.a3c.policy_file import POLICY_FORMAT
 from dsi.agents.a3c.settings import A3cSettings
 from dsi.agents.a3c.trainer import train
 from dsi.errors import DsiError
-from dsi.runtime.device import claim_device, hardware_name
 from dsi.runtime.files import write_text
 from dsi.tasks.pong import Pong
 
@@ -29,7 +28,7 @@ def main(
             "settings": settings.model_dump(),
             "seed": seed,
             "steps": count,
-            "hardware": hardware_name(claim_device()),
+            "hardware": run.hardware,
         }
         POLICY_FORMAT.write(path, run.snapshots[count], description)
     write_text(curve, "step,score\n" + "".join(f"{step},{score:g}\n" for step, score in run.games))

@@ -7,7 +7,8 @@ from typing import Any
 import yaml
 from pydantic import Field, PositiveInt
 
-from dsi.detectors.paper.settings import DsiSettings, StableSettings
+from dsi.detectors.paper.settings import DsiSettings
+from dsi.detectors.stable.settings import StableSettings
 from dsi.errors import DsiError
 from dsi.settings import Settings
 from dsi.tasks.seeds import MAX_EPISODES_PER_SPLIT

@@ -9,6 +9,7 @@ BLIND = {
     "all-frames": "All frames",
     "random": "Random scores",
     "frame-difference": "Frame difference",
+    "frame-difference-around": "Frame difference, both sides",
     "position-prior": "Position prior",
 }
 

@@ -31,7 +31,7 @@ def table_f1(config: Config) -> TableSpec:
     return TableSpec(
         caption=Caption(
             title="F1 on GridWorld-S",
-            reading="Higher is better, but only the margin over the four blind baselines at the"
+            reading="Higher is better, but only the margin over the blind baselines at the"
             " bottom means anything: the published F1 counts any flag near a doorway as a hit and"
             " picks its threshold on the test set. The strict F1 matches each door or key event"
             " to at most one flag within one step, at a threshold chosen on validation episodes.",
@@ -67,7 +67,7 @@ def table3(config: Config) -> TableSpec:
     ]
     stable, length = runs.default("dsi-stable"), runs.default("length")
     rows.append(stable.row(("dsi-stable", "all three", "CNN-LSTM"), ("ablation",), config.seeds))
-    rows.append(length.row(("Length alone", "none", "none"), ("accuracy",), config.seeds))
+    rows.append(length.row(("Length alone", "none", "none"), ("length-accuracy",), config.seeds))
     return TableSpec(
         caption=Caption(
             title="Table 3: ablation of the losses",
@@ -141,11 +141,15 @@ def table_detour(config: Config) -> TableSpec:
     shown = {"dsi": "dsi", "dsi-stable": "dsi-stable", **BLIND}
     rows = [
         runs.default(name, task).row(
-            (label,), ("detour", "ablation") if name in runs.learned else ("detour",), config.seeds
+            (label,),
+            ("detour-auc", "ablation") if name in runs.learned else ("detour-auc",),
+            config.seeds,
         )
         for name, label in shown.items()
     ]
-    rows.append(runs.default("length", task).row(("Length alone",), ("accuracy",), config.seeds))
+    rows.append(
+        runs.default("length", task).row(("Length alone",), ("length-accuracy",), config.seeds)
+    )
     return TableSpec(
         caption=Caption(
             title="Policy comparison on GridWorld-M",

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from pydantic import Field
 
 from dsi.reporting.specs import Caption
 from dsi.runtime.files import write_text
@@ -15,7 +16,7 @@ class Section(Settings):
     """A finished table or figure, as the report shows it."""
 
     caption: Caption
-    cells: list[list[str]] = []
+    cells: list[list[str]] = Field(default_factory=list)
     """A table's header and rows."""
     label_columns: int = 0
     png_base64: str = ""

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from pydantic import Field
+
 from dsi.settings import Settings
 
 
@@ -26,7 +28,7 @@ class Row(Settings):
     labels: tuple[str, ...]
     files: tuple[Path, ...]
     """Metrics files, of one or more seeds."""
-    paper: dict[str, float] = {}
+    paper: dict[str, float] = Field(default_factory=dict)
     suffix: str = ""
     """Ends the names of this row's metrics, where the files serve several rows."""
 
@@ -51,7 +53,7 @@ class StripSpec(Settings):
     outcomes: tuple[str, ...]
     """For each entry, the next episode in the file with that outcome."""
     scores: dict[str, Path]
-    marks: dict[str, str] = {}
+    marks: dict[str, str] = Field(default_factory=dict)
     """The ground truth to shade, and its name in the legend."""
 
     @property

@@ -68,7 +68,7 @@ def _draw_episode(
 
 def _draw_frames(axes: Axes, frames: Array) -> int:
     """Draw every frame above its step, or as many as stay legible; return the stride."""
-    stride = math.ceil(len(frames) * frames.shape[2] / _MAX_STRIP_PIXELS)
+    stride: int = math.ceil(len(frames) * frames.shape[2] / _MAX_STRIP_PIXELS)
     shown = frames[stride // 2 :: stride]
     framed = np.pad(shown, ((0, 0), (1, 1), (1, 1), (0, 0)), constant_values=255)
     extent = (-0.5, len(shown) * stride - 0.5, 0, stride)

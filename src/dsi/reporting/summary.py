@@ -30,9 +30,10 @@ def summarise(table: TableSpec) -> pd.DataFrame:
 
 
 def _lines(table: TableSpec, row: Row) -> list[dict[str, object]]:
-    metrics = read_rows(row.files)
+    # Where two evaluations give the same metric, the row's first one counts.
+    metrics = read_rows(row.files).drop_duplicates(["seed", "metric"])
     spreads = metrics.loc[metrics["metric"] == "spread", "value"]
-    lines = []
+    lines: list[dict[str, object]] = []
     for measure in table.measures:
         per_seed = metrics[metrics["metric"].isin([measure.metric, measure.metric + row.suffix])]
         if len(per_seed):

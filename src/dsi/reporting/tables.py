@@ -60,7 +60,9 @@ def _cells(table: TableSpec, numbers: pd.DataFrame) -> list[list[str]]:
         by_metric = {line["metric"]: line for line in lines.to_dict("records")}
         for measure in table.measures:
             line = by_metric.get(measure.metric, {})
-            mean, low, high = (_number(line.get(k), measure.digits) for k in ("mean", "low", "high"))
+            mean, low, high = (
+                _number(line.get(k), measure.digits) for k in ("mean", "low", "high")
+            )
             cells[measure.heading] = mean if low == _EMPTY else f"{mean} [{low}, {high}]"
             if measure.metric in in_paper:
                 cells[f"{measure.heading}, paper"] = _number(line.get("paper"))

@@ -22,6 +22,11 @@ def source_digest(*modules: str) -> str:
     return hashlib.sha256(code.encode()).hexdigest()[:16]
 
 
+def resource_digest(name: str) -> str:
+    """Covers a file of the package that is not code, such as a template."""
+    return hashlib.sha256((_PACKAGE / name).read_bytes()).hexdigest()[:16]
+
+
 @cache
 def _read(module: str) -> tuple[str, list[str]]:
     """A module's code, and the modules of this package that it imports."""

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Generator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -17,8 +17,8 @@ from dsi.agents.a3c.shared import SharedAdam
 from dsi.agents.a3c.worker import MakeEnv, network_for, work
 from dsi.errors import DsiError
 from dsi.runtime.checkpoints import Checkpoint
-from dsi.runtime.device import claim_device
-from dsi.runtime.progress import progress
+from dsi.runtime.device import claim_device, hardware_name
+from dsi.runtime.progress import counter
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +33,8 @@ class Run:
     """The step count at the end of each game, and its score."""
     snapshots: dict[int, dict[str, Tensor]] = field(default_factory=dict)
     """Half-precision weights by step count."""
+    hardware: list[str] = field(default_factory=list)
+    """Several, if it was resumed elsewhere."""
 
 
 def train(
@@ -55,8 +57,14 @@ def train(
 
     started = time.monotonic() - run.seconds
     rollouts = _rollouts(make_env, settings, shared, np.random.default_rng([seed, run.steps]))
-    bar = progress(None, "A3C steps", pending[-1], run.steps)
-    with closing(rollouts), bar:
+    bar = counter("A3C steps", pending[-1], run.steps)
+    run.hardware = list(dict.fromkeys([*run.hardware, hardware_name(claim_device())]))
+
+    def save() -> None:
+        checkpoint.save({"run": vars(run), "shared": vars(shared)})
+
+    with ExitStack() as on_exit, closing(rollouts), bar:
+        on_exit.callback(save)  # also when a time limit ends the job
         while pending:
             finished = next(rollouts)
             run.steps += settings.rollout_steps * settings.envs_per_worker
@@ -69,8 +77,8 @@ def train(
                 shared.copy_to(network)
                 weights = network.state_dict()
                 run.snapshots[pending.pop(0)] = {name: weights[name].half() for name in weights}
-            if checkpoint.is_due() or not pending:
-                checkpoint.save({"run": vars(run), "shared": vars(shared)})
+            if checkpoint.is_due():
+                save()
     log.info("%d steps at %.0f a second", run.steps, run.steps / run.seconds)
     return run
 

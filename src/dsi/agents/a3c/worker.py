@@ -22,7 +22,8 @@ MakeEnv = Callable[[], gym.Env[np.ndarray, int]]
 
 
 def network_for(env: gym.Env[np.ndarray, int], channels: int) -> ActorCritic:
-    assert env.observation_space.shape and isinstance(env.action_space, gym.spaces.Discrete)
+    assert env.observation_space.shape
+    assert isinstance(env.action_space, gym.spaces.Discrete)
     return ActorCritic(channels, env.observation_space.shape[0], int(env.action_space.n))
 
 

@@ -1,6 +1,9 @@
 """From observations to features: the convolutions of the paper's Tables 1 and 2, or an MLP."""
 
 import math
+from collections.abc import Callable
+from functools import partial
+from itertools import repeat
 
 import torch
 from torch import Tensor, nn
@@ -32,27 +35,27 @@ class Encoder(nn.Module):
         super().__init__()
         self.features = scaled(_CHANNELS[-1], width)
 
-    def forward(self, observations: Tensor, mask: Tensor | None = None) -> Tensor:
+    def forward(
+        self, observations: Tensor, mask: Tensor | None = None, minus: Tensor | None = None
+    ) -> Tensor:
+        """With `minus`, encode each observation's difference from its counterpart there."""
         chunk = _VALUES_PER_CHUNK * (_GPU_CHUNK_FACTOR if observations.is_cuda else 1)
         rows = math.ceil(chunk / observations[0].numel())
-        pieces = observations.split(rows)
-        masks = [None] * len(pieces) if mask is None else mask.split(rows)
+        encode: Callable[..., Tensor] = self._encode
         # Past this size, activations are recomputed in the backward pass instead of kept.
         if torch.is_grad_enabled() and observations.numel() > _VALUES_KEPT_FOR_BACKWARD:
-            parts = [
-                checkpoint(self._encode, *pair, use_reentrant=False)
-                for pair in zip(pieces, masks, strict=True)
-            ]
-        else:
-            parts = [self._encode(*pair) for pair in zip(pieces, masks, strict=True)]
-        return torch.cat(parts)
+            encode = partial(checkpoint, encode, use_reentrant=False)
+        others = (repeat(None) if each is None else each.split(rows) for each in (mask, minus))
+        return torch.cat(list(map(encode, observations.split(rows), *others)))
 
     def blank(self, like: Tensor) -> Tensor:
         """The features of a fully masked observation, which is also what padding is."""
-        return self._encode(like[:1], torch.zeros(1, device=like.device))
+        return self._encode(like[:1], torch.zeros(1, device=like.device), None)
 
-    def _encode(self, observations: Tensor, mask: Tensor | None) -> Tensor:
+    def _encode(self, observations: Tensor, mask: Tensor | None, minus: Tensor | None) -> Tensor:
         inputs = self._rescale(observations)
+        if minus is not None:
+            inputs = inputs - self._rescale(minus)
         if mask is not None:
             inputs = inputs * mask.view(*mask.shape, *[1] * (inputs.dim() - mask.dim()))
         features: Tensor = self.layers(inputs)
@@ -116,6 +119,11 @@ class VectorEncoder(Encoder):
         std = (mean_square - mean.square()).clamp(min=0).sqrt().float()
         self.mean.copy_(origin[0] + mean)
         self.std.copy_(std.where(std > 0, 1.0))
+
+
+def encoder_for(shape: tuple[int, ...], width: float) -> Encoder:
+    """The encoder of single observations of this shape."""
+    return (FrameEncoder if len(shape) == 3 else VectorEncoder)(shape[-1], width)
 
 
 class _ColoursFirst(nn.Module):

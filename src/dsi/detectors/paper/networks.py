@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from dsi.detectors.batches import Batch
-from dsi.detectors.paper.encoders import ClipEncoder, Encoder, FrameEncoder, VectorEncoder, scaled
+from dsi.detectors.paper.encoders import ClipEncoder, encoder_for, scaled
 
 
 class CnnLstm(nn.Module):
@@ -14,8 +14,7 @@ class CnnLstm(nn.Module):
         self, shape: tuple[int, ...], width: float, steps: int, outputs: int | None
     ) -> None:
         super().__init__()
-        kind = FrameEncoder if len(shape) == 3 else VectorEncoder
-        self.encoder: Encoder = kind(shape[-1], width)
+        self.encoder = encoder_for(shape, width)
         hidden = scaled(128, width)
         self.lstm = nn.LSTM(self.encoder.features, hidden, batch_first=True, bidirectional=True)
         self.head = nn.Sequential(nn.Linear(2 * hidden, 1), nn.Flatten())
@@ -25,10 +24,8 @@ class CnnLstm(nn.Module):
     def forward(self, batch: Batch, mask: Tensor | None = None) -> Tensor:
         features = self.encoder(batch.observations, None if mask is None else mask[batch.present])
         # Equal to encoding the padding's black frames one by one.
-        return self.read(batch.spread_out(features, self.encoder.blank(batch.observations)))
-
-    def read(self, features: Tensor) -> Tensor:
-        outputs: Tensor = self.head(self.lstm(features)[0])
+        steps = batch.spread_out(features, self.encoder.blank(batch.observations))
+        outputs: Tensor = self.head(self.lstm(steps)[0])
         return outputs
 
 
@@ -39,7 +36,7 @@ class Cnn3d(nn.Module):
         self, shape: tuple[int, ...], width: float, steps: int, outputs: int | None
     ) -> None:
         super().__init__()
-        self.encoder: Encoder = ClipEncoder(shape[-1], width)
+        self.encoder = ClipEncoder(shape[-1], width)
         hidden = scaled(512, width)
         self.head = nn.Sequential(
             nn.Linear(self.encoder.features, hidden), nn.ReLU(), nn.Linear(hidden, outputs or steps)

@@ -1,15 +1,18 @@
 """The settings of the Deep State Identifier. The defaults are the paper's."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from dsi.detectors.settings import TrainingSettings
 
+Width = Annotated[float, Field(ge=1 / 16, le=4)]
 
-class DsiSettings(TrainingSettings):
-    network: Literal["cnn-lstm", "3dcnn"] = "cnn-lstm"
-    width: float = Field(1.0, ge=1 / 16, le=4)
+
+class MaskSettings(TrainingSettings):
+    """What `dsi` and `dsi-stable` share."""
+
+    width: Width = 1.0
     """Scales the number of channels and hidden units."""
     learning_rate: PositiveFloat = 1e-4
     weight_decay: NonNegativeFloat = 1e-4
@@ -20,3 +23,7 @@ class DsiSettings(TrainingSettings):
     l1: Literal["matrix", "episode"] = "matrix"
     reverse_loss: Literal["outcome", "squared"] = "outcome"
     """For classes: cross-entropy to the uniform guess, or the squared distance from it."""
+
+
+class DsiSettings(MaskSettings):
+    network: Literal["cnn-lstm", "3dcnn"] = "cnn-lstm"

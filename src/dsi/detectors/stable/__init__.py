@@ -1,0 +1,1 @@
+"""The parts of `dsi-stable` that differ from the paper's method."""
