@@ -1,0 +1,19 @@
+from snakemake.utils import min_version
+
+min_version("9.0")
+
+
+configfile: "config.yaml"
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/detectors.smk"
+include: "workflow/rules/gridworld.smk"
+include: "workflow/rules/exhibits.smk"
+
+
+rule all:
+    """Every experiment, and the report."""
+    default_target: True
+    input:
+        rules.report.output,

@@ -1,0 +1,12 @@
+# Sizes and schedules: test, quick, standard or paper. See workflow/presets/.
+# For one run: snakemake --cores 4 all --config preset=standard
+preset: quick
+
+# Outputs go to <results>/<preset>/.
+results: results
+
+# Any key of a preset can be changed here; docs/configuration.md lists them. For example:
+# seeds: 3
+# gridworld:
+#   episodes_s: {train: 1000}
+#   dsi: {epochs: 10}

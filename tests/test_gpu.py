@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+from planted import planted_episodes
+
+import dsi
+
+pytestmark = pytest.mark.gpu
+
+VARIANTS = [
+    ("dsi", {}),
+    ("dsi", {"network": "3dcnn"}),
+    ("dsi-stable", {}),
+]
+
+
+@pytest.fixture(scope="module")
+def episodes(tmp_path_factory):
+    path = tmp_path_factory.mktemp("gpu") / "train.h5"
+    dsi.write_episodes(path, planted_episodes(64, seed=0))
+    return path
+
+
+@pytest.mark.parametrize(("method", "settings"), VARIANTS)
+def test_a_gpu_fit_repeats_and_scores_alike_on_the_cpu(episodes, tmp_path, method, settings):
+    settings = {"epochs": 2, "width": 0.25, "batch_size": 16, **settings}
+    first, second = (dsi.fit(episodes, method, settings=settings) for _ in range(2))
+    assert first.device.type == "cuda"
+    frames = next(planted_episodes(1, seed=1)).observations
+    scores = first.score(frames).score
+    np.testing.assert_array_equal(second.score(frames).score, scores)
+
+    first.save(tmp_path / "model")
+    on_cpu = dsi.load_model(tmp_path / "model").cpu()
+    np.testing.assert_allclose(on_cpu.score(frames).score, scores, atol=0.01)

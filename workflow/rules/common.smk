@@ -1,0 +1,107 @@
+import json
+import shlex
+import sys
+from pathlib import Path
+
+from dsi.detectors.registry import method_module, method_names
+from dsi.errors import DsiError
+from dsi.pipeline.config import load_config
+from dsi.pipeline.experiments import experiments
+from dsi.pipeline.gridworld_runs import GridWorldRuns
+from dsi.reporting.specs import StripSpec, TableSpec
+from dsi.runtime.sources import resource_digest, source_digest
+
+try:
+    CONFIG = load_config(config, Path(workflow.basedir, "workflow", "presets"))
+except DsiError as error:
+    sys.exit(f"error: {error}")
+
+OUT = CONFIG.folder.as_posix()
+EXPERIMENTS = experiments(CONFIG)
+EXHIBITS = {name: spec for each in EXPERIMENTS for name, spec in each.exhibits.items()}
+TRAINED = {(run.task, run.method, run.variant): run for each in EXPERIMENTS for run in each.trained}
+LEARNED = {method for _, method, _ in TRAINED}
+TARGETS = {each.name: list(each.exhibits) for each in EXPERIMENTS} | {n: [n] for n in EXHIBITS}
+
+RUN = "{task}/seed{seed}/{method}/{variant}"
+EPISODES = f"{OUT}/episodes/{{task}}/seed{{seed}}"
+MODEL = f"{OUT}/models/{RUN}.safetensors"
+SCORES = f"{OUT}/scores/{RUN}"
+METRICS = f"{OUT}/metrics/{RUN}"
+SECTION = f"{OUT}/sections/{{name}}.json"
+LOGS = f"{OUT}/logs"
+ENVIRONMENT = "../../envs/dsi.yaml"
+
+SMALL_JOB = {"gpu": 0, "mem_mb": 1500, "runtime": 20}
+MEDIUM_JOB = {"gpu": 0, "mem_mb": 3000, "runtime": 120}
+
+
+wildcard_constraints:
+    task="[^/]+",
+    method="[^/]+",
+    variant="[^/]+",
+    seed=r"\d+",
+    split="train|validation|test",
+
+
+def job(name, options):
+    """The command of a private job. If it fails, the end of its log is shown."""
+    python = shlex.quote(sys.executable).replace("{", "{{").replace("}", "}}")
+    return (
+        f"{python} -m dsi.jobs {name} {options} > {{log:q}} 2>&1"
+        " || (tail -n 12 {log:q} >&2; exit 1)"
+    )
+
+
+def code(name):
+    """A param that changes with the job's source, so that an edit reruns it."""
+    return source_digest(f"dsi.jobs.{name}")
+
+
+def code_with_method(name):
+    return lambda wildcards: source_digest(f"dsi.jobs.{name}", method_module(wildcards.method))
+
+
+def run_name(experiment):
+    """The columns that name a metrics file's rows."""
+    return lambda wildcards: json.dumps({"experiment": experiment, **dict(wildcards)})
+
+
+def settings_of_run(wildcards):
+    run = TRAINED.get((wildcards.task, wildcards.method, wildcards.variant))
+    return run.settings.model_dump_json() if run else "{}"
+
+
+def one_of(names):
+    return "|".join(sorted(names))
+
+
+def exhibits_of_kind(kind):
+    return one_of(name for name, spec in EXHIBITS.items() if isinstance(spec, kind))
+
+
+def exhibit_inputs(wildcards):
+    return EXHIBITS[wildcards.name].files
+
+
+def exhibit_spec(wildcards):
+    return EXHIBITS[wildcards.name].model_dump_json()
+
+
+def exhibit_files(names):
+    tables = [name for name in names if isinstance(EXHIBITS[name], TableSpec)]
+    figures = [name for name in names if name not in tables]
+    return [
+        *(f"{OUT}/tables/{name}.{kind}" for name in tables for kind in ("csv", "md", "tex")),
+        *(f"{OUT}/figures/{name}.{kind}" for name in figures for kind in ("png", "pdf")),
+    ]
+
+
+def gridworld_episodes(wildcards):
+    sizes = {"gridworld-s": CONFIG.gridworld.episodes_s, "gridworld-m": CONFIG.gridworld.episodes_m}
+    return getattr(sizes[wildcards.task], wildcards.split)
+
+
+def sweep_metrics(wildcards):
+    runs = GridWorldRuns(CONFIG).sweep(wildcards.method, wildcards.variant).values()
+    return [run.metrics("published-f1", int(wildcards.seed)) for run in runs]

@@ -1,0 +1,90 @@
+rule table:
+    input:
+        exhibit_inputs,
+    output:
+        csv=f"{OUT}/tables/{{name}}.csv",
+        markdown=f"{OUT}/tables/{{name}}.md",
+        latex=f"{OUT}/tables/{{name}}.tex",
+        section=SECTION,
+    log:
+        f"{LOGS}/{{name}}.log",
+    wildcard_constraints:
+        name=exhibits_of_kind(TableSpec),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **SMALL_JOB,
+    params:
+        spec=exhibit_spec,
+        code=code("table"),
+    shell:
+        job(
+            "table",
+            "--spec {params.spec:q} --csv {output.csv:q} --markdown {output.markdown:q}"
+            " --latex {output.latex:q} --section {output.section:q}",
+        )
+
+
+rule strips:
+    input:
+        exhibit_inputs,
+    output:
+        png=f"{OUT}/figures/{{name}}.png",
+        pdf=f"{OUT}/figures/{{name}}.pdf",
+        section=SECTION,
+    log:
+        f"{LOGS}/{{name}}.log",
+    wildcard_constraints:
+        name=exhibits_of_kind(StripSpec),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **SMALL_JOB,
+    params:
+        spec=exhibit_spec,
+        code=code("strips"),
+    shell:
+        job(
+            "strips",
+            "--spec {params.spec:q} --png {output.png:q} --pdf {output.pdf:q}"
+            " --section {output.section:q}",
+        )
+
+
+rule report:
+    """One self-contained page with every table and figure."""
+    input:
+        files=exhibit_files(EXHIBITS),
+        sections=expand(SECTION, name=EXHIBITS),
+    output:
+        f"{OUT}/report.html",
+    log:
+        f"{LOGS}/report.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **SMALL_JOB,
+    params:
+        preset=CONFIG.preset,
+        summary=CONFIG.summary,
+        code=code("report"),
+        template=resource_digest("reporting/report.html"),
+    shell:
+        job(
+            "report",
+            "--sections {input.sections:q} --preset {params.preset:q} --summary={params.summary:q}"
+            " --output {output:q}",
+        )
+
+
+# A named target for each experiment, and for each table and figure.
+for target, names in TARGETS.items():
+
+    rule:
+        name:
+            target
+        input:
+            exhibit_files(names),

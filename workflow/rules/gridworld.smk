@@ -1,0 +1,194 @@
+rule gridworld_collect:
+    """Play one split of GridWorld-S or GridWorld-M."""
+    output:
+        f"{EPISODES}/{{split}}.h5",
+    log:
+        f"{LOGS}/{{task}}/seed{{seed}}/collect-{{split}}.log",
+    wildcard_constraints:
+        task="gridworld-[sm]",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **SMALL_JOB,
+    params:
+        episodes=gridworld_episodes,
+        code=code("gridworld_collect"),
+    shell:
+        job(
+            "gridworld_collect",
+            "--task {wildcards.task} --split {wildcards.split} --seed {wildcards.seed}"
+            " --count {params.episodes} --output {output:q}",
+        )
+
+
+rule position_prior:
+    """The blind baseline that is fitted to the validation episodes' ground truth."""
+    input:
+        validation=f"{EPISODES}/validation.h5",
+        episodes=f"{EPISODES}/{{split}}.h5",
+    output:
+        f"{SCORES}/{{split}}.csv",
+    log:
+        f"{LOGS}/{RUN}/score-{{split}}.log",
+    wildcard_constraints:
+        method="position-prior",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **SMALL_JOB,
+    params:
+        code=code("position_prior"),
+    shell:
+        job(
+            "position_prior",
+            "--task {wildcards.task} --validation {input.validation:q}"
+            " --episodes {input.episodes:q} --output {output:q}",
+        )
+
+
+rule published_f1:
+    input:
+        scores=f"{SCORES}/test.csv",
+        episodes=f"{EPISODES}/test.h5",
+    output:
+        f"{METRICS}/published-f1.csv",
+    log:
+        f"{LOGS}/{RUN}/published-f1.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **SMALL_JOB,
+    params:
+        run=run_name("gridworld"),
+        code=code("published_f1"),
+    shell:
+        job(
+            "published_f1",
+            "--run {params.run:q} --scores {input.scores:q} --episodes {input.episodes:q}"
+            " --output {output:q}",
+        )
+
+
+rule strict_f1:
+    input:
+        scores=f"{SCORES}/test.csv",
+        episodes=f"{EPISODES}/test.h5",
+        validation_scores=f"{SCORES}/validation.csv",
+        validation_episodes=f"{EPISODES}/validation.h5",
+    output:
+        f"{METRICS}/strict-f1.csv",
+    log:
+        f"{LOGS}/{RUN}/strict-f1.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **SMALL_JOB,
+    params:
+        run=run_name("gridworld"),
+        code=code("strict_f1"),
+    shell:
+        job(
+            "strict_f1",
+            "--run {params.run:q} --scores {input.scores:q} --episodes {input.episodes:q}"
+            " --validation-scores {input.validation_scores:q}"
+            " --validation-episodes {input.validation_episodes:q} --output {output:q}",
+        )
+
+
+rule detour_auc:
+    input:
+        scores=f"{SCORES}/test.csv",
+        episodes=f"{EPISODES}/test.h5",
+    output:
+        f"{METRICS}/detour-auc.csv",
+    log:
+        f"{LOGS}/{RUN}/detour-auc.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **SMALL_JOB,
+    params:
+        run=run_name("gridworld"),
+        code=code("detour_auc"),
+    shell:
+        job(
+            "detour_auc",
+            "--run {params.run:q} --scores {input.scores:q} --episodes {input.episodes:q}"
+            " --output {output:q}",
+        )
+
+
+rule ablation:
+    input:
+        model=MODEL,
+        episodes=f"{EPISODES}/test.h5",
+    output:
+        f"{METRICS}/ablation.csv",
+    log:
+        f"{LOGS}/{RUN}/ablation.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **MEDIUM_JOB,
+    params:
+        run=run_name("gridworld"),
+        code=code_with_method("ablation"),
+    shell:
+        job(
+            "ablation",
+            "--run {params.run:q} --model {input.model:q} --episodes {input.episodes:q}"
+            " --output {output:q}",
+        )
+
+
+rule length_accuracy:
+    input:
+        train=f"{EPISODES}/train.h5",
+        test=f"{EPISODES}/test.h5",
+    output:
+        f"{METRICS}/length-accuracy.csv",
+    log:
+        f"{LOGS}/{RUN}/length-accuracy.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **SMALL_JOB,
+    params:
+        run=run_name("gridworld"),
+        code=code("length_accuracy"),
+    shell:
+        job(
+            "length_accuracy",
+            "--run {params.run:q} --train {input.train:q} --test {input.test:q}"
+            " --output {output:q}",
+        )
+
+
+rule sensitivity:
+    """The spread of the F1 over the values of one weight, which the variant names."""
+    input:
+        sweep_metrics,
+    output:
+        f"{METRICS}/sensitivity.csv",
+    log:
+        f"{LOGS}/{RUN}/sensitivity.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **SMALL_JOB,
+    params:
+        run=run_name("gridworld"),
+        code=code("sensitivity"),
+    shell:
+        job(
+            "sensitivity",
+            "--run {params.run:q} --metrics {input:q} --output {output:q}",
+        )
