@@ -12,20 +12,18 @@ FRAME_SIZE = 80
 ACTIONS = 6
 
 _FIELD_ROWS = slice(35, 195)
-_MEAN_OF_COLOURS = np.full((1, 3), 1 / 3)
 _MAX_GAME_STEPS = 10_000  # two deterministic players can rally for ever
 
 Frame = NDArray[np.uint8]
 
 
-def preprocess(screen: Frame) -> Frame:
-    """The playing field in grey at 80 x 80, stretched to 0...255.
+def preprocess(field: Frame) -> Frame:
+    """The grey playing field at 80 x 80, stretched to 0...255.
 
     baby-a3c's weights lose every game without the stretch.
     """
-    grey = cv2.transform(screen[_FIELD_ROWS], _MEAN_OF_COLOURS)
-    cv2.normalize(grey, grey, 0, 255, cv2.NORM_MINMAX)
-    small = cv2.resize(grey, (FRAME_SIZE, FRAME_SIZE), interpolation=cv2.INTER_AREA)
+    stretched = cv2.normalize(field, field, 0, 255, cv2.NORM_MINMAX)
+    small = cv2.resize(stretched, (FRAME_SIZE, FRAME_SIZE), interpolation=cv2.INTER_AREA)
     return np.asarray(small, np.uint8)
 
 
@@ -44,7 +42,8 @@ class Pong(gym.Env[Frame, int]):
         self._buttons = self._ale.getMinimalActionSet()
         # Restoring a state is far quicker than a reset, but does not restore the screen.
         self._start = self._ale.cloneState()
-        self._first_frame = preprocess(self._ale.getScreenRGB())
+        self._greys = np.zeros(256, np.uint8)
+        self._first_frame = self._frame()
         self._steps = 0
 
     def reset(
@@ -59,5 +58,14 @@ class Pong(gym.Env[Frame, int]):
         button = self._buttons[action]
         reward = sum(self._ale.act(button) for _ in range(self.np_random.integers(2, 5)))
         self._steps += 1
-        frame = preprocess(self._ale.getScreenRGB())
-        return frame, float(reward), self._ale.game_over(), self._steps >= _MAX_GAME_STEPS, {}
+        timed_out = self._steps >= _MAX_GAME_STEPS
+        return self._frame(), float(reward), self._ale.game_over(), timed_out, {}
+
+    def _frame(self) -> Frame:
+        # Palette entries are far quicker to fetch than colours. Their greys are learned on sight.
+        entries = self._ale.getScreen()[_FIELD_ROWS]
+        field = np.asarray(cv2.LUT(entries, self._greys), np.uint8)
+        if not field.min():
+            field = self._ale.getScreenRGB()[_FIELD_ROWS].mean(2).round().astype(np.uint8)
+            self._greys[entries] = field
+        return preprocess(field)

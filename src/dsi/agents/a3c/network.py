@@ -4,7 +4,9 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import elu
+from torch.nn.functional import elu, linear
+
+from dsi.agents.a3c.patches import convolve_distinct
 
 MEMORY_SIZE = 256
 _LAST_CHANNELS = 32
@@ -35,8 +37,11 @@ class ActorCritic(nn.Module):
 
     def encode(self, frames: Tensor) -> Tensor:
         """Features of uint8 frames of shape (batch, height, width)."""
-        features = frames.unsqueeze(-1).permute(0, 3, 1, 2) / 255
-        for convolution in (self.conv1, self.conv2, self.conv3, self.conv4):
+        convolutions = self.conv1, self.conv2, self.conv3, self.conv4
+        if frames.is_cpu:
+            return convolve_distinct(frames, convolutions).flatten(1)
+        features = frames[:, None].to(self.conv1.weight.dtype) / 255
+        for convolution in convolutions:
             features = elu(convolution(features), inplace=True)
         return features.flatten(1)
 
@@ -48,5 +53,20 @@ class ActorCritic(nn.Module):
         memory = self.gru(self.encode(frames), memory)
         return *self.heads(memory), memory
 
+    def replay(self, frames: Tensor, memory: Tensor, ended: Tensor) -> tuple[Tensor, Tensor]:
+        """`forward` over frames of shape (time, batch, height, width), in a few large products.
+
+        The memory is wiped after each step that `ended` a game.
+        """
+        gru, memories = self.gru, []
+        inputs = linear(self.encode(frames.flatten(0, 1)), gru.weight_ih, gru.bias_ih)
+        for from_frame, wiped in zip(inputs.chunk(len(frames)), ended, strict=True):
+            gates_in, new_in = from_frame.split(2 * MEMORY_SIZE, 1)
+            gates, new = linear(memory, gru.weight_hh, gru.bias_hh).split(2 * MEMORY_SIZE, 1)
+            reset, update = torch.sigmoid(gates_in + gates).chunk(2, 1)
+            memories.append(torch.tanh(new_in + reset * new).lerp(memory, update))
+            memory = memories[-1] * ~wiped[:, None]
+        return self.heads(torch.stack(memories))
+
     def blank_memory(self, batch: int) -> Tensor:
-        return torch.zeros(batch, MEMORY_SIZE, device=self.conv1.weight.device)
+        return self.conv1.weight.new_zeros(batch, MEMORY_SIZE)

@@ -16,5 +16,3 @@ class A3cSettings(Settings):
     entropy_weight: float = Field(0.01, ge=0)
     value_weight: PositiveFloat = 0.5
     max_gradient_norm: PositiveFloat = 40.0
-    bfloat16: bool = False
-    """Compute in bfloat16 on a CPU that has instructions for it."""

@@ -16,7 +16,6 @@ from dsi.agents.a3c.network import ActorCritic
 from dsi.agents.a3c.settings import A3cSettings
 from dsi.agents.a3c.shared import SharedAdam
 from dsi.runtime.command import keep_freed_memory
-from dsi.runtime.device import cpu_has_bfloat16
 
 MakeEnv = Callable[[], gym.Env[np.ndarray, int]]
 
@@ -45,24 +44,31 @@ class Player:
 
     def rollout(self) -> tuple[Tensor, list[float]]:
         """The loss of the next steps, and the scores of the games that ended in them."""
-        steps, finished = [], []
-        self.memory = self.memory.detach()
-        for _ in range(self.settings.rollout_steps):
-            logits, value, self.memory = self._think()
-            logits = logits.float().cpu()
-            actions = (logits.detach().numpy() + self.rng.gumbel(size=logits.shape)).argmax(1)
-            self.frames, rewards, terminated, truncated, _ = self.envs.step(actions)
-            ended = terminated | truncated
-            self.scores += rewards
-            if ended.any():
-                finished += self.scores[ended].tolist()
-                self.scores[ended] = 0
-                self.memory = self.memory * torch.as_tensor(~ended, device=self.device)[:, None]
-            steps.append((logits, value, *map(torch.as_tensor, (actions, rewards, ended))))
-        logits, values, taken, earned, endings = map(torch.stack, zip(*steps, strict=True))
-        bootstrap = self._think()[1].detach()
-        values = torch.cat([values, bootstrap[None]]).float().cpu()
-        return rollout_loss(logits, values, taken, earned.float(), endings, self.settings), finished
+        first_memory, finished = self.memory, list[float]()
+        with torch.no_grad():
+            steps = [self._step(finished) for _ in range(self.settings.rollout_steps)]
+            bootstrap = self._think()[1]
+        frames, actions, rewards, ended = (
+            torch.as_tensor(np.stack(each), device=self.device) for each in zip(*steps, strict=True)
+        )
+        # One pass over the whole rollout differentiates several times faster than its steps do.
+        logits, values = self.network.replay(frames, first_memory, ended)
+        values = torch.cat([values, bootstrap[None]])
+        loss = rollout_loss(logits, values, actions, rewards.float(), ended, self.settings)
+        return loss, finished
+
+    def _step(self, finished: list[float]) -> tuple[np.ndarray, ...]:
+        seen = self.frames
+        logits, _, self.memory = self._think()
+        actions = (logits.cpu().numpy() + self.rng.gumbel(size=logits.shape)).argmax(1)
+        self.frames, rewards, terminated, truncated, _ = self.envs.step(actions)
+        ended = terminated | truncated
+        self.scores += rewards
+        if ended.any():
+            finished += self.scores[ended].tolist()
+            self.scores[ended] = 0
+            self.memory = self.memory * torch.as_tensor(~ended, device=self.device)[:, None]
+        return seen, actions, rewards, ended
 
     def _think(self) -> tuple[Tensor, Tensor, Tensor]:
         return self.network.forward(torch.as_tensor(self.frames, device=self.device), self.memory)
@@ -81,12 +87,10 @@ def work(
     keep_freed_memory()
     player = Player(make_env, settings, seed, device)
     parameters = list(player.network.parameters())
-    use_bfloat16 = settings.bfloat16 and device.type == "cpu" and cpu_has_bfloat16()
     parent = multiprocessing.parent_process()
     while parent is not None and parent.is_alive():
         shared.copy_to(player.network)
-        with torch.autocast("cpu", torch.bfloat16, enabled=use_bfloat16):
-            loss, finished = player.rollout()
+        loss, finished = player.rollout()
         gradient = torch.cat([each.flatten() for each in torch.autograd.grad(loss, parameters)])
         norm = float(gradient.norm())
         if not np.isfinite(norm):
