@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 import torch
+from planted import planted_episodes
+
+import dsi
 
 ROOT = Path(__file__).parents[1]
 PROGRAMS = Path(sys.executable).parent
@@ -26,3 +29,11 @@ def run(program, *arguments, cwd=None):
         text=True,
         check=False,
     )
+
+
+@pytest.fixture(scope="session")
+def planted_file(tmp_path_factory):
+    """A few planted episodes of frames, for tests that need no learning."""
+    path = tmp_path_factory.mktemp("planted") / "episodes.h5"
+    dsi.write_episodes(path, planted_episodes(24, seed=0))
+    return path

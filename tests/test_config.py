@@ -1,0 +1,69 @@
+import pytest
+from conftest import ROOT
+
+from dsi import DsiError
+from dsi.pipeline.config import load_config
+from dsi.pipeline.experiments import experiments
+from dsi_snakemake_shim import with_targets_first
+
+
+def load(**chosen):
+    return load_config({"preset": "quick", "results": "out", **chosen}, ROOT / "workflow/presets")
+
+
+def test_every_preset_has_the_same_exhibits():
+    names = [
+        [name for each in experiments(load(preset=preset)) for name in each.exhibits]
+        for preset in ("test", "quick", "standard", "paper")
+    ]
+    assert {"table3", "table4", "figure1"} <= set(names[0])
+    assert names == [names[0]] * 4
+
+
+def test_the_paper_preset_has_the_papers_gridworld_settings():
+    gridworld = load(preset="paper").gridworld
+    expected = {
+        **{"width": 1, "epochs": 20, "batch_size": 64, "learning_rate": 1e-4, "weight_decay": 1e-4},
+        **{"importance_weight": 1, "compactness_weight": 5e-3, "reverse_weight": 2, "l1": "matrix"},
+    }
+    assert gridworld.dsi.model_dump(include=set(expected)) == expected
+    assert (gridworld.episodes_s.train, gridworld.episodes_s.test) == (2000, 400)
+
+
+def test_a_users_key_changes_only_itself():
+    changed = load(gridworld={"dsi": {"epochs": 77}, "episodes_s": None}).gridworld
+    assert changed.dsi == load().gridworld.dsi.model_copy(update={"epochs": 77})
+    assert changed.episodes_s == load().gridworld.episodes_s
+
+
+@pytest.mark.parametrize(
+    ("chosen", "message"),
+    [
+        ({"preset": "fast"}, "unknown preset 'fast'; allowed: paper, quick, standard, test"),
+        ({"seed": 3}, "unknown key 'seed'; allowed: .*seeds"),
+        (
+            {"gridworld": {"dsi": {"epoch": 1}}},
+            "gridworld.dsi: unknown key 'epoch'; allowed: epochs",
+        ),
+        (
+            {"gridworld": {"dsi": {"l1": "l2"}}},
+            "gridworld.dsi.l1: .*'matrix' or 'episode', not 'l2'",
+        ),
+        ({"seeds": 0}, "seeds: .*greater than 0, not 0"),
+    ],
+)
+def test_a_mistake_is_named_with_what_is_allowed(chosen, message):
+    with pytest.raises(DsiError, match=message):
+        load(**chosen)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("--cores 4 --resources gpu=4 all", "all --cores 4 --resources gpu=4"),
+        ("--resources gpu=4 mem_mb=9 a b -n", "a b --resources gpu=4 mem_mb=9 -n"),
+        ("--resources gpu=4 --cores 4 all", "--resources gpu=4 --cores 4 all"),
+    ],
+)
+def test_the_shim_moves_only_targets_that_trail_the_resources(typed, meant):
+    assert with_targets_first(typed.split()) == meant.split()

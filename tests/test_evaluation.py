@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from scipy.optimize import linear_sum_assignment
+
+import dsi
+from dsi.evaluation import f1
+from dsi.evaluation.ablation import ablation
+from dsi.evaluation.priors import guess_from_length, position_prior
+from dsi.evaluation.ranking import ranking_auc
+from dsi.statistics import over_episodes, over_seeds
+
+
+def marked(length, *steps):
+    return np.isin(np.arange(length), steps)
+
+
+def test_published_labels_are_doorways_one_frame_early_after_the_key():
+    truth = {"in_doorway": marked(10, 2, 8), "key_taken": marked(10, 4)}
+    assert np.flatnonzero(f1.published_labels(truth)).tolist() == [2, 7]
+
+
+@pytest.mark.parametrize(("tolerance", "expected"), [(1, 2 / 5), (2, 4 / 6)])
+def test_published_f1_counts_every_flag_near_a_label(tolerance, expected):
+    # Flags at 4, 5 and 20 around a label at 3, which is itself missed.
+    estimate = f1.published_f1([marked(40, 4, 5, 20) * 1.0], [marked(40, 3)], tolerance)
+    assert estimate.value == pytest.approx(100 * expected)
+
+
+def test_published_f1_of_no_flags_falls_back_on_flagging_everything():
+    assert f1.published_f1([np.zeros(10)], [marked(10, 5)], 2).value == pytest.approx(100 * 10 / 15)
+
+
+def test_strict_f1_gives_an_event_one_flag_only():
+    # One hit, two surplus flags beside it, and the event at 8 missed.
+    assert f1.strict_f1([marked(10, 2, 3, 4) * 1.0], [marked(10, 3, 8)], 0.5).value == 40
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_strict_f1_finds_a_largest_matching(seed):
+    flags, events = np.random.default_rng(seed).random((2, 30)) < 0.4
+    close = abs(np.flatnonzero(flags)[:, None] - np.flatnonzero(events)) <= 1
+    hits = close[linear_sum_assignment(close, maximize=True)].sum()
+    expected = 200 * hits / (flags.sum() + events.sum())
+    assert f1.strict_f1([flags * 1.0], [events], 0.5).value == pytest.approx(expected)
+
+
+def test_the_strict_threshold_suits_any_scale_of_score():
+    scores = np.array([-9.0, -4, -8, -7, -6, -3, -9])
+    assert f1.best_strict_threshold([scores], [marked(7, 1, 5)]) == -4
+
+
+def test_auc_counts_ties_as_half():
+    assert ranking_auc([np.array([3, 1, 1, 2])], [marked(4, 0, 1)]).value == 100 * 2.5 / 4
+
+
+@pytest.mark.parametrize("step", [3, -4])
+def test_the_position_prior_finds_a_place_counted_from_either_end(step):
+    prior = position_prior([marked(length, step % length) for length in range(15, 60)])
+    assert prior(33).argmax() == step % 33
+
+
+def test_length_alone_votes_among_the_nearest_known_length():
+    guesses = guess_from_length(np.array([5, 5, 5, 9]), list("abac"), np.array([5, 6, 20]))
+    assert guesses == ["a", "a", "c"]
+
+
+@pytest.mark.parametrize(
+    ("method", "expected"),
+    [
+        ("all-frames", [1, 1, 1, 1]),
+        ("frame-difference", [0, 1, 0, 0.5]),
+        ("frame-difference-around", [0.5, 0.5, 0.25, 0.5]),
+    ],
+)
+def test_blind_baselines(planted_file, method, expected):
+    video = np.array([200, 0, 0, 100], np.uint8)[:, None, None, None] * np.ones((24, 24, 3), "u1")
+    assert dsi.fit(planted_file, method).score(video).score.tolist() == expected
+
+
+def test_a_mask_of_ones_keeps_the_accuracy_and_its_reverse_guesses(planted_file):
+    detector = dsi.fit(planted_file, "dsi", settings={"width": 0.0625, "epochs": 1})
+    detector.masker.head[0].bias.data += 100
+    with dsi.EpisodeStore(planted_file) as store:
+        row = {name: estimate.value for name, estimate in ablation(detector, store).items()}
+    assert row["masked_accuracy"] == row["clean_accuracy"]
+    assert (row["reverse_accuracy"], row["l1"], row["variance"], row["spread"]) == (50, 64, 0, 0)
+
+
+def test_the_interval_over_seeds_is_students():
+    assert over_seeds([1, 2, 3]) == pytest.approx((2, 2 - 2.4841, 2 + 2.4841), abs=1e-4)
+
+
+def test_the_interval_over_episodes_matches_the_binomial_one():
+    assert over_episodes(np.arange(400) % 2) == pytest.approx((0.5, 0.451, 0.549), abs=0.006)

@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from dsi.detectors.api import detector_class
+from dsi.detectors.batches import Batch, jittered, spans
+from dsi.detectors.data import DataSummary
+from dsi.detectors.paper import encoders
+
+CPU = torch.device("cpu")
+VARIANTS = [("dsi", {}), ("dsi", {"network": "3dcnn"}), ("dsi-stable", {})]
+
+
+def untrained(method, width=0.125, **settings):
+    torch.manual_seed(0)
+    kind = detector_class(method)
+    data = DataSummary(observation_shape=(28, 28, 3), longest=84, classes=("a", "b"))
+    return kind(kind.settings_type(width=width, **settings), data, 0)
+
+
+def video(steps):
+    return np.random.default_rng(steps).integers(256, size=(steps, 28, 28, 3), dtype=np.uint8)
+
+
+def batch_of(detector, *episodes):
+    return Batch.of(episodes, np.zeros(len(episodes), int), detector.steps, CPU)
+
+
+def weight_shapes(network):
+    layers = nn.Conv2d | nn.Conv3d | nn.Linear
+    return [tuple(each.weight.shape) for each in network.modules() if isinstance(each, layers)]
+
+
+def test_the_cnn_lstm_has_the_sizes_of_the_papers_table_2():
+    detector = untrained("dsi", width=1)
+    shared = [(32, 3, 3, 3), (64, 32, 3, 3), (128, 64, 3, 3), (128, 128, 3, 3), (256, 128, 2, 2)]
+    assert weight_shapes(detector.masker) == [*shared, (1, 256)]
+    assert weight_shapes(detector.predictor) == [*shared, (2, 84 * 256)]
+
+
+def test_the_3dcnn_has_the_sizes_of_the_papers_table_1():
+    detector = untrained("dsi", width=1, network="3dcnn")
+    shared = [(32, 12, 1, 3, 3), (64, 32, 1, 3, 3), (128, 64, 1, 3, 3), (128, 128, 1, 3, 3)]
+    shared += [(256, 128, 3, 2, 2), (512, 256)]
+    assert weight_shapes(detector.masker) == [*shared, (12, 512)]
+    assert weight_shapes(detector.predictor) == [*shared, (2, 512)]
+
+
+def test_skipping_the_padding_equals_the_plain_padded_computation():
+    detector, mask = untrained("dsi"), torch.rand(1, 84)
+    predictor = detector.predictor
+    padded = torch.zeros(84, 28, 28, 3)
+    padded[:9] = torch.from_numpy(video(9)) / 255
+    features = predictor.encoder.layers(padded * mask.view(84, 1, 1, 1))
+    plain = predictor.head(predictor.lstm(features[None])[0])
+    torch.testing.assert_close(detector.predict(batch_of(detector, video(9)), mask), plain)
+
+
+@pytest.mark.parametrize(("method", "settings"), VARIANTS)
+def test_an_episode_is_unaffected_by_its_batch(method, settings):
+    detector = untrained(method, **settings)
+    alone, together = batch_of(detector, video(7)), batch_of(detector, video(12), video(7))
+    torch.testing.assert_close(detector.mask(together)[1], detector.mask(alone)[0])
+    torch.testing.assert_close(detector.predict(together)[1], detector.predict(alone)[0])
+
+
+def test_the_3dcnn_averages_the_windows_that_hold_a_frame():
+    detector, frames = untrained("dsi", network="3dcnn"), video(90)
+    masks = np.full((79, 90), np.nan)
+    for start in range(79):
+        window = batch_of(detector, frames[start : start + 12])
+        masks[start, start : start + 12] = detector.mask(window)[0].detach().numpy()
+    np.testing.assert_allclose(detector.score(frames).score, np.nanmean(masks, 0), atol=1e-6)
+
+
+@pytest.mark.parametrize("steps", [1, 200])
+@pytest.mark.parametrize(("method", "settings"), VARIANTS)
+def test_episodes_of_any_length_get_a_score_for_each_step(method, settings, steps):
+    score = untrained(method, **settings).score(video(steps)).score
+    assert score.shape == (steps,)
+    assert ((score >= 0) & (score <= 1)).all()
+
+
+def test_recomputing_activations_in_chunks_leaves_the_gradients_alone(monkeypatch):
+    detector = untrained("dsi")
+
+    def gradients():
+        _, loss = next(detector.losses(batch_of(detector, video(9), video(4))))
+        return torch.autograd.grad(loss, list(detector.masker.parameters()))
+
+    whole = gradients()
+    monkeypatch.setattr(encoders, "_VALUES_PER_CHUNK", 5000)
+    monkeypatch.setattr(encoders, "_VALUES_KEPT_FOR_BACKWARD", 0)
+    torch.testing.assert_close(gradients(), whole, atol=1e-4, rtol=1e-3)
+
+
+def test_clips_cover_every_window_and_keep_a_short_episode():
+    assert spans(np.array([4, 2]), clip=3).tolist() == [[0, 0, 3], [0, 1, 4], [1, 0, 2]]
+
+
+def test_length_jitter_cuts_by_at_most_its_size():
+    lengths = jittered(np.array([10, 2] * 200), 3, np.random.default_rng(0))
+    assert (set(lengths[::2]), set(lengths[1::2])) == ({7, 8, 9, 10}, {1, 2})

@@ -1,0 +1,40 @@
+"""The detectors really learn: on new episodes their top step is the planted one."""
+
+import numpy as np
+import pytest
+from planted import planted_episodes
+
+import dsi
+
+BRISK = {"width": 0.125, "epochs": 12, "batch_size": 16, "learning_rate": 3e-3}
+
+
+def misses(tmp_path, method, settings, **problem):
+    """How many steps each held-out episode's top step lies from its cause."""
+    dsi.write_episodes(tmp_path / "train.h5", planted_episodes(256, seed=0, **problem))
+    detector = dsi.fit(tmp_path / "train.h5", method, settings=settings)
+    return np.array(
+        [
+            abs(detector.score(each.observations).score.argmax() - each.truth["cause"].argmax())
+            for each in planted_episodes(100, seed=1, **problem)
+        ]
+    )
+
+
+@pytest.mark.parametrize(("frames", "width"), [(True, 0.125), (False, 0.25)])
+def test_dsi_marks_the_planted_frame(tmp_path, frames, width):
+    settings = {**BRISK, "width": width, "l1": "episode", "compactness_weight": 0.002}
+    assert np.mean(misses(tmp_path, "dsi", settings, frames=frames, returns=True) == 0) > 0.8
+
+
+@pytest.mark.parametrize("returns", [False, True])
+@pytest.mark.parametrize("frames", [True, False])
+def test_dsi_stable_marks_a_change_beside_the_planted_frame(tmp_path, frames, returns):
+    settings = {**BRISK, "budget": 0.15}
+    assert (
+        np.mean(misses(tmp_path, "dsi-stable", settings, frames=frames, returns=returns) <= 1) > 0.9
+    )
+
+
+def test_the_decoys_fool_frame_difference(tmp_path):
+    assert np.mean(misses(tmp_path, "frame-difference", {}) <= 1) < 0.5

@@ -1,0 +1,44 @@
+import pandas as pd
+import pytest
+
+from dsi.evaluation.metrics import RunName, write_metrics
+from dsi.reporting.page import write_report
+from dsi.reporting.specs import Caption, Measure, Row, TableSpec
+from dsi.reporting.tables import write_table
+from dsi.statistics import Estimate
+
+
+@pytest.fixture
+def folder(tmp_path):
+    files = [tmp_path / f"seed{seed}.csv" for seed in range(3)]
+    for seed, (f1, spread) in enumerate([(71, 0.3), (72, 0.01), (73, 0.3)]):
+        run = RunName(experiment="e", task="t", method="m", variant="v", seed=seed)
+        write_metrics(files[seed], run, {"f1": Estimate(f1, 60, 80), "spread": Estimate(spread)})
+    table = TableSpec(
+        caption=Caption(title="F1", reading="Higher is better."),
+        preset="quick",
+        label_headings=("Method",),
+        measures=(Measure(metric="f1", heading="F1"),),
+        rows=(
+            Row(labels=("three",), files=files, paper={"f1": 80.28}),
+            Row(labels=("<b>&_1",), files=files[:1]),
+        ),
+    )
+    write_table(table, *(tmp_path / f"table.{kind}" for kind in ("csv", "md", "tex", "json")))
+    return tmp_path
+
+
+def test_a_table_gives_intervals_seeds_collapses_and_the_papers_value(folder):
+    markdown = (folder / "table.md").read_text()
+    assert "| Method | F1 | F1, paper | Seeds | Collapsed |" in markdown
+    assert "| three | 72.0 [69.5, 74.5] | 80.28 | 3 | 1 of 3 |" in markdown
+    assert "| 71.0 [60.0, 80.0] | – | 1 | 0 of 1 |" in markdown
+    assert pd.read_csv(folder / "table.csv")["interval_over"].tolist() == ["seeds", "episodes"]
+
+
+def test_text_stays_text_in_latex_and_in_the_report(folder):
+    assert r"\&\_1" in (folder / "table.tex").read_text()
+    write_report(folder / "report.html", [folder / "table.json"], "quick", "<script>")
+    report = (folder / "report.html").read_text()
+    assert "&lt;b&gt;&amp;_1" in report
+    assert "<script>" not in report

@@ -1,0 +1,114 @@
+import logging
+
+import numpy as np
+import pytest
+import torch
+from planted import planted_episodes
+
+import dsi
+from dsi.detectors import learned
+from dsi.detectors.api import fit_to_file
+from dsi.detectors.registry import method_names
+from dsi.runtime import checkpoints
+
+TINY = {"width": 0.0625, "epochs": 2, "batch_size": 8}
+FRAMES = next(planted_episodes(1, seed=9)).observations
+
+
+def same_weights(first, second):
+    return all(map(torch.equal, first.state_dict().values(), second.state_dict().values()))
+
+
+@pytest.mark.parametrize("method", ["dsi", "dsi-stable"])
+def test_the_seed_alone_decides_the_model(planted_file, method):
+    before = torch.get_rng_state()
+    first, again, other = (dsi.fit(planted_file, method, seed=n, settings=TINY) for n in (1, 1, 2))
+    assert same_weights(first, again)
+    assert not same_weights(first, other)
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+@pytest.mark.parametrize("method", method_names())
+def test_a_saved_model_keeps_its_settings_and_scores(planted_file, tmp_path, method):
+    fitted = dsi.fit(planted_file, method, seed=3, settings=TINY if "dsi" in method else {})
+    fitted.save(tmp_path / "model")
+    loaded = dsi.load_model(tmp_path / "model")
+    assert (loaded.method, loaded.settings, loaded.seed) == (method, fitted.settings, 3)
+    np.testing.assert_array_equal(loaded.score(FRAMES).score, fitted.score(FRAMES).score)
+
+
+@pytest.fixture
+def interrupted(planted_file, tmp_path, monkeypatch):
+    """Stops a fit of six batches at its fifth. Gives its model's path, and the batches read since."""
+    model, reads, read_batch = tmp_path / "model", [], learned.read_batch
+
+    def counting(*arguments):
+        reads.append(arguments)
+        if len(reads) == stop_at:
+            raise KeyboardInterrupt
+        return read_batch(*arguments)
+
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(learned, "read_batch", counting)
+    stop_at = 5
+    with pytest.raises(KeyboardInterrupt):
+        fit_to_file(planted_file, model, "dsi-stable", 0, TINY, "code")
+    assert not model.exists()
+    stop_at = None
+    reads.clear()
+    return model, reads
+
+
+def test_a_resumed_fit_equals_an_uninterrupted_one(planted_file, interrupted):
+    model, reads = interrupted
+    fit_to_file(planted_file, model, "dsi-stable", 0, TINY, "code")
+    assert len(reads) == 2
+    assert same_weights(dsi.load_model(model), dsi.fit(planted_file, settings=TINY))
+    assert list(model.parent.iterdir()) == [model]
+
+
+@pytest.mark.parametrize(
+    "change", [{"seed": 1}, {"settings": {**TINY, "budget": 0.5}}, {"code": "edited"}]
+)
+def test_another_runs_checkpoint_is_not_resumed(planted_file, interrupted, change):
+    model, reads = interrupted
+    run = {"seed": 0, "settings": TINY, "code": "code", **change}
+    fit_to_file(planted_file, model, "dsi-stable", **run)
+    assert len(reads) == 6
+
+
+def test_a_collapsed_mask_is_reported(planted_file, caplog):
+    crushing = {**TINY, "compactness_weight": 100, "l1": "episode", "learning_rate": 0.1}
+    with caplog.at_level(logging.WARNING):
+        dsi.fit(planted_file, "dsi", settings=crushing)
+    assert "collapsed" in caplog.text
+
+
+def test_a_loss_that_is_not_finite_stops_training(planted_file):
+    with pytest.raises(dsi.DsiError, match=r"episodes.h5: the detector loss became (inf|nan)"):
+        dsi.fit(planted_file, "dsi", settings={**TINY, "compactness_weight": 1e39})
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "cause"),
+    [
+        (["won", "won"], "only one outcome"),
+        (["won", "lost", None], "1 episode.s. have no outcome, such as '2'"),
+        ([f"{n}" for n in range(101)], "101 outcome classes"),
+    ],
+)
+def test_outcomes_that_teach_nothing_are_refused(tmp_path, outcomes, cause):
+    dsi.write_episodes(tmp_path / "e.h5", [dsi.Episode([[0.0]], each) for each in outcomes])
+    with pytest.raises(dsi.DsiError, match=f"e.h5: .*{cause}"):
+        dsi.fit(tmp_path / "e.h5")
+
+
+def test_a_batch_past_the_size_limit_is_refused(planted_file):
+    with pytest.raises(dsi.DsiError, match=r"past the limit of 4; lower batch_size"):
+        dsi.fit(planted_file, settings={"max_length": 1_000_000})
+
+
+def test_ground_truth_does_not_reach_a_detector(planted_file, tmp_path):
+    bare = [dsi.Episode(each.observations, each.outcome) for each in planted_episodes(24, seed=0)]
+    dsi.write_episodes(tmp_path / "bare.h5", bare)
+    assert same_weights(*(dsi.fit(f, settings=TINY) for f in (planted_file, tmp_path / "bare.h5")))

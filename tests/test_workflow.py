@@ -1,0 +1,102 @@
+"""The whole workflow, in a copy of the checkout whose path has a space."""
+
+import re
+import shutil
+from contextlib import contextmanager
+
+import pandas as pd
+import pytest
+from conftest import ROOT, run
+
+THE_LINE = "--cores 4 --resources gpu=4 all"
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    copy = tmp_path_factory.mktemp("workflow") / "my checkout"
+    for folder in ("src", "workflow", "envs"):
+        shutil.copytree(ROOT / folder, copy / folder)
+    shutil.copy(ROOT / "Snakefile", copy)
+    config = (ROOT / "config.yaml").read_text()
+    (copy / "config.yaml").write_text(re.sub(r"(?m)^preset: .*", "preset: test", config))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(copy / "src"))
+        result = run("snakemake", *THE_LINE.split(), cwd=copy)
+        assert result.returncode == 0, result.stderr[-4000:]
+        yield copy
+
+
+def planned(checkout, *arguments):
+    """The number of jobs of each rule that would run."""
+    result = run("snakemake", "--dry-run", "--cores", 4, *arguments, cwd=checkout)
+    assert result.returncode == 0, result.stderr
+    counts = re.findall(r"(?m)^(\w+) +(\d+)$", result.stdout + result.stderr)
+    return {rule: int(count) for rule, count in counts if rule != "total"}
+
+
+@contextmanager
+def appended(path, text):
+    original = path.read_text()
+    path.write_text(original + text)
+    try:
+        yield
+    finally:
+        path.write_text(original)
+
+
+def test_every_exhibit_is_written_in_every_format_and_shown_in_the_report(checkout):
+    results = checkout / "results/test"
+    report = (results / "report.html").read_text()
+    names = re.findall(r'<section id="(\w+)"', report)
+    assert {"table_f1", "table3", "table4", "table_detour", "figure1", "figure2"} <= set(names)
+    for name in names:
+        if name.startswith("table"):
+            assert r"\begin{tabular}" in (results / f"tables/{name}.tex").read_text()
+            assert "| Seeds |" in (results / f"tables/{name}.md").read_text()
+            assert pd.read_csv(results / f"tables/{name}.csv")["mean"].notna().all()
+        else:
+            assert (results / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
+            assert (results / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
+    assert not re.search(r'(src|href)="(?!data:|#)', report)
+
+
+def test_the_f1_table_has_the_blind_baselines_and_tells_a_collapse(checkout):
+    table = pd.read_csv(checkout / "results/test/tables/table_f1.csv")
+    table = table[table["metric"] == "published_f1_2"].set_index("Method")
+    assert {"Random scores", "Frame difference", "Position prior", "dsi-stable"} < set(table.index)
+    assert table.loc["dsi", "paper"] == 84.79
+    assert table.loc[["All frames", "Random scores"], "collapsed_seeds"].tolist() == [1, 0]
+    assert (table["mean"] >= table.loc["All frames", "mean"]).all()
+
+
+def test_a_second_run_does_nothing(checkout):
+    assert "Nothing to be done" in run("snakemake", *THE_LINE.split(), cwd=checkout).stderr
+
+
+def test_a_table_builds_only_what_it_needs(checkout):
+    assert planned(checkout, "table3", "--forceall") == {
+        **{"gridworld_collect": 2, "fit": 7, "ablation": 7, "length_accuracy": 1},
+        **{"table": 1, "table3": 1},
+    }
+
+
+def test_a_changed_setting_reruns_only_what_depends_on_it(checkout):
+    with appended(checkout / "config.yaml", "gridworld: {epochs_3dcnn: 2}\n"):
+        jobs = planned(checkout, "all")
+    assert jobs["fit"] == 4
+    assert not {"gridworld_collect", "detour_auc", "fit_blind"} & set(jobs)
+
+
+def test_an_edited_module_reruns_only_what_imports_it(checkout):
+    module = checkout / "src/dsi/evaluation/ranking.py"
+    with appended(module, "# a comment\n"):
+        assert planned(checkout, "all") == {}
+    with appended(module, "CHANGED = True\n"):
+        assert planned(checkout, "all") == {"detour_auc": 7, "table": 1, "report": 1, "all": 1}
+
+
+def test_a_mistyped_key_stops_the_run_with_a_short_message(checkout):
+    result = run("snakemake", "--cores", 1, "--config", "sedes=2", cwd=checkout)
+    assert result.returncode != 0
+    assert "unknown key 'sedes'; allowed:" in result.stderr
+    assert "Traceback" not in result.stderr
