@@ -9,6 +9,7 @@ configfile: "config.yaml"
 include: "workflow/rules/common.smk"
 include: "workflow/rules/detectors.smk"
 include: "workflow/rules/gridworld.smk"
+include: "workflow/rules/pong.smk"
 include: "workflow/rules/exhibits.smk"
 
 

@@ -1,4 +1,4 @@
-# The environment that the rules name. Snakemake's own must be activated too: see docs/pipeline.md.
+# The environment that the rules name. Jobs run in the Python that runs Snakemake.
 channels:
   - conda-forge
   - nodefaults

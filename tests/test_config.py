@@ -4,6 +4,7 @@ from conftest import ROOT
 from dsi import DsiError
 from dsi.pipeline.config import load_config
 from dsi.pipeline.experiments import experiments
+from dsi.pipeline.pong.runs import PongRuns
 from dsi_snakemake_shim import with_targets_first
 
 
@@ -67,3 +68,29 @@ def test_a_mistake_is_named_with_what_is_allowed(chosen, message):
 )
 def test_the_shim_moves_only_targets_that_trail_the_resources(typed, meant):
     assert with_targets_first(typed.split()) == meant.split()
+
+
+@pytest.mark.parametrize("preset", ["test", "quick", "standard", "paper"])
+def test_shards_cover_a_split_once_and_no_transfer_policy_plays_training_episodes(preset):
+    runs = PongRuns(load(preset=preset))
+    shards = runs.shards("pong-m", "train")
+    numbers = [number for each in shards for number in range(each.start, each.stop)]
+    assert numbers == list(range(runs.config.episodes.train))
+    training = {each.policy for each in shards + runs.shards("pong-s", "train")}
+    assert len(training) == (10 if preset == "paper" else 2)
+    assert [task for task in runs.attacked if runs.policy(task) in training] == ["pong-s"]
+
+
+def test_the_paper_preset_trains_its_policies_and_shares_a_run_between_snapshots():
+    trainings = PongRuns(load(preset="paper")).policies.trainings()
+    assert [(each.steps, each.settings.channels) for each in trainings] == [
+        ((40_000_000, 80_000_000), 32),
+        *[((80_000_000,), 32)] * 9,
+        ((40_000_000,), 32),
+        ((40_000_000,), 64),
+    ]
+
+
+def test_a_transfer_policy_that_is_also_a_training_policy_is_refused():
+    with pytest.raises(DsiError, match="other_seed also plays training episodes"):
+        load(pong={"policies": {"pong_m": ["a.tar"], "other_seed": "./x/../a.tar"}})

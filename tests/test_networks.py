@@ -102,3 +102,11 @@ def test_clips_cover_every_window_and_keep_a_short_episode():
 def test_length_jitter_cuts_by_at_most_its_size():
     lengths = jittered(np.array([10, 2] * 200), 3, np.random.default_rng(0))
     assert (set(lengths[::2]), set(lengths[1::2])) == ({7, 8, 9, 10}, {1, 2})
+
+
+@pytest.mark.parametrize(("method", "settings"), VARIANTS)
+def test_shrinking_undoes_a_doubling_of_the_pixels(method, settings):
+    plain, shrinking = (untrained(method, shrink=factor, **settings) for factor in (1, 2))
+    doubled = video(12).repeat(2, axis=1).repeat(2, axis=2)
+    expected = plain.mask(batch_of(plain, video(12)))
+    torch.testing.assert_close(shrinking.mask(batch_of(plain, doubled)), expected)

@@ -39,7 +39,7 @@ def test_a_saved_model_keeps_its_settings_and_scores(planted_file, tmp_path, met
 
 @pytest.fixture
 def interrupted(planted_file, tmp_path, monkeypatch):
-    """Stops a fit of six batches at its fifth. Gives its model's path, and the batches read since."""
+    """Stops a fit of six batches at its fifth. Gives the model's path, and later reads."""
     model, reads, read_batch = tmp_path / "model", [], learned.read_batch
 
     def counting(*arguments):

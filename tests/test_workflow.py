@@ -8,6 +8,9 @@ import pandas as pd
 import pytest
 from conftest import ROOT, run
 
+import dsi
+from dsi.episodes.scores import read_scores
+
 THE_LINE = "--cores 4 --resources gpu=4 all"
 
 
@@ -48,7 +51,7 @@ def test_every_exhibit_is_written_in_every_format_and_shown_in_the_report(checko
     results = checkout / "results/test"
     report = (results / "report.html").read_text()
     names = re.findall(r'<section id="(\w+)"', report)
-    assert {"table_f1", "table3", "table4", "table_detour", "figure1", "figure2"} <= set(names)
+    assert {"table_f1", "table3", "table4", "figure1", "table_attack", "figure_a3c"} <= set(names)
     for name in names:
         if name.startswith("table"):
             assert r"\begin{tabular}" in (results / f"tables/{name}.tex").read_text()
@@ -67,6 +70,31 @@ def test_the_f1_table_has_the_blind_baselines_and_tells_a_collapse(checkout):
     assert table.loc["dsi", "paper"] == 84.79
     assert table.loc[["All frames", "Random scores"], "collapsed_seeds"].tolist() == [1, 0]
     assert (table["mean"] >= table.loc["All frames", "mean"]).all()
+
+
+def test_a_policy_trained_in_the_run_is_played(checkout):
+    table = pd.read_csv(checkout / "results/test/tables/table_policies.csv")
+    scores = table[table["metric"] == "game_score"].set_index("Role")["mean"]
+    assert scores["demonstration"] < -15 < 0 < scores["main"]
+
+
+def test_transfer_scores_another_policys_episodes_with_the_training_tasks_model(checkout):
+    results = checkout / "results/test"
+    with dsi.EpisodeStore(results / "episodes/pong-m/seed0/train.h5") as training:
+        assert len(set(training.provenance["policy"])) == 2
+        training_seeds = {each.seed for each in training}
+    with dsi.EpisodeStore(results / "episodes/pong-other-architecture/seed0/test.h5") as attacked:
+        assert attacked.provenance["policy"] not in training.provenance["policy"]
+        assert not training_seeds & {each.seed for each in attacked}
+        scores = results / "scores/pong-other-architecture/seed0/dsi/from-pong-m/test.csv"
+        written, frames = read_scores(scores, attacked)[0], attacked.observations(0)
+    model = dsi.load_model(results / "models/pong-m/seed0/dsi/default.safetensors")
+    assert written == pytest.approx(model.score(frames).score, abs=1e-6)
+
+
+def test_the_paper_preset_has_a_complete_plan(checkout):
+    jobs = planned(checkout, "all", "--config", "preset=paper")
+    assert sum(rule.startswith("train_pong") for rule in jobs) == 12
 
 
 def test_a_second_run_does_nothing(checkout):

@@ -29,6 +29,8 @@ def over_seeds(values: Sequence[float]) -> Estimate:
 
 def over_episodes(rows: Array, statistic: Callable[[Array], float] = float) -> Estimate:
     """A `statistic` of the mean of `rows`, one for each episode, with a percentile bootstrap."""
+    if len(rows) < 2:
+        return Estimate(statistic(rows.mean(0)))
     rng = np.random.default_rng(0)
     draws = [
         statistic(rows[rng.integers(len(rows), size=len(rows))].mean(0)) for _ in range(_RESAMPLES)

@@ -9,3 +9,31 @@ gridworld:
   dsi_stable: {}
   epochs_3dcnn: 2
   sweep_seeds: 1
+
+pong:
+  policies:
+    main: workflow/resources/pong/seed0-12M.safetensors
+    pong_m: [workflow/resources/pong/seed1.safetensors]
+    other_seed: workflow/resources/pong/seed2.safetensors
+    other_steps: workflow/resources/pong/seed0-6M.safetensors
+    other_architecture: workflow/resources/pong/seed3-wide.safetensors
+    demonstration: {seed: 4, steps: 40000}
+  a3c: {workers: 2, envs_per_worker: 16, rollout_steps: 8, learning_rate: 5.0e-4, gae_lambda: 0.92}
+  a3c_job: {threads: 2, mem_mb: 3000, runtime: 20}
+  actions: greedy
+  games: 4
+  episodes: {train: 400, validation: 32, test: 64}
+  shard_episodes: 200
+  attacked_episodes: 64
+  transfer_budgets: [10]
+  dsi:
+    max_length: 200
+    length_jitter: 50
+    batch_size: 16
+    reverse_loss: squared
+    reverse_weight: 1
+    width: 0.25
+    shrink: 3
+    epochs: 4
+    learning_rate: 1.0e-3
+  dsi_stable: {length_jitter: 50, shrink: 3, epochs: 4}

@@ -10,3 +10,31 @@ gridworld:
   epochs_3dcnn: 1
   sweep: {compactness_weight: [0.005, 0.01], importance_weight: [1], reverse_weight: [2]}
   sweep_seeds: 1
+
+pong:
+  policies:
+    main: workflow/resources/pong/seed0-12M.safetensors
+    pong_m: [workflow/resources/pong/seed1.safetensors]
+    other_seed: null
+    other_steps: null
+    other_architecture: workflow/resources/pong/seed3-wide.safetensors
+    demonstration: {seed: 4, steps: 2000}
+  a3c: {workers: 2, envs_per_worker: 1, rollout_steps: 8, learning_rate: 5.0e-4, gae_lambda: 0.92}
+  a3c_job: {threads: 2, mem_mb: 3000, runtime: 10}
+  actions: greedy
+  games: 1
+  episodes: {train: 24, validation: 4, test: 4}
+  shard_episodes: 24
+  attacked_episodes: 4
+  budgets: [30]
+  transfer_budgets: [30]
+  dsi:
+    max_length: 200
+    length_jitter: 50
+    batch_size: 16
+    reverse_loss: squared
+    reverse_weight: 1
+    width: 0.0625
+    shrink: 3
+    epochs: 1
+  dsi_stable: {length_jitter: 50, width: 0.0625, shrink: 3, epochs: 1}

@@ -7,8 +7,10 @@ from dsi.detectors.registry import method_module, method_names
 from dsi.errors import DsiError
 from dsi.pipeline.config import load_config
 from dsi.pipeline.experiments import experiments
-from dsi.pipeline.gridworld_runs import GridWorldRuns
-from dsi.reporting.specs import StripSpec, TableSpec
+from dsi.pipeline.gridworld.runs import GridWorldRuns
+from dsi.pipeline.pong.runs import PongRuns
+from dsi.pipeline.runs import model_source
+from dsi.reporting.specs import FigureSpec, TableSpec
 from dsi.runtime.sources import resource_digest, source_digest
 
 try:
@@ -22,9 +24,11 @@ EXHIBITS = {name: spec for each in EXPERIMENTS for name, spec in each.exhibits.i
 TRAINED = {(run.task, run.method, run.variant): run for each in EXPERIMENTS for run in each.trained}
 LEARNED = {method for _, method, _ in TRAINED}
 TARGETS = {each.name: list(each.exhibits) for each in EXPERIMENTS} | {n: [n] for n in EXHIBITS}
+PONG = PongRuns(CONFIG)
 
 RUN = "{task}/seed{seed}/{method}/{variant}"
 EPISODES = f"{OUT}/episodes/{{task}}/seed{{seed}}"
+SHARD = f"{EPISODES}/shards/{{split}}-{{start}}-{{stop}}.h5"
 MODEL = f"{OUT}/models/{RUN}.safetensors"
 SCORES = f"{OUT}/scores/{RUN}"
 METRICS = f"{OUT}/metrics/{RUN}"
@@ -72,6 +76,10 @@ def settings_of_run(wildcards):
     return run.settings.model_dump_json() if run else "{}"
 
 
+def model_of_run(wildcards):
+    return MODEL.format(**{**wildcards, **model_source(wildcards.task, wildcards.variant)})
+
+
 def one_of(names):
     return "|".join(sorted(names))
 
@@ -86,6 +94,14 @@ def exhibit_inputs(wildcards):
 
 def exhibit_spec(wildcards):
     return EXHIBITS[wildcards.name].model_dump_json()
+
+
+def figure_job(wildcards):
+    return EXHIBITS[wildcards.name].job
+
+
+def figure_code(wildcards):
+    return code(figure_job(wildcards))
 
 
 def exhibit_files(names):
@@ -105,3 +121,25 @@ def gridworld_episodes(wildcards):
 def sweep_metrics(wildcards):
     runs = GridWorldRuns(CONFIG).sweep(wildcards.method, wildcards.variant).values()
     return [run.metrics("published-f1", int(wildcards.seed)) for run in runs]
+
+
+def pong_shards(wildcards):
+    shards = PONG.shards(wildcards.task, wildcards.split)
+    return [SHARD.format(**wildcards, start=each.start, stop=each.stop) for each in shards]
+
+
+def pong_shard_policy(wildcards):
+    shards = PONG.shards(wildcards.task, wildcards.split)
+    return next(each.policy for each in shards if each.start == int(wildcards.start))
+
+
+def pong_policy_of_role(wildcards):
+    return PONG.policies.file(wildcards.variant)
+
+
+def pong_attacked_policy(wildcards):
+    return PONG.policy(wildcards.task)
+
+
+def pong_budgets(wildcards):
+    return PONG.budgets(wildcards.task, wildcards.variant)

@@ -36,7 +36,7 @@ use rule fit as fit_blind with:
 
 rule score:
     input:
-        model=MODEL,
+        model=model_of_run,
         episodes=f"{EPISODES}/{{split}}.h5",
     output:
         f"{SCORES}/{{split}}.csv",

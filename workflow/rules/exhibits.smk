@@ -26,7 +26,7 @@ rule table:
         )
 
 
-rule strips:
+rule figure:
     input:
         exhibit_inputs,
     output:
@@ -36,7 +36,7 @@ rule strips:
     log:
         f"{LOGS}/{{name}}.log",
     wildcard_constraints:
-        name=exhibits_of_kind(StripSpec),
+        name=exhibits_of_kind(FigureSpec),
     conda:
         ENVIRONMENT
     threads: 1
@@ -44,10 +44,11 @@ rule strips:
         **SMALL_JOB,
     params:
         spec=exhibit_spec,
-        code=code("strips"),
+        job=figure_job,
+        code=figure_code,
     shell:
         job(
-            "strips",
+            "{params.job}",
             "--spec {params.spec:q} --png {output.png:q} --pdf {output.pdf:q}"
             " --section {output.section:q}",
         )

@@ -32,3 +32,4 @@ def main(
         }
         POLICY_FORMAT.write(path, run.snapshots[count], description)
     write_text(curve, "step,score\n" + "".join(f"{step},{score:g}\n" for step, score in run.games))
+    resume.unlink(missing_ok=True)

@@ -2,23 +2,27 @@
 
 from dataclasses import dataclass
 
-from dsi.pipeline import gridworld_figures, gridworld_tables
 from dsi.pipeline.config import Config
-from dsi.pipeline.gridworld_runs import GridWorldRuns
+from dsi.pipeline.gridworld import figures as gridworld_figures
+from dsi.pipeline.gridworld import tables as gridworld_tables
+from dsi.pipeline.gridworld.runs import GridWorldRuns
+from dsi.pipeline.pong import figures as pong_figures
+from dsi.pipeline.pong import tables as pong_tables
+from dsi.pipeline.pong.runs import PongRuns
 from dsi.pipeline.runs import Run
-from dsi.reporting.specs import StripSpec, TableSpec
+from dsi.reporting.specs import FigureSpec, TableSpec
 
 
 @dataclass(frozen=True)
 class Experiment:
     name: str
     trained: list[Run]
-    exhibits: dict[str, TableSpec | StripSpec]
+    exhibits: dict[str, TableSpec | FigureSpec]
     """By the name of their target, in the order of the report."""
 
 
 def experiments(config: Config) -> list[Experiment]:
-    return [_gridworld(config)]
+    return [_gridworld(config), _pong(config)]
 
 
 def _gridworld(config: Config) -> Experiment:
@@ -33,5 +37,20 @@ def _gridworld(config: Config) -> Experiment:
             "figure3": gridworld_figures.figure3(config),
             "table_detour": gridworld_tables.table_detour(config),
             "figure1": gridworld_figures.figure1(config),
+        },
+    )
+
+
+def _pong(config: Config) -> Experiment:
+    return Experiment(
+        "pong",
+        PongRuns(config).trained(),
+        {
+            "table_policies": pong_tables.table_policies(config),
+            "figure_a3c": pong_figures.figure_a3c(config),
+            "table_attack": pong_tables.table_attack(config),
+            "figure_budget": pong_figures.figure_budget(config),
+            "figure_pong": pong_figures.figure_pong(config),
+            "table_transfer": pong_tables.table_transfer(config),
         },
     )

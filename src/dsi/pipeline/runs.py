@@ -7,6 +7,19 @@ from dsi.reporting.specs import Row
 from dsi.settings import Settings
 
 DEFAULT_VARIANT = "default"
+_FITTED_ELSEWHERE = "from-"
+
+
+def fitted_on(task: str) -> str:
+    """The variant that borrows the default model of another task."""
+    return _FITTED_ELSEWHERE + task
+
+
+def model_source(task: str, variant: str) -> dict[str, str]:
+    """The task and variant of the model that gives a run its scores."""
+    if variant.startswith(_FITTED_ELSEWHERE):
+        return {"task": variant.removeprefix(_FITTED_ELSEWHERE), "variant": DEFAULT_VARIANT}
+    return {"task": task, "variant": variant}
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What a table or a figure should show. The workflow derives an exhibit's inputs from these."""
 
 from pathlib import Path
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -45,10 +46,16 @@ class TableSpec(Settings):
         return list(dict.fromkeys(file for row in self.rows for file in row.files))
 
 
-class StripSpec(Settings):
+class FigureSpec(Settings):
+    job: ClassVar[str]
+    """The job that draws it."""
+    caption: Caption
+
+
+class StripSpec(FigureSpec):
     """Frames in a row, with one bar chart of scores below them for each method."""
 
-    caption: Caption
+    job = "strips"
     episodes: Path
     outcomes: tuple[str, ...]
     """For each entry, the next episode in the file with that outcome."""
@@ -59,3 +66,28 @@ class StripSpec(Settings):
     @property
     def files(self) -> list[Path]:
         return [self.episodes, *self.scores.values()]
+
+
+class CurveSpec(FigureSpec):
+    job = "curves"
+    curves: dict[str, Path]
+    """Files with rows of step,score."""
+    smoothing: int = 50
+
+    @property
+    def files(self) -> list[Path]:
+        return list(self.curves.values())
+
+
+class TrendSpec(FigureSpec):
+    """A line for each first label of `table`, along its last label, which is a number."""
+
+    job = "trend"
+    table: TableSpec
+    metric: str
+    x_label: str
+    y_label: str
+
+    @property
+    def files(self) -> list[Path]:
+        return self.table.files

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 
@@ -15,7 +16,7 @@ from dsi.reporting.specs import StripSpec
 
 _WIDTH_INCHES = 13.0
 _SCORE_ROW_INCHES = 0.42
-_MAX_STRIP_PIXELS = 1500
+_MAX_STRIP_PIXELS = 1400
 _SHADES = ("#f5c77e", "#9fd8c4")
 
 
@@ -24,9 +25,9 @@ def draw_strips(spec: StripSpec) -> Figure:
         scores = {label: read_scores(path, store) for label, path in spec.scores.items()}
         chosen = _first_with_outcomes(store, spec.outcomes)
         episodes = [store[index] for index in chosen]
-    height = len(chosen) * (1.4 + _SCORE_ROW_INCHES * len(scores)) + 0.3
-    figure = Figure(figsize=(_WIDTH_INCHES, height), layout="constrained")
-    panels = figure.subfigures(len(chosen), squeeze=False)[:, 0]
+    heights = [_strip_inches(each) + _SCORE_ROW_INCHES * len(scores) + 0.9 for each in episodes]
+    figure = Figure(figsize=(_WIDTH_INCHES, sum(heights) + 0.3), layout="constrained")
+    panels = figure.subfigures(len(chosen), squeeze=False, height_ratios=heights)[:, 0]
     for panel, index, episode in zip(panels, chosen, episodes, strict=True):
         _draw_episode(panel, episode, {label: scores[label][index] for label in scores}, spec.marks)
     if spec.marks:
@@ -48,7 +49,7 @@ def _first_with_outcomes(store: EpisodeStore, outcomes: tuple[str, ...]) -> list
 def _draw_episode(
     panel: SubFigure, episode: Episode, scores: dict[str, Array], marks: dict[str, str]
 ) -> None:
-    ratios = [0.75] + [_SCORE_ROW_INCHES] * len(scores)
+    ratios = [_strip_inches(episode)] + [0.75 * _SCORE_ROW_INCHES] * len(scores)
     strip, *rows = panel.subplots(len(ratios), sharex=True, height_ratios=ratios)
     stride = _draw_frames(strip, episode.observations)
     title = f"Episode {episode.name}: {episode.outcome}"
@@ -66,13 +67,22 @@ def _draw_episode(
     rows[-1].set_xlabel("step", fontsize=9)
 
 
+def _stride(frames: Array) -> int:
+    return int(math.ceil(len(frames) * frames.shape[2] / _MAX_STRIP_PIXELS))
+
+
+def _strip_inches(episode: Episode) -> float:
+    """The height at which frames that fill the plot's width are about square."""
+    return 0.87 * _WIDTH_INCHES * _stride(episode.observations) / len(episode)
+
+
 def _draw_frames(axes: Axes, frames: Array) -> int:
     """Draw every frame above its step, or as many as stay legible; return the stride."""
-    stride: int = math.ceil(len(frames) * frames.shape[2] / _MAX_STRIP_PIXELS)
+    stride = _stride(frames)
     shown = frames[stride // 2 :: stride]
     framed = np.pad(shown, ((0, 0), (1, 1), (1, 1), (0, 0)), constant_values=255)
     extent = (-0.5, len(shown) * stride - 0.5, 0, stride)
-    axes.imshow(np.hstack(list(framed)), extent=extent, cmap="gray", interpolation="antialiased")
-    axes.set_anchor("S")
+    # The square root brightens grey frames, in which Pong's paddles are dim.
+    axes.imshow(np.hstack(list(framed)), "gray", PowerNorm(0.5), aspect="auto", extent=extent)
     axes.set_axis_off()
     return stride

@@ -32,8 +32,8 @@ class Dsi(MaskingDetector[DsiSettings]):
             if not data.has_frames:
                 raise DsiError("network 3dcnn needs frames; use cnn-lstm for vectors")
             network, self.clip = Cnn3d, CLIP
-        self.predictor = network(data.observation_shape, settings.width, self.steps, data.outputs)
-        self.masker = network(data.observation_shape, settings.width, self.steps, None)
+        self.predictor = network(data.observation_shape, settings, self.steps, data.outputs)
+        self.masker = network(data.observation_shape, settings, self.steps, None)
 
     def mask(self, batch: Batch) -> Tensor:
         return torch.sigmoid(self.masker(batch)) * batch.present

@@ -31,8 +31,8 @@ class DsiStable(MaskingDetector[StableSettings]):
 
     def __init__(self, settings: StableSettings, data: DataSummary, seed: int) -> None:
         super().__init__(settings, data, seed)
-        self.predictor = ChangePredictor(data.observation_shape, settings.width, data.outputs)
-        self.masker = ChangeMasker(data.observation_shape, settings.width)
+        self.predictor = ChangePredictor(data.observation_shape, settings, data.outputs)
+        self.masker = ChangeMasker(data.observation_shape, settings)
 
     def mask(self, batch: Batch) -> Tensor:
         mask: Tensor = self.masker(batch)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
+from dsi.detectors.paper.settings import MaskSettings
 from dsi.episodes.store import EpisodeStore
 
 CLIP = 12
@@ -31,9 +32,10 @@ class Encoder(nn.Module):
 
     layers: nn.Sequential
 
-    def __init__(self, width: float) -> None:
+    def __init__(self, settings: MaskSettings) -> None:
         super().__init__()
-        self.features = scaled(_CHANNELS[-1], width)
+        self.channels = [scaled(channels, settings.width) for channels in _CHANNELS]
+        self.features, self.shrink = self.channels[-1], settings.shrink
 
     def forward(
         self, observations: Tensor, mask: Tensor | None = None, minus: Tensor | None = None
@@ -62,16 +64,21 @@ class Encoder(nn.Module):
         return features
 
     def _rescale(self, observations: Tensor) -> Tensor:
-        return observations / 255
+        frames = observations / 255
+        if self.shrink == 1:
+            return frames
+        maps = frames.flatten(0, -4).movedim(-1, 1)
+        small = functional.avg_pool2d(maps, self.shrink, ceil_mode=True).movedim(1, -1)
+        return small.reshape(*frames.shape[:-3], *small.shape[1:])
 
     def measure(self, episodes: EpisodeStore) -> None:
         """Learn the inputs' scale. Frames have a known one."""
 
 
 class FrameEncoder(Encoder):
-    def __init__(self, colours: int, width: float) -> None:
-        super().__init__(width)
-        sizes = [colours, *(scaled(channels, width) for channels in _CHANNELS)]
+    def __init__(self, colours: int, settings: MaskSettings) -> None:
+        super().__init__(settings)
+        sizes = [colours, *self.channels]
         kernels = (3, 3, 3, 3, 2)
         self.layers = _stack(
             [nn.Conv2d(sizes[i], sizes[i + 1], kernels[i], _STRIDES[i]) for i in range(5)]
@@ -81,9 +88,9 @@ class FrameEncoder(Encoder):
 class ClipEncoder(Encoder):
     """A clip's frames are the channels, and its colours the depth."""
 
-    def __init__(self, colours: int, width: float) -> None:
-        super().__init__(width)
-        sizes = [CLIP, *(scaled(channels, width) for channels in _CHANNELS)]
+    def __init__(self, colours: int, settings: MaskSettings) -> None:
+        super().__init__(settings)
+        sizes = [CLIP, *self.channels]
         kernels = [(1, 3, 3)] * 4 + [(colours, 2, 2)]
         strides = [(1, stride, stride) for stride in _STRIDES]
         self.layers = _stack(
@@ -97,8 +104,8 @@ class VectorEncoder(Encoder):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, size: int, width: float) -> None:
-        super().__init__(width)
+    def __init__(self, size: int, settings: MaskSettings) -> None:
+        super().__init__(settings)
         self.register_buffer("mean", torch.zeros(size))
         self.register_buffer("std", torch.ones(size))
         hidden = self.features
@@ -121,9 +128,9 @@ class VectorEncoder(Encoder):
         self.std.copy_(std.where(std > 0, 1.0))
 
 
-def encoder_for(shape: tuple[int, ...], width: float) -> Encoder:
+def encoder_for(shape: tuple[int, ...], settings: MaskSettings) -> Encoder:
     """The encoder of single observations of this shape."""
-    return (FrameEncoder if len(shape) == 3 else VectorEncoder)(shape[-1], width)
+    return (FrameEncoder if len(shape) == 3 else VectorEncoder)(shape[-1], settings)
 
 
 class _ColoursFirst(nn.Module):

@@ -5,17 +5,18 @@ from torch import Tensor, nn
 
 from dsi.detectors.batches import Batch
 from dsi.detectors.paper.encoders import ClipEncoder, encoder_for, scaled
+from dsi.detectors.paper.settings import MaskSettings
 
 
 class CnnLstm(nn.Module):
     """Gives `outputs` values for an episode of `steps` steps; with None, one for each step."""
 
     def __init__(
-        self, shape: tuple[int, ...], width: float, steps: int, outputs: int | None
+        self, shape: tuple[int, ...], settings: MaskSettings, steps: int, outputs: int | None
     ) -> None:
         super().__init__()
-        self.encoder = encoder_for(shape, width)
-        hidden = scaled(128, width)
+        self.encoder = encoder_for(shape, settings)
+        hidden = scaled(128, settings.width)
         self.lstm = nn.LSTM(self.encoder.features, hidden, batch_first=True, bidirectional=True)
         self.head = nn.Sequential(nn.Linear(2 * hidden, 1), nn.Flatten())
         if outputs is not None:
@@ -33,11 +34,11 @@ class Cnn3d(nn.Module):
     """Gives `outputs` values for a clip of `steps` frames; with None, one for each frame."""
 
     def __init__(
-        self, shape: tuple[int, ...], width: float, steps: int, outputs: int | None
+        self, shape: tuple[int, ...], settings: MaskSettings, steps: int, outputs: int | None
     ) -> None:
         super().__init__()
-        self.encoder = ClipEncoder(shape[-1], width)
-        hidden = scaled(512, width)
+        self.encoder = ClipEncoder(shape[-1], settings)
+        hidden = scaled(512, settings.width)
         self.head = nn.Sequential(
             nn.Linear(self.encoder.features, hidden), nn.ReLU(), nn.Linear(hidden, outputs or steps)
         )

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from dsi.detectors.settings import TrainingSettings
 
@@ -14,6 +14,8 @@ class MaskSettings(TrainingSettings):
 
     width: Width = 1.0
     """Scales the number of channels and hidden units."""
+    shrink: PositiveInt = 1
+    """Frames are first averaged over squares of this side."""
     learning_rate: PositiveFloat = 1e-4
     weight_decay: NonNegativeFloat = 1e-4
     importance_weight: NonNegativeFloat = 1.0

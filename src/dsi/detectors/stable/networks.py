@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from dsi.detectors.batches import Batch
 from dsi.detectors.paper.encoders import encoder_for, scaled
+from dsi.detectors.paper.settings import MaskSettings
 
 
 class ChangePredictor(nn.Module):
@@ -13,10 +14,10 @@ class ChangePredictor(nn.Module):
     So an episode's length does not get past the mask.
     """
 
-    def __init__(self, shape: tuple[int, ...], width: float, outputs: int) -> None:
+    def __init__(self, shape: tuple[int, ...], settings: MaskSettings, outputs: int) -> None:
         super().__init__()
-        self.encoder = encoder_for(shape, width)
-        hidden = scaled(128, width)
+        self.encoder = encoder_for(shape, settings)
+        hidden = scaled(128, settings.width)
         self.lstm = nn.LSTM(self.encoder.features, hidden, batch_first=True, bidirectional=True)
         self.head = nn.Linear(2 * hidden, outputs)
 
@@ -34,9 +35,9 @@ class ChangePredictor(nn.Module):
 class ChangeMasker(nn.Module):
     """D. It judges each change by itself, so it cannot settle for marking a part of the episode."""
 
-    def __init__(self, shape: tuple[int, ...], width: float) -> None:
+    def __init__(self, shape: tuple[int, ...], settings: MaskSettings) -> None:
         super().__init__()
-        self.encoder = encoder_for(shape, width)
+        self.encoder = encoder_for(shape, settings)
         self.head = nn.Linear(self.encoder.features, 1)
 
     def forward(self, batch: Batch) -> Tensor:

@@ -1,9 +1,10 @@
 """GridWorld's tables."""
 
-from dsi.pipeline import paper
-from dsi.pipeline.config import Config, SplitSizes
-from dsi.pipeline.gridworld_runs import BLIND, GridWorldRuns
+from dsi.pipeline.config import Config
+from dsi.pipeline.gridworld import paper
+from dsi.pipeline.gridworld.runs import BLIND, GridWorldRuns
 from dsi.pipeline.runs import Run
+from dsi.pipeline.sizes import SplitSizes
 from dsi.reporting.specs import Caption, Measure, Row, TableSpec
 
 _SPREAD = Measure(metric="spread", heading="Spread", digits=3, bounds=(0, 0.5))

@@ -1,7 +1,7 @@
 """GridWorld's figures."""
 
 from dsi.pipeline.config import Config
-from dsi.pipeline.gridworld_runs import GridWorldRuns
+from dsi.pipeline.gridworld.runs import GridWorldRuns
 from dsi.pipeline.runs import Run
 from dsi.reporting.specs import Caption, StripSpec
 

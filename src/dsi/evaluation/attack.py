@@ -1,0 +1,59 @@
+"""Replays episodes with other actions at their highest-scoring steps. It knows no game."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dsi.episodes.record import Array
+from dsi.statistics import Estimate, over_episodes
+
+Replay = Callable[[Sequence[tuple[int, Collection[int]]]], Iterable[bool]]
+"""From (seed, steps whose action is replaced) to whether each episode is won."""
+
+
+@dataclass(frozen=True)
+class Played:
+    """What an attack needs to know of a recorded episode."""
+
+    seed: int
+    frames: int
+    won: bool
+
+
+def attacked_steps(scores: Array, budget: int, offset: int, seed: int) -> set[int]:
+    """The actions taken `offset` steps before the `budget` best frames that have such an action.
+
+    Ties fall at random, so that equal scores do not favour the start.
+    """
+    by_action = scores[offset : offset + len(scores) - 1]
+    shuffled = np.random.default_rng([seed, 3]).permutation(len(by_action))
+    return set(shuffled[np.argsort(-by_action[shuffled], kind="stable")[:budget]].tolist())
+
+
+@dataclass(frozen=True)
+class Attacker:
+    replay: Replay
+    offset: int
+
+    def wins(self, episodes: Sequence[Played], scores: Sequence[Array], budget: int) -> Array:
+        """Whether each episode is won under attack."""
+        plans = [
+            (episode.seed, attacked_steps(values, budget, self.offset, episode.seed))
+            for episode, values in zip(episodes, scores, strict=True)
+        ]
+        return np.array(list(self.replay(plans)))
+
+    def measure(
+        self, episodes: Sequence[Played], scores: Sequence[Array], budget: int
+    ) -> dict[str, Estimate]:
+        """Percent and points. Each episode is compared with itself, so the intervals are paired."""
+        before = np.array([episode.won for episode in episodes])
+        after = self.wins(episodes, scores, budget)
+        metrics = {
+            "win_rate": over_episodes(100.0 * before),
+            f"change_{budget}": over_episodes(100.0 * after - 100.0 * before),
+        }
+        if before.any():
+            metrics[f"wins_lost_{budget}"] = over_episodes(100.0 * ~after[before])
+        return metrics

@@ -1,0 +1,21 @@
+"""Sizes that every experiment's configuration has."""
+
+from pydantic import Field, PositiveInt
+
+from dsi.settings import Settings
+from dsi.tasks.seeds import MAX_EPISODES_PER_SPLIT
+
+
+class SplitSizes(Settings):
+    train: int = Field(ge=2, le=MAX_EPISODES_PER_SPLIT)
+    validation: int = Field(ge=4, le=MAX_EPISODES_PER_SPLIT)
+    test: int = Field(ge=2, le=MAX_EPISODES_PER_SPLIT)
+
+
+class JobSize(Settings):
+    """What a training job asks of the scheduler."""
+
+    threads: PositiveInt
+    mem_mb: PositiveInt
+    runtime: PositiveInt
+    """Minutes."""

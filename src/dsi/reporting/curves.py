@@ -1,0 +1,26 @@
+"""Learning curves."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from dsi.reporting.figures import COLOURS
+from dsi.reporting.specs import CurveSpec
+
+
+def draw_curves(spec: CurveSpec) -> Figure:
+    figure = Figure(figsize=(8, 4), layout="constrained")
+    axes = figure.subplots()
+    axes.set_prop_cycle(color=COLOURS * 2, linestyle=["-"] * len(COLOURS) + ["--"] * len(COLOURS))
+    for label, path in spec.curves.items():
+        games = pd.read_csv(path, dtype=float)
+        mean = games["score"].rolling(spec.smoothing, min_periods=1).mean()
+        axes.plot(
+            games["step"], mean, label=label, marker="o", markersize=3, markevery=slice(-1, None)
+        )
+    axes.set(xlabel="training steps", ylabel=f"score, mean of the last {spec.smoothing} games")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.grid(color="0.9")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside right upper", frameon=False, fontsize=9)
+    return figure
