@@ -63,3 +63,9 @@ def test_a3c_learns_a_task_that_needs_memory_and_resumes(tmp_path):
 def test_a_dead_worker_stops_the_training():
     with pytest.raises(DsiError, match=r"worker died \(exit code 7\)"):
         train(Crashing, SETTINGS, [1000], seed=0)
+
+
+def test_the_learning_rate_anneals_between_its_two_steps():
+    settings = A3cSettings(learning_rate=1, rollout_steps=5, envs_per_worker=2, anneal=(100, 300))
+    rates = [settings.rate_after(updates) for updates in (0, 10, 20, 30, 99)]
+    assert rates == pytest.approx([1, 1, 0.525, 0.05, 0.05])

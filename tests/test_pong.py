@@ -33,6 +33,7 @@ def test_an_episode_is_the_first_rally(collected):
     for episode in store:
         assert episode.observations.shape[1:] == (80, 80, 1)
         assert len(episode.actions) + 1 == len(episode) <= 200
+        assert np.median(episode.observations[0]) == 0  # not the reset's other colours
         assert not episode.rewards[:-1].any()
         assert episode.outcome == {1: "win", -1: "loss", 0: "timeout"}[episode.rewards[-1]]
 

@@ -68,7 +68,8 @@ def _draw_episode(
 
 
 def _stride(frames: Array) -> int:
-    return int(math.ceil(len(frames) * frames.shape[2] / _MAX_STRIP_PIXELS))
+    stride: int = math.ceil(len(frames) * frames.shape[2] / _MAX_STRIP_PIXELS)
+    return stride
 
 
 def _strip_inches(episode: Episode) -> float:

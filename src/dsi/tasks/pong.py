@@ -40,7 +40,8 @@ class Pong(gym.Env[Frame, int]):
         self._ale.loadROM(str(roms.get_rom_path("pong")))
         self._ale.reset_game()
         self._buttons = self._ale.getMinimalActionSet()
-        self._ale.act(self._buttons[0])  # the frame of the reset itself has other colours
+        for _ in range(2):  # these frames have other colours, which would read as a huge event
+            self._ale.act(self._buttons[0])
         # Restoring a state is far quicker than a reset, but does not restore the screen.
         self._start = self._ale.cloneState()
         self._greys = np.zeros(256, np.uint8)

@@ -1,6 +1,7 @@
 """What an A3C run can be told. The defaults are baby-a3c's."""
 
-from pydantic import Field, PositiveFloat, PositiveInt
+import numpy as np
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from dsi.settings import Settings
 
@@ -11,8 +12,16 @@ class A3cSettings(Settings):
     envs_per_worker: PositiveInt = 1
     rollout_steps: PositiveInt = 20
     learning_rate: PositiveFloat = 1e-4
+    anneal: tuple[NonNegativeInt, PositiveInt] | None = None
+    """The steps between which the learning rate falls, linearly, to a twentieth."""
     discount: float = Field(0.99, gt=0, le=1)
     gae_lambda: float = Field(1.0, ge=0, le=1)
     entropy_weight: float = Field(0.01, ge=0)
     value_weight: PositiveFloat = 0.5
     max_gradient_norm: PositiveFloat = 40.0
+
+    def rate_after(self, updates: float) -> float:
+        if self.anneal is None:
+            return self.learning_rate
+        steps = updates * self.envs_per_worker * self.rollout_steps
+        return self.learning_rate * float(np.interp(steps, sorted(self.anneal), (1, 0.05)))

@@ -96,5 +96,5 @@ def work(
         if not np.isfinite(norm):
             sys.exit("the A3C loss is not finite; try a lower learning_rate")
         gradient *= settings.max_gradient_norm / max(norm, settings.max_gradient_norm)
-        shared.step(gradient.cpu(), settings.learning_rate)
+        shared.step(gradient.cpu(), settings.rate_after(float(shared.updates)))
         trainer.send(finished)
