@@ -65,7 +65,10 @@ def test_a_dead_worker_stops_the_training():
         train(Crashing, SETTINGS, [1000], seed=0)
 
 
-def test_the_learning_rate_anneals_between_its_two_steps():
-    settings = A3cSettings(learning_rate=1, rollout_steps=5, envs_per_worker=2, anneal=(100, 300))
-    rates = [settings.rate_after(updates) for updates in (0, 10, 20, 30, 99)]
-    assert rates == pytest.approx([1, 1, 0.525, 0.05, 0.05])
+def test_the_learning_rate_warms_up_and_then_anneals():
+    settings = A3cSettings(
+        learning_rate=1, rollout_steps=5, envs_per_worker=2, warm_up=40, anneal=(100, 300)
+    )
+    rates = [settings.rate_after(updates) for updates in (0, 1, 4, 10, 20, 30, 99)]
+    assert rates == pytest.approx([0, 0.25, 1, 1, 0.525, 0.05, 0.05])
+    assert A3cSettings().rate_after(0) == A3cSettings().rate_after(10**6) == 1e-4

@@ -8,6 +8,10 @@ gridworld:
   dsi: {width: 0.25, epochs: 5, batch_size: 16, learning_rate: 1.0e-3}
   dsi_stable: {}
   epochs_3dcnn: 2
+  sweep:
+    compactness_weight: [0.001, 0.005, 0.01]
+    importance_weight: [0.5, 1, 1.5]
+    reverse_weight: [1.5, 2, 2.5]
   sweep_seeds: 1
 
 pong:
@@ -18,7 +22,13 @@ pong:
     other_steps: workflow/resources/pong/seed0-6M.safetensors
     other_architecture: workflow/resources/pong/seed3-wide.safetensors
     demonstration: {seed: 4, steps: 40000}
-  a3c: {workers: 2, envs_per_worker: 16, rollout_steps: 8, learning_rate: 5.0e-4, gae_lambda: 0.92}
+  a3c:
+    workers: 2
+    envs_per_worker: 16
+    rollout_steps: 8
+    learning_rate: 5.0e-4
+    warm_up: 300000
+    gae_lambda: 0.92
   a3c_job: {threads: 2, mem_mb: 3000, runtime: 20}
   actions: greedy
   games: 4

@@ -17,7 +17,13 @@ pong:
     other_seed: workflow/resources/pong/seed2.safetensors
     other_steps: workflow/resources/pong/seed0-6M.safetensors
     other_architecture: workflow/resources/pong/seed3-wide.safetensors
-  a3c: {workers: 2, envs_per_worker: 16, rollout_steps: 8, learning_rate: 5.0e-4, gae_lambda: 0.92}
+  a3c:
+    workers: 2
+    envs_per_worker: 16
+    rollout_steps: 8
+    learning_rate: 5.0e-4
+    warm_up: 300000
+    gae_lambda: 0.92
   a3c_job: {threads: 2, mem_mb: 3000, runtime: 600}
   actions: greedy
   games: 32

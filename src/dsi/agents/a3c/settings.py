@@ -12,6 +12,8 @@ class A3cSettings(Settings):
     envs_per_worker: PositiveInt = 1
     rollout_steps: PositiveInt = 20
     learning_rate: PositiveFloat = 1e-4
+    warm_up: NonNegativeInt = 0
+    """The steps over which the rate rises from 0. A high rate at once can freeze the GRU."""
     anneal: tuple[NonNegativeInt, PositiveInt] | None = None
     """The steps between which the learning rate falls, linearly, to a twentieth."""
     discount: float = Field(0.99, gt=0, le=1)
@@ -21,7 +23,7 @@ class A3cSettings(Settings):
     max_gradient_norm: PositiveFloat = 40.0
 
     def rate_after(self, updates: float) -> float:
-        if self.anneal is None:
-            return self.learning_rate
         steps = updates * self.envs_per_worker * self.rollout_steps
-        return self.learning_rate * float(np.interp(steps, sorted(self.anneal), (1, 0.05)))
+        rising = steps / self.warm_up if steps < self.warm_up else 1
+        falling = float(np.interp(steps, sorted(self.anneal), (1, 0.05))) if self.anneal else 1
+        return self.learning_rate * rising * falling
