@@ -40,24 +40,39 @@ def _distinct_patches(rows: Rows) -> tuple[Rows, Rows]:
     cells = np.empty((batch, (height + 1) // 2, (width + 1) // 2), np.int32)
     patches = np.empty((cells.size, 9), np.int32)
     padded = np.zeros((height + 2, width + 2), np.int32)
+    busy = np.zeros(height + 2, np.int32)
     columns = np.empty(width + 2, np.int64)
     down, across = _MULTIPLIERS
-    last_key, row = -1, 0  # the padding's
-    found = {last_key: row}
+    # A hash table of rows, with linear probing: numba's dict would take twice as long.
+    mask = (2 << int(np.log2(cells.size))) - 1
+    slots, keys = np.zeros(mask + 1, np.int32), np.empty(cells.size + 1, np.int64)
+    count = row = blank_row = 0
     for frame in range(batch):
         for y in range(height):
+            source, line, any_set = rows[frame, y], padded[y + 1, 1:], 0
             for x in range(width):
-                padded[y + 1, x + 1] = rows[frame, y, x]
+                line[x] = source[x]
+                any_set |= source[x]
+            busy[y + 1] = any_set
         for y in range(0, height, 2):
+            if blank_row and not busy[y] | busy[y + 1] | busy[y + 2]:
+                cells[frame, y // 2] = blank_row
+                continue
+            above, middle, below = padded[y], padded[y + 1], padded[y + 2]
             for x in range(width + 2):
-                columns[x] = (padded[y, x] * down + padded[y + 1, x]) * down + padded[y + 2, x]
+                columns[x] = (above[x] * down + middle[x]) * down + below[x]
             for x in range(0, width, 2):
                 key = (columns[x] * across + columns[x + 1]) * across + columns[x + 2]
-                if key != last_key:
-                    count = len(found)
-                    last_key, row = key, found.setdefault(key, count)
-                    if row == count:
+                if not row or key != keys[row]:
+                    slot = (key * across >> 32) & mask
+                    while slots[slot] and keys[slots[slot]] != key:
+                        slot = (slot + 1) & mask
+                    if not slots[slot]:
                         for place in range(9):
-                            patches[row - 1, place] = padded[y + place // 3, x + place % 3]
+                            patches[count, place] = padded[y + place // 3, x + place % 3]
+                        count += 1
+                        slots[slot], keys[count] = count, key
+                        blank_row = count if key == 0 else blank_row
+                    row = slots[slot]
                 cells[frame, y // 2, x // 2] = row
-    return patches[: len(found) - 1], cells
+    return patches[:count], cells
