@@ -14,7 +14,7 @@ from dsi.jobs import merge, pong_collect
 from dsi.pipeline.config import load_config
 
 SHIPPED = ROOT / "workflow/resources/pong"
-MAIN = SHIPPED / "seed0-12M.safetensors"
+MAIN = SHIPPED / "seed0.safetensors"
 ACTIONS = load_config({"preset": "quick", "results": "."}, ROOT / "workflow/presets").pong.actions
 
 

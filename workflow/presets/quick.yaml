@@ -16,10 +16,10 @@ gridworld:
 
 pong:
   policies:
-    main: workflow/resources/pong/seed0-12M.safetensors
+    main: workflow/resources/pong/seed0.safetensors
     pong_m: [workflow/resources/pong/seed1.safetensors]
     other_seed: workflow/resources/pong/seed2.safetensors
-    other_steps: workflow/resources/pong/seed0-6M.safetensors
+    other_steps: workflow/resources/pong/seed0-half.safetensors
     other_architecture: workflow/resources/pong/seed3-wide.safetensors
     demonstration: {seed: 4, steps: 40000}
   a3c:

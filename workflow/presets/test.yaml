@@ -13,7 +13,7 @@ gridworld:
 
 pong:
   policies:
-    main: workflow/resources/pong/seed0-12M.safetensors
+    main: workflow/resources/pong/seed0.safetensors
     pong_m: [workflow/resources/pong/seed1.safetensors]
     other_seed: null
     other_steps: null
