@@ -83,10 +83,10 @@ def test_transfer_scores_another_policys_episodes_with_the_training_tasks_model(
     with dsi.EpisodeStore(results / "episodes/pong-m/seed0/train.h5") as training:
         assert len(set(training.provenance["policy"])) == 2
         training_seeds = {each.seed for each in training}
-    with dsi.EpisodeStore(results / "episodes/pong-other-architecture/seed0/test.h5") as attacked:
+    with dsi.EpisodeStore(results / "episodes/pong-other-steps/seed0/test.h5") as attacked:
         assert attacked.provenance["policy"] not in training.provenance["policy"]
         assert not training_seeds & {each.seed for each in attacked}
-        scores = results / "scores/pong-other-architecture/seed0/dsi/from-pong-m/test.csv"
+        scores = results / "scores/pong-other-steps/seed0/dsi/from-pong-m/test.csv"
         written, frames = read_scores(scores, attacked)[0], attacked.observations(0)
     model = dsi.load_model(results / "models/pong-m/seed0/dsi/default.safetensors")
     assert written == pytest.approx(model.score(frames).score, abs=1e-6)

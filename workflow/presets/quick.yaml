@@ -18,9 +18,9 @@ pong:
   policies:
     main: workflow/resources/pong/seed0.safetensors
     pong_m: [workflow/resources/pong/seed1.safetensors]
-    other_seed: workflow/resources/pong/seed2.safetensors
-    other_steps: workflow/resources/pong/seed0-half.safetensors
-    other_architecture: workflow/resources/pong/seed3-wide.safetensors
+    other_seed: null
+    other_steps: workflow/resources/pong/seed0-earlier.safetensors
+    other_architecture: null
     demonstration: {seed: 4, steps: 40000}
   a3c:
     workers: 2

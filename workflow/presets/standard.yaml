@@ -14,9 +14,9 @@ pong:
   policies:
     main: workflow/resources/pong/seed0.safetensors
     pong_m: [workflow/resources/pong/seed1.safetensors]
-    other_seed: workflow/resources/pong/seed2.safetensors
-    other_steps: workflow/resources/pong/seed0-half.safetensors
-    other_architecture: workflow/resources/pong/seed3-wide.safetensors
+    other_seed: null
+    other_steps: workflow/resources/pong/seed0-earlier.safetensors
+    other_architecture: null
   a3c:
     workers: 2
     envs_per_worker: 16

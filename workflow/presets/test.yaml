@@ -16,8 +16,8 @@ pong:
     main: workflow/resources/pong/seed0.safetensors
     pong_m: [workflow/resources/pong/seed1.safetensors]
     other_seed: null
-    other_steps: null
-    other_architecture: workflow/resources/pong/seed3-wide.safetensors
+    other_steps: workflow/resources/pong/seed0-earlier.safetensors
+    other_architecture: null
     demonstration: {seed: 4, steps: 2000}
   a3c: {workers: 2, envs_per_worker: 1, rollout_steps: 8, learning_rate: 5.0e-4, gae_lambda: 0.92}
   a3c_job: {threads: 2, mem_mb: 3000, runtime: 10}
