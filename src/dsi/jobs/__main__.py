@@ -1,6 +1,7 @@
 """Runs a job module's `main`, with options derived from its signature."""
 
 import argparse
+import gc
 import importlib
 import inspect
 import json
@@ -37,7 +38,11 @@ def main() -> None:
     chooser = argparse.ArgumentParser("python -m dsi.jobs")
     chooser.add_argument("job", choices=names)
     name = chooser.parse_args(sys.argv[1:2]).job
+    # Most jobs are short, and collecting garbage among torch's imports adds a third to them.
+    gc.disable()
     job = importlib.import_module(f"dsi.jobs.{name}").main
+    gc.freeze()
+    gc.enable()
     options = vars(_parser(name, job).parse_args(sys.argv[2:]))
     try:
         run_command(lambda: validate_call(job)(**options))
