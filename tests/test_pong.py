@@ -15,15 +15,16 @@ from dsi.pipeline.config import load_config
 
 SHIPPED = ROOT / "workflow/resources/pong"
 MAIN = SHIPPED / "seed0.safetensors"
+PLAYER = SHIPPED / "seed1.safetensors"  # wins and loses among the episodes of `collected`
 ACTIONS = load_config({"preset": "quick", "results": "."}, ROOT / "workflow/presets").pong.actions
 
 
 @pytest.fixture(scope="module", params=["greedy", "sampled"])
 def collected(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("pong") / "shard.h5"
-    pong_collect.main(MAIN, request.param, "test", seed=0, start=3, stop=9, output=path)
+    pong_collect.main(PLAYER, request.param, "test", seed=0, start=3, stop=9, output=path)
     with EpisodeStore(path) as store:
-        yield store, PongPlayer(MAIN, request.param)
+        yield store, PongPlayer(PLAYER, request.param)
 
 
 def test_an_episode_is_the_first_rally(collected):
@@ -60,13 +61,13 @@ def test_an_attack_replaces_its_action_and_nothing_before(collected):
 def test_attacking_every_step_undoes_the_wins(collected):
     store, _ = collected
     scores = [np.ones(length) for length in store.lengths]
-    metrics = pong_attacker(MAIN, store, offset=0).measure(played(store), scores, budget=200)
+    metrics = pong_attacker(PLAYER, store, offset=0).measure(played(store), scores, budget=200)
     assert metrics["wins_lost_200"].value > 60
 
 
 def test_another_policy_cannot_replay_the_episodes(collected):
     with pytest.raises(DsiError, match="does not replay episode 'test-3'"):
-        pong_attacker(SHIPPED / "seed1.safetensors", collected[0], offset=0)
+        pong_attacker(MAIN, collected[0], offset=0)
 
 
 def test_the_policy_values_the_end_of_a_won_rally_above_its_start(collected):
