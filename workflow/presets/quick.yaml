@@ -20,7 +20,7 @@ pong:
     pong_m: [workflow/resources/pong/seed1.safetensors]
     other_seed: null
     other_steps: workflow/resources/pong/seed0-earlier.safetensors
-    other_architecture: null
+    other_architecture: workflow/resources/pong/seed3-wide.safetensors
     demonstration: {seed: 4, steps: 40000}
   a3c:
     workers: 2

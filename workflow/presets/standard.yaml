@@ -16,7 +16,7 @@ pong:
     pong_m: [workflow/resources/pong/seed1.safetensors]
     other_seed: null
     other_steps: workflow/resources/pong/seed0-earlier.safetensors
-    other_architecture: null
+    other_architecture: workflow/resources/pong/seed3-wide.safetensors
   a3c:
     workers: 2
     envs_per_worker: 16
