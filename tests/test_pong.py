@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -12,6 +13,7 @@ from dsi.agents.pong import PongPlayer
 from dsi.evaluation.pong_attack import played, pong_attacker
 from dsi.jobs import merge, pong_collect
 from dsi.pipeline.config import load_config
+from dsi.tasks.pong import Pong
 
 SHIPPED = ROOT / "workflow/resources/pong"
 MAIN = SHIPPED / "seed0.safetensors"
@@ -25,6 +27,17 @@ def collected(request, tmp_path_factory):
     pong_collect.main(PLAYER, request.param, "test", seed=0, start=3, stop=9, output=path)
     with EpisodeStore(path) as store:
         yield store, PongPlayer(PLAYER, request.param)
+
+
+def test_a_frame_is_the_field_in_stretched_greys_at_half_the_size():
+    game = Pong()
+    game.reset(seed=0)
+    for action in np.random.default_rng(0).integers(6, size=200):
+        frame = game.step(action)[0]
+        grey = game._ale.getScreenRGB()[35:195].mean(2).round().astype(np.uint8)
+        stretched = cv2.normalize(grey, None, 0, 255, cv2.NORM_MINMAX)
+        expected = cv2.resize(stretched, (80, 80), interpolation=cv2.INTER_AREA)
+        np.testing.assert_array_equal(frame, expected)
 
 
 def test_an_episode_is_the_first_rally(collected):

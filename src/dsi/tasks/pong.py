@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import cv2
 import gymnasium as gym
 import numpy as np
 from ale_py import ALEInterface, LoggerMode, roms
+from numba import njit
 from numpy.typing import NDArray
 
 FRAME_SIZE = 80
@@ -13,18 +13,28 @@ ACTIONS = 6
 
 _FIELD_ROWS = slice(35, 195)
 _MAX_GAME_STEPS = 10_000  # two deterministic players can rally for ever
+_UNKNOWN_SHADE = -1024  # makes any sum of four shades negative
 
 Frame = NDArray[np.uint8]
 
 
-def preprocess(field: Frame) -> Frame:
-    """The grey playing field at 80 x 80, stretched to 0...255.
+def _stretched_greys(colours: Frame) -> Frame:
+    """From 0 at the darkest to 255. baby-a3c's weights lose every game without the stretch."""
+    grey = colours.mean(2).round()
+    return np.asarray(((grey - grey.min()) * 255 / np.ptp(grey)).round(), np.uint8)
 
-    baby-a3c's weights lose every game without the stretch.
-    """
-    stretched = cv2.normalize(field, field, 0, 255, cv2.NORM_MINMAX)
-    small = cv2.resize(stretched, (FRAME_SIZE, FRAME_SIZE), interpolation=cv2.INTER_AREA)
-    return np.asarray(small, np.uint8)
+
+@njit(cache=True)
+def _halve(entries: Frame, shades: NDArray[np.int16]) -> tuple[Frame, bool]:
+    """The mean shade of each 2 × 2 square of palette entries, and whether all were known."""
+    frame, lowest = np.empty((FRAME_SIZE, FRAME_SIZE), np.uint8), 0
+    for y in range(FRAME_SIZE):
+        upper, lower = entries[2 * y], entries[2 * y + 1]
+        for x in range(FRAME_SIZE):
+            left = shades[upper[2 * x]] + shades[lower[2 * x]]
+            total = left + shades[upper[2 * x + 1]] + shades[lower[2 * x + 1]]
+            frame[y, x], lowest = (total + 2) >> 2, min(lowest, total)
+    return frame, lowest == 0
 
 
 class Pong(gym.Env[Frame, int]):
@@ -44,7 +54,7 @@ class Pong(gym.Env[Frame, int]):
             self._ale.act(self._buttons[0])
         # Restoring a state is far quicker than a reset, but does not restore the screen.
         self._start = self._ale.cloneState()
-        self._greys = np.zeros(256, np.uint8)
+        self._shades = np.full(256, _UNKNOWN_SHADE, np.int16)
         self._first_frame = self._frame()
         self._steps = 0
 
@@ -64,10 +74,11 @@ class Pong(gym.Env[Frame, int]):
         return self._frame(), float(reward), self._ale.game_over(), timed_out, {}
 
     def _frame(self) -> Frame:
-        # Palette entries are far quicker to fetch than colours. Their greys are learned on sight.
+        # Palette entries are far quicker to fetch than colours, so their shades are learned on
+        # sight. They stay valid: all frames have the darkest and the lightest of them.
         entries = self._ale.getScreen()[_FIELD_ROWS]
-        field = np.asarray(cv2.LUT(entries, self._greys), np.uint8)
-        if not field.min():
-            field = self._ale.getScreenRGB()[_FIELD_ROWS].mean(2).round().astype(np.uint8)
-            self._greys[entries] = field
-        return preprocess(field)
+        frame, known = _halve(entries, self._shades)
+        if not known:
+            self._shades[entries] = _stretched_greys(self._ale.getScreenRGB()[_FIELD_ROWS])
+            frame, _ = _halve(entries, self._shades)
+        return frame
