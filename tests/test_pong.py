@@ -71,6 +71,15 @@ def test_an_attack_replaces_its_action_and_nothing_before(collected):
         assert attacked.actions[30] != original.actions[30]
 
 
+def test_replays_that_skip_to_a_bookmark_end_as_whole_replays_do(collected):
+    store, player = collected
+    firsts = 70, 48, 100, 47, 48
+    plans = [(each.seed, range(first, first + 4)) for first in firsts for each in store]
+    expected = [each.outcome for each in player.rallies(plans)]
+    assert len(set(expected)) > 1
+    assert player.outcomes(plans[:6]) + player.outcomes(plans[6:]) == expected
+
+
 def test_attacking_every_step_undoes_the_wins(collected):
     store, _ = collected
     scores = [np.ones(length) for length in store.lengths]

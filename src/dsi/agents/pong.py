@@ -1,20 +1,37 @@
 """A trained policy playing Pong, several episodes at a time."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from dsi.agents.a3c.policy_file import load_policy
 from dsi.episodes.record import Array, Episode
 from dsi.errors import DsiError
-from dsi.tasks.pong import ACTIONS, FRAME_SIZE, Pong
+from dsi.tasks.pong import ACTIONS, FRAME_SIZE, Pong, PongState
 from dsi.tasks.pong_rules import RALLY_FRAMES, Actions, rally_outcome
 
+Plan = tuple[int, Collection[int]]
+"""An episode's seed, and the steps at which a random other action is forced."""
+
 _EMULATORS = 16
+_BOOKMARK_SPACING = 16
+
+
+@dataclass(frozen=True)
+class _Bookmark:
+    """A moment of an unattacked rally, from which a replay can go on."""
+
+    step: int
+    emulator: PongState
+    frame: Array
+    memory: Tensor
+    rng: np.random.Generator
 
 
 @dataclass
@@ -24,7 +41,9 @@ class _Play:
     env: Pong
     seed: int
     attacked: Collection[int]
+    memory: Tensor
     whole_game: bool
+    step: int = 0
     actions: list[int] = field(default_factory=list)
     rewards: list[float] = field(default_factory=list)
     over: bool = False
@@ -32,22 +51,32 @@ class _Play:
     def __post_init__(self) -> None:
         self.frames = [self.env.reset(seed=self.seed)[0]]
         self.rng = np.random.default_rng([self.seed, 1])
+        self.first_attack = min(self.attacked, default=RALLY_FRAMES)
 
-    def step(self, logits: Array, actions: Actions) -> None:
-        step = len(self.actions)
+    def act(self, logits: Array, actions: Actions) -> None:
         noise = self.rng.gumbel(size=ACTIONS) if actions == "sampled" else 0
         action = int((logits + noise).argmax())
-        if step in self.attacked:
-            shift = np.random.default_rng([self.seed, 2, step]).integers(1, ACTIONS)
+        if self.step in self.attacked:
+            shift = np.random.default_rng([self.seed, 2, self.step]).integers(1, ACTIONS)
             action = int(action + shift) % ACTIONS
         frame, reward, terminated, truncated, _ = self.env.step(action)
+        self.step += 1
         self.actions.append(action)
         self.rewards.append(reward)
         if self.whole_game:
             self.frames, self.over = [frame], terminated or truncated
         else:
             self.frames.append(frame)
-            self.over = reward != 0 or len(self.frames) == RALLY_FRAMES
+            self.over = reward != 0 or self.step + 1 == RALLY_FRAMES
+
+    def bookmark(self) -> _Bookmark:
+        memory, rng = self.memory.clone(), deepcopy(self.rng)
+        return _Bookmark(self.step, self.env.save(), self.frames[-1], memory, rng)
+
+    def skip_to(self, mark: _Bookmark) -> None:
+        self.env.restore(mark.emulator)
+        self.step, self.frames, self.memory = mark.step, [mark.frame], mark.memory
+        self.rng = deepcopy(mark.rng)
 
 
 class PongPlayer:
@@ -58,10 +87,11 @@ class PongPlayer:
             raise DsiError(f"{policy}: not a Pong policy: it does not have {ACTIONS} actions")
         self.actions: Actions = actions
         self._envs: list[Pong] = []
+        self._bookmarks: dict[int, dict[int, _Bookmark]] = {}
 
-    def rallies(self, plans: Iterable[tuple[int, Collection[int]]]) -> Iterator[Episode]:
-        """The first rally of each (seed, steps at which a random other action is forced)."""
-        for play in self._play(plans, whole_game=False):
+    def rallies(self, plans: Iterable[Plan]) -> Iterator[Episode]:
+        """The first rally of each plan."""
+        for play in self._play(plans):
             yield Episode(
                 np.stack(play.frames),
                 rally_outcome(play.rewards[-1]),
@@ -69,6 +99,15 @@ class PongPlayer:
                 rewards=np.array(play.rewards),
                 seed=play.seed,
             )
+
+    def outcomes(self, plans: Sequence[Plan]) -> list[str]:
+        """The outcomes of `rallies`, without playing an episode's unattacked start twice."""
+        keys = [(seed, frozenset(attacked)) for seed, attacked in plans]
+        found = {
+            (play.seed, play.attacked): rally_outcome(play.rewards[-1])
+            for play in self._play(dict.fromkeys(keys), bookmarked=True)
+        }
+        return [found[key] for key in keys]
 
     def game_scores(self, seeds: Iterable[int]) -> Iterator[float]:
         """Points won less points lost, in whole games."""
@@ -83,19 +122,35 @@ class PongPlayer:
         return values[:, 0].numpy(), logits[:, 0].softmax(1).amax(1).numpy()
 
     def _play(
-        self, plans: Iterable[tuple[int, Collection[int]]], whole_game: bool
+        self, plans: Iterable[Plan], whole_game: bool = False, bookmarked: bool = False
     ) -> Iterator[_Play]:
         waiting = iter(plans)
         while group := list(islice(waiting, _EMULATORS)):
             self._envs += [Pong() for _ in range(len(group) - len(self._envs))]
             plays = [
-                _Play(env, seed, attacked, whole_game)
+                _Play(env, seed, attacked, self.network.blank_memory(1)[0], whole_game)
                 for env, (seed, attacked) in zip(self._envs, group, strict=False)
             ]
-            memory = self.network.blank_memory(len(plays))
-            while going := [index for index, play in enumerate(plays) if not play.over]:
-                frames = torch.from_numpy(np.stack([plays[index].frames[-1] for index in going]))
-                logits, _, memory[going] = self.network(frames, memory[going])
-                for index, choice in zip(going, logits.numpy(), strict=True):
-                    plays[index].step(choice, self.actions)
+            while going := [play for play in plays if not play.over]:
+                if bookmarked:
+                    for play in going:
+                        self._use_bookmarks(play)
+                self._act(going)
             yield from plays
+
+    def _act(self, plays: Sequence[_Play]) -> None:
+        frames = torch.from_numpy(np.stack([play.frames[-1] for play in plays]))
+        logits, _, memories = self.network(frames, torch.stack([play.memory for play in plays]))
+        for play, choice, memory in zip(plays, logits.numpy(), memories, strict=True):
+            play.memory = memory
+            play.act(choice, self.actions)
+
+    def _use_bookmarks(self, play: _Play) -> None:
+        """Skip to the last bookmark before the attack, or leave one for later replays."""
+        if play.step % _BOOKMARK_SPACING or play.step > play.first_attack:
+            return
+        marks = self._bookmarks.setdefault(play.seed, {})
+        if ahead := [step for step in marks if play.step < step <= play.first_attack]:
+            play.skip_to(marks[max(ahead)])
+        elif play.step not in marks:
+            marks[play.step] = play.bookmark()

@@ -26,4 +26,4 @@ def pong_attacker(policy: Path, episodes: EpisodeStore, offset: int) -> Attacker
     for original, replay in zip(stored, replays, strict=True):
         if not np.array_equal(original.observations, replay.observations):
             raise DsiError(f"{episodes.path}: {policy} does not replay episode {original.name!r}")
-    return Attacker(lambda plans: (each.outcome == WIN for each in player.rallies(plans)), offset)
+    return Attacker(lambda plans: (outcome == WIN for outcome in player.outcomes(plans)), offset)

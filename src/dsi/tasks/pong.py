@@ -1,10 +1,11 @@
 """Atari Pong as baby-a3c's policies see it, exactly replayable from a seed."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from ale_py import ALEInterface, LoggerMode, roms
+from ale_py import ALEInterface, ALEState, LoggerMode, roms
 from numba import njit
 from numpy.typing import NDArray
 
@@ -16,6 +17,7 @@ _MAX_GAME_STEPS = 10_000  # two deterministic players can rally for ever
 _UNKNOWN_SHADE = -1024  # makes any sum of four shades negative
 
 Frame = NDArray[np.uint8]
+PongState = tuple[ALEState, Mapping[str, Any], int]
 
 
 def _stretched_greys(colours: Frame) -> Frame:
@@ -72,6 +74,13 @@ class Pong(gym.Env[Frame, int]):
         self._steps += 1
         timed_out = self._steps >= _MAX_GAME_STEPS
         return self._frame(), float(reward), self._ale.game_over(), timed_out, {}
+
+    def save(self) -> PongState:
+        return self._ale.cloneState(), self.np_random.bit_generator.state, self._steps
+
+    def restore(self, state: PongState) -> None:
+        emulator, self.np_random.bit_generator.state, self._steps = state
+        self._ale.restoreState(emulator)
 
     def _frame(self) -> Frame:
         # Palette entries are far quicker to fetch than colours, so their shades are learned on
