@@ -20,7 +20,7 @@ _NORMALISED_LAYERS = (1, 3)
 _SMALLEST_SIDE = 23  # what five convolutions without padding need
 _VALUES_PER_CHUNK = 2**20  # keeps a CPU's activations in cache
 _GPU_CHUNK_FACTOR = 32
-_VALUES_KEPT_FOR_BACKWARD = 2**25
+_SIZE_KEPT_FOR_BACKWARD = 2**29  # pixels × features; about a byte of activations for each
 
 
 def scaled(size: int, width: float) -> int:
@@ -45,7 +45,8 @@ class Encoder(nn.Module):
         rows = math.ceil(chunk / observations[0].numel())
         encode: Callable[..., Tensor] = self._encode
         # Past this size, activations are recomputed in the backward pass instead of kept.
-        if torch.is_grad_enabled() and observations.numel() > _VALUES_KEPT_FOR_BACKWARD:
+        size = observations[..., 0].numel() / self.shrink**2 * self.features
+        if torch.is_grad_enabled() and size > _SIZE_KEPT_FOR_BACKWARD:
             encode = partial(checkpoint, encode, use_reentrant=False)
         others = (repeat(None) if each is None else each.split(rows) for each in (mask, minus))
         return torch.cat(list(map(encode, observations.split(rows), *others)))
@@ -64,12 +65,12 @@ class Encoder(nn.Module):
         return features
 
     def _rescale(self, observations: Tensor) -> Tensor:
-        frames = observations / 255
         if self.shrink == 1:
-            return frames
-        maps = frames.flatten(0, -4).movedim(-1, 1)
-        small = functional.avg_pool2d(maps, self.shrink, ceil_mode=True).movedim(1, -1)
-        return small.reshape(*frames.shape[:-3], *small.shape[1:])
+            return observations / 255
+        # As a stack of planes: a CPU pools grey channels-last frames three times slower.
+        planes = observations.movedim(-1, -3).float()
+        small = functional.avg_pool2d(planes.flatten(0, -3), self.shrink, ceil_mode=True)
+        return small.unflatten(0, planes.shape[:-2]).movedim(-3, -1) / 255
 
     def measure(self, episodes: EpisodeStore) -> None:
         """Learn the inputs' scale. Frames have a known one."""
