@@ -70,7 +70,7 @@ class Encoder(nn.Module):
         # As a stack of planes: a CPU pools grey channels-last frames three times slower.
         planes = observations.movedim(-1, -3).float()
         small = functional.avg_pool2d(planes.flatten(0, -3), self.shrink, ceil_mode=True)
-        return small.unflatten(0, planes.shape[:-2]).movedim(-3, -1) / 255
+        return small.view(*planes.shape[:-2], *small.shape[1:]).movedim(-3, -1) / 255
 
     def measure(self, episodes: EpisodeStore) -> None:
         """Learn the inputs' scale. Frames have a known one."""
