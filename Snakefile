@@ -10,6 +10,7 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/detectors.smk"
 include: "workflow/rules/gridworld.smk"
 include: "workflow/rules/pong.smk"
+include: "workflow/rules/retraining.smk"
 include: "workflow/rules/exhibits.smk"
 
 

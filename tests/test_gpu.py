@@ -3,6 +3,12 @@ import pytest
 from planted import planted_episodes
 
 import dsi
+from dsi.agents.dqn.games import GAMES
+from dsi.agents.dqn.settings import DqnSettings
+from dsi.agents.dqn.trainer import Training
+from dsi.detectors.api import detector_class
+from dsi.detectors.data import DataSummary
+from dsi.settings import Settings
 
 pytestmark = pytest.mark.gpu
 
@@ -32,3 +38,13 @@ def test_a_gpu_fit_repeats_and_scores_alike_on_the_cpu(episodes, tmp_path, metho
     first.save(tmp_path / "model")
     on_cpu = dsi.load_model(tmp_path / "model").cpu()
     np.testing.assert_allclose(on_cpu.score(frames).score, scores, atol=0.01)
+
+
+def test_dqn_trains_on_the_gpu_with_a_detector_beside_it(tmp_path):
+    detector = detector_class("frame-difference")(
+        Settings(), DataSummary(observation_shape=(20, 20, 3)), 0
+    )
+    training = Training(GAMES["doorkey"], DqnSettings(evaluations=1), detector, seed=0)
+    run = training.train(2000, tmp_path / "resume")
+    assert next(training.network.parameters()).is_cuda
+    assert training.algorithm.chosen.sum() == 32 * run.updates > 0

@@ -5,7 +5,8 @@ import pytest
 
 from dsi.agents.gridworld import shortest_path
 from dsi.jobs.gridworld_collect import play
-from dsi.tasks.gridworld import TILE_PIXELS, Walk, neighbours
+from dsi.tasks.gridworld import Walk, neighbours
+from dsi.tasks.minigrid_view import TILE_PIXELS, agent_view
 
 
 def breadth_first_distance(start, target, can_enter):
@@ -27,7 +28,9 @@ def test_depth_first_search_is_optimal_and_our_frames_are_minigrids(seed):
         assert len(path) == breadth_first_distance(walk.position, target, walk.can_enter)
         for cell in path:
             walk.move(cell)
-            np.testing.assert_array_equal(walk.view(), walk.env.get_pov_render(TILE_PIXELS))
+            np.testing.assert_array_equal(
+                agent_view(walk.env), walk.env.get_pov_render(TILE_PIXELS)
+            )
     assert walk.succeeded
 
 

@@ -1,7 +1,9 @@
 import pandas as pd
 import pytest
 
+from dsi.episodes.curve import write_curve
 from dsi.evaluation.metrics import RunName, write_metrics
+from dsi.reporting.bands import band
 from dsi.reporting.page import write_report
 from dsi.reporting.specs import Caption, Measure, Row, TableSpec
 from dsi.reporting.tables import write_table
@@ -42,3 +44,38 @@ def test_text_stays_text_in_latex_and_in_the_report(folder):
     report = (folder / "report.html").read_text()
     assert "&lt;b&gt;&amp;_1" in report
     assert "<script>" not in report
+
+
+@pytest.mark.parametrize(
+    ("better", "note"),
+    [
+        ([9, 10, 11], "Area: b lies above a."),
+        ([3, 4, 5], "Area: the intervals separate nothing."),
+        ([100], "With one seed, the intervals separate nothing"),
+    ],
+)
+def test_a_ranked_table_says_what_its_intervals_separate(tmp_path, better, note):
+    rows = []
+    for label, values in {"a": [1, 2, 3], "b": better}.items():
+        files = [tmp_path / f"{label}{seed}.csv" for seed in range(len(values))]
+        for seed, value in enumerate(values):
+            run = RunName(experiment="e", task="t", method=label, variant="v", seed=seed)
+            write_metrics(files[seed], run, {"area": Estimate(value, value - 1, value + 1)})
+        rows.append(Row(labels=(label,), files=files))
+    table = TableSpec(
+        caption=Caption(title="T", reading="R"),
+        preset="quick",
+        label_headings=("Method",),
+        measures=(Measure(metric="area", heading="Area", bounds=(0, None)),),
+        rows=rows,
+        ranked_by="area",
+    )
+    write_table(table, *(tmp_path / f"table.{kind}" for kind in ("csv", "md", "tex", "json")))
+    assert note in (tmp_path / "table.md").read_text()
+
+
+def test_a_band_is_over_the_seeds_mean_scores(tmp_path):
+    files = [tmp_path / f"{seed}.csv" for seed in range(3)]
+    for file, mean in zip(files, (71, 72, 73), strict=True):
+        write_curve(file, [(0, 0), (5, mean - 30), (5, mean + 30)])
+    assert band(files).loc[5].tolist() == pytest.approx([72, 69.516, 74.484], abs=1e-3)

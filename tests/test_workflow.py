@@ -92,9 +92,18 @@ def test_transfer_scores_another_policys_episodes_with_the_training_tasks_model(
     assert written == pytest.approx(model.score(frames).score, abs=1e-6)
 
 
+def test_a_fitted_detector_steers_a_retraining_on_seaquest(checkout):
+    tables = checkout / "results/test/tables"
+    shares = pd.read_csv(tables / "table_seaquest_n.csv").set_index("metric")["mean"]
+    assert shares[["n1", "n2", "n3", "n4", "n5"]].sum() == pytest.approx(100)
+    assert 1 < shares["mean_n"] < 5
+    assert "too small to rank anything" in (tables / "table_seaquest.md").read_text()
+
+
 def test_the_paper_preset_has_a_complete_plan(checkout):
     jobs = planned(checkout, "all", "--config", "preset=paper")
     assert sum(rule.startswith("train_pong") for rule in jobs) == 12
+    assert (jobs["collect_seaquest"], jobs["retrain_seaquest"]) == (100, 5 * 8)
 
 
 def test_a_second_run_does_nothing(checkout):

@@ -41,3 +41,36 @@ pong:
     reverse_loss: squared
     reverse_weight: 1
   dsi_stable: {length_jitter: 50}
+
+seaquest:
+  detector_seeds: 1
+  dqn: {}
+  dqn_job: {threads: 2, mem_mb: 6000, runtime: 1440}
+  source_steps: 10000000
+  games: {train: 8000, test: 2000}
+  shard_games: 100
+  dsi: {epochs: 2, batch_size: 16}
+  dsi_stable: {epochs: 2}
+  steps: 10000000
+
+doorkey:
+  seeds: 20
+  dqn:
+    envs: 16
+    learning_rate: 1.0e-3
+    batch_size: 64
+    buffer_size: 20000
+    updates_per_step: 0.125
+    target_every: 50
+    discount: 0.95
+    exploration_share: 0.5
+    evaluations: 12
+    evaluation_games: 20
+  dqn_job: {threads: 1, mem_mb: 1500, runtime: 20}
+  source_steps: 24000
+  games: {train: 1000, test: 200}
+  shard_games: 500
+  window: 50
+  dsi: {width: 0.25, epochs: 5, batch_size: 16, learning_rate: 1.0e-3}
+  dsi_stable: {epochs: 5}
+  steps: 24000

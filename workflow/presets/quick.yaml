@@ -47,3 +47,36 @@ pong:
     epochs: 4
     learning_rate: 1.0e-3
   dsi_stable: {length_jitter: 50, shrink: 3, epochs: 4}
+
+seaquest:
+  dqn: {width: 0.25, envs: 4, buffer_size: 10000, target_every: 100, evaluations: 2, evaluation_games: 2}
+  dqn_job: {threads: 1, mem_mb: 2000, runtime: 20}
+  source_steps: 2000
+  games: {train: 16, test: 4}
+  shard_games: 16
+  dsi: {width: 0.25, shrink: 3, epochs: 2, batch_size: 16, learning_rate: 1.0e-3}
+  dsi_stable: {}
+  steps: 2000
+  lookaheads: [1-step, 3-step, 5-step, random, dsi, dsi-no-orthogonal]
+
+doorkey:
+  dqn:
+    envs: 16
+    learning_rate: 1.0e-3
+    batch_size: 64
+    buffer_size: 20000
+    updates_per_step: 0.125
+    target_every: 50
+    discount: 0.95
+    exploration_share: 0.5
+    evaluations: 8
+    evaluation_games: 8
+  dqn_job: {threads: 1, mem_mb: 1500, runtime: 20}
+  source_steps: 24000
+  games: {train: 150, test: 40}
+  shard_games: 500
+  window: 50
+  dsi: {width: 0.25, epochs: 3, batch_size: 16, learning_rate: 1.0e-3}
+  dsi_stable: {}
+  steps: 24000
+  lookaheads: [1-step, 3-step, 5-step, random, dsi]

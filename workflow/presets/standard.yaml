@@ -41,3 +41,36 @@ pong:
     epochs: 8
     learning_rate: 5.0e-4
   dsi_stable: {length_jitter: 50, shrink: 3}
+
+seaquest:
+  detector_seeds: 1
+  dqn: {width: 0.5, learning_rate: 2.5e-4, target_every: 250, evaluations: 5}
+  dqn_job: {threads: 1, mem_mb: 3000, runtime: 240}
+  source_steps: 500000
+  games: {train: 300, test: 50}
+  shard_games: 50
+  dsi: {width: 0.25, shrink: 2, epochs: 4, batch_size: 16, learning_rate: 5.0e-4}
+  dsi_stable: {shrink: 2, epochs: 4}
+  steps: 50000
+
+doorkey:
+  seeds: 5
+  dqn:
+    envs: 16
+    learning_rate: 1.0e-3
+    batch_size: 64
+    buffer_size: 20000
+    updates_per_step: 0.125
+    target_every: 50
+    discount: 0.95
+    exploration_share: 0.5
+    evaluations: 12
+    evaluation_games: 10
+  dqn_job: {threads: 1, mem_mb: 1500, runtime: 20}
+  source_steps: 24000
+  games: {train: 300, test: 60}
+  shard_games: 500
+  window: 50
+  dsi: {width: 0.25, epochs: 5, batch_size: 16, learning_rate: 1.0e-3}
+  dsi_stable: {epochs: 5}
+  steps: 24000

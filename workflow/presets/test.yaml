@@ -38,3 +38,16 @@ pong:
     shrink: 3
     epochs: 1
   dsi_stable: {length_jitter: 50, width: 0.0625, shrink: 3, epochs: 1}
+
+seaquest:
+  dqn: {width: 0.125, envs: 2, buffer_size: 1000, learning_starts: 200, evaluations: 1, evaluation_games: 1}
+  dqn_job: {threads: 1, mem_mb: 1500, runtime: 10}
+  source_steps: 300
+  games: {train: 6, test: 2}
+  shard_games: 6
+  dsi: {width: 0.0625, shrink: 3, epochs: 1, batch_size: 16}
+  dsi_stable: {}
+  steps: 300
+  lookaheads: [3-step, dsi]
+
+doorkey: null

@@ -9,6 +9,7 @@ from dsi.pipeline.config import load_config
 from dsi.pipeline.experiments import experiments
 from dsi.pipeline.gridworld.runs import GridWorldRuns
 from dsi.pipeline.pong.runs import PongRuns
+from dsi.pipeline.retraining.runs import CONSTANT, retraining_runs
 from dsi.pipeline.runs import model_source
 from dsi.reporting.specs import FigureSpec, TableSpec
 from dsi.runtime.sources import resource_digest, source_digest
@@ -25,6 +26,7 @@ TRAINED = {(run.task, run.method, run.variant): run for each in EXPERIMENTS for 
 LEARNED = {method for _, method, _ in TRAINED}
 TARGETS = {each.name: list(each.exhibits) for each in EXPERIMENTS} | {n: [n] for n in EXHIBITS}
 PONG = PongRuns(CONFIG)
+RETRAINING = {runs.task: runs for runs in retraining_runs(CONFIG)}
 
 RUN = "{task}/seed{seed}/{method}/{variant}"
 EPISODES = f"{OUT}/episodes/{{task}}/seed{{seed}}"
@@ -143,3 +145,24 @@ def pong_attacked_policy(wildcards):
 
 def pong_budgets(wildcards):
     return PONG.budgets(wildcards.task, wildcards.variant)
+
+
+def window_shards(wildcards):
+    shards = RETRAINING[wildcards.task].shards(wildcards.split)
+    return [SHARD.format(**wildcards, start=start, stop=stop) for start, stop in shards]
+
+
+def steering_model(wildcards):
+    if wildcards.method == CONSTANT:
+        return []
+    seed = int(wildcards.seed) % RETRAINING[wildcards.task].detector_seeds
+    return MODEL.format(**{**wildcards, "seed": seed})
+
+
+def lookahead_option(wildcards):
+    return f"--n {wildcards.variant}" if wildcards.method == CONSTANT else "--model"
+
+
+def retraining_code(wildcards):
+    constant = wildcards.method == CONSTANT
+    return code("dqn_retrain") if constant else code_with_method("dqn_retrain")(wildcards)

@@ -5,8 +5,8 @@ from pathlib import Path
 from dsi.agents.a3c.policy_file import POLICY_FORMAT
 from dsi.agents.a3c.settings import A3cSettings
 from dsi.agents.a3c.trainer import train
+from dsi.episodes.curve import write_curve
 from dsi.errors import DsiError
-from dsi.runtime.files import write_text
 from dsi.tasks.pong import Pong
 
 
@@ -31,5 +31,5 @@ def main(
             "hardware": run.hardware,
         }
         POLICY_FORMAT.write(path, run.snapshots[count], description)
-    write_text(curve, "step,score\n" + "".join(f"{step},{score:g}\n" for step, score in run.games))
+    write_curve(curve, run.games)
     resume.unlink(missing_ok=True)

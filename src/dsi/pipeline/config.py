@@ -10,6 +10,7 @@ from pydantic import PositiveInt
 from dsi.errors import DsiError
 from dsi.pipeline.gridworld.config import GridWorldConfig
 from dsi.pipeline.pong.config import PongConfig
+from dsi.pipeline.retraining.config import RetrainingConfig
 from dsi.pipeline.sizes import JobSize
 from dsi.settings import Settings
 
@@ -22,6 +23,8 @@ class Config(Settings):
     training_job: JobSize
     gridworld: GridWorldConfig
     pong: PongConfig
+    seaquest: RetrainingConfig | None
+    doorkey: RetrainingConfig | None
 
     @property
     def folder(self) -> Path:

@@ -9,6 +9,9 @@ from dsi.pipeline.gridworld.runs import GridWorldRuns
 from dsi.pipeline.pong import figures as pong_figures
 from dsi.pipeline.pong import tables as pong_tables
 from dsi.pipeline.pong.runs import PongRuns
+from dsi.pipeline.retraining import figures as retraining_figures
+from dsi.pipeline.retraining import tables as retraining_tables
+from dsi.pipeline.retraining.runs import RetrainingRuns, retraining_runs
 from dsi.pipeline.runs import Run
 from dsi.reporting.specs import FigureSpec, TableSpec
 
@@ -22,7 +25,7 @@ class Experiment:
 
 
 def experiments(config: Config) -> list[Experiment]:
-    return [_gridworld(config), _pong(config)]
+    return [_gridworld(config), _pong(config), *map(_retraining, retraining_runs(config))]
 
 
 def _gridworld(config: Config) -> Experiment:
@@ -54,3 +57,18 @@ def _pong(config: Config) -> Experiment:
             "table_transfer": pong_tables.table_transfer(config),
         },
     )
+
+
+def _retraining(runs: RetrainingRuns) -> Experiment:
+    game = runs.game
+    exhibits: dict[str, TableSpec | FigureSpec] = {
+        f"table_{game}_source": retraining_tables.table_source(runs),
+        f"figure_{game}_source": retraining_figures.figure_source(runs),
+        f"table_{game}_detectors": retraining_tables.table_detectors(runs),
+        f"figure_{game}_scores": retraining_figures.figure_scores(runs),
+        f"table_{game}": retraining_tables.table_retraining(runs),
+        f"figure_{game}": retraining_figures.figure_retraining(runs),
+    }
+    if (lookahead := retraining_tables.table_lookahead(runs)).rows:
+        exhibits[f"table_{game}_n"] = lookahead
+    return Experiment(game, list(runs.learned.values()), exhibits)

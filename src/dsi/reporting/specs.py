@@ -21,7 +21,7 @@ class Measure(Settings):
     metric: str
     heading: str
     digits: int = 1
-    bounds: tuple[float, float] = (0, 100)
+    bounds: tuple[float, float | None] = (0, 100)
     """An interval is cut to the values that the measure can take."""
 
 
@@ -40,6 +40,8 @@ class TableSpec(Settings):
     label_headings: tuple[str, ...]
     measures: tuple[Measure, ...]
     rows: tuple[Row, ...]
+    ranked_by: str | None = None
+    """A note then says which rows this metric's intervals separate."""
 
     @property
     def files(self) -> list[Path]:
@@ -58,7 +60,10 @@ class StripSpec(FigureSpec):
     job = "strips"
     episodes: Path
     outcomes: tuple[str, ...]
-    """For each entry, the next episode in the file with that outcome."""
+    """For each entry, the next episode in the file with that outcome.
+
+    A return counts as "rewarded" or "unrewarded".
+    """
     scores: dict[str, Path]
     marks: dict[str, str] = Field(default_factory=dict)
     """The ground truth to shade, and its name in the legend."""
@@ -77,6 +82,16 @@ class CurveSpec(FigureSpec):
     @property
     def files(self) -> list[Path]:
         return list(self.curves.values())
+
+
+class BandSpec(FigureSpec):
+    job = "bands"
+    curves: dict[str, list[Path]]
+    """For each seed, a file with rows of step,score: several games at each step."""
+
+    @property
+    def files(self) -> list[Path]:
+        return [file for files in self.curves.values() for file in files]
 
 
 class TrendSpec(FigureSpec):

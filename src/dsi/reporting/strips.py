@@ -39,9 +39,13 @@ def draw_strips(spec: StripSpec) -> Figure:
 
 def _first_with_outcomes(store: EpisodeStore, outcomes: tuple[str, ...]) -> list[int]:
     """The first that fit, not the best-looking. An outcome that never occurs is left out."""
+    kinds = [
+        ("rewarded" if each > 0 else "unrewarded") if isinstance(each, float) else each
+        for each in store.outcomes
+    ]
     chosen: list[int] = []
     for wanted in outcomes:
-        fitting = [i for i, each in enumerate(store.outcomes) if each == wanted and i not in chosen]
+        fitting = [i for i, kind in enumerate(kinds) if kind == wanted and i not in chosen]
         chosen += fitting[:1]
     return chosen or [0]
 
@@ -52,7 +56,10 @@ def _draw_episode(
     ratios = [_strip_inches(episode)] + [0.75 * _SCORE_ROW_INCHES] * len(scores)
     strip, *rows = panel.subplots(len(ratios), sharex=True, height_ratios=ratios)
     stride = _draw_frames(strip, episode.observations)
-    title = f"Episode {episode.name}: {episode.outcome}"
+    outcome = episode.outcome
+    title = f"Episode {episode.name}: " + (
+        f"return {outcome:.4g}" if isinstance(outcome, float) else f"{outcome}"
+    )
     title += f" (one frame in {stride} shown)" if stride > 1 else ""
     strip.set_title(title, loc="left", fontsize=10)
     for axes, (label, values) in zip(rows, scores.items(), strict=True):

@@ -26,7 +26,7 @@ _LATEX = {
 
 def write_table(table: TableSpec, csv: Path, markdown: Path, latex: Path, section: Path) -> None:
     numbers = summarise(table)
-    notes = (*table.caption.notes, _method_note(table, numbers))
+    notes = (*table.caption.notes, *_ranking_notes(table, numbers), _method_note(table, numbers))
     shown = Section(
         caption=table.caption.model_copy(update={"notes": notes}),
         cells=_cells(table, numbers),
@@ -36,6 +36,22 @@ def write_table(table: TableSpec, csv: Path, markdown: Path, latex: Path, sectio
     write_text(markdown, _markdown(shown))
     write_text(latex, _latex(shown))
     shown.write(section)
+
+
+def _ranking_notes(table: TableSpec, numbers: pd.DataFrame) -> list[str]:
+    lines = numbers[numbers["metric"] == table.ranked_by].set_index(table.label_headings[0])
+    if lines.empty:
+        return []
+    if (lines["seeds"] < 2).any():
+        return ["With one seed, the intervals separate nothing: trainings vary more than games do."]
+    heading = next(each.heading for each in table.measures if each.metric == table.ranked_by)
+    below = {label: lines.index[lines["high"] < low] for label, low in lines["low"].items()}
+    wins = [
+        f"{label} lies above {' and '.join(beaten)}"
+        for label, beaten in below.items()
+        if len(beaten)
+    ]
+    return [f"{heading}: {'; '.join(wins) or 'the intervals separate nothing'}."]
 
 
 def _method_note(table: TableSpec, numbers: pd.DataFrame) -> str:

@@ -26,6 +26,7 @@ class Checkpoint:
     path: Path | None
     fingerprint: str
     _saved_at: float = field(default_factory=time.monotonic)
+    _seconds_to_save: float = 0.0
 
     def load(self) -> dict[str, Any] | None:
         if self.path is None or not self.path.exists():
@@ -43,10 +44,14 @@ class Checkpoint:
         return state
 
     def is_due(self) -> bool:
-        return time.monotonic() - self._saved_at >= SECONDS_BETWEEN_SAVES
+        """A state that takes over a second to save, such as a replay buffer, is due less often."""
+        pause = SECONDS_BETWEEN_SAVES * max(1, self._seconds_to_save)
+        return time.monotonic() - self._saved_at >= pause
 
     def save(self, state: dict[str, Any]) -> None:
+        started = time.monotonic()
         if self.path is not None:
             with atomic_output(self.path) as scratch, scratch.open("wb") as file:
                 torch.save({"fingerprint": self.fingerprint, "state": state}, file)
         self._saved_at = time.monotonic()
+        self._seconds_to_save = self._saved_at - started

@@ -5,18 +5,16 @@ from typing import Any
 import numpy as np
 from minigrid.core.actions import Actions
 from minigrid.core.constants import DIR_TO_VEC
-from minigrid.core.grid import Grid
 from minigrid.core.world_object import Door, Key, WorldObj
 from minigrid.envs.keycorridor import KeyCorridorEnv
 
 from dsi.episodes.record import Array, Episode
+from dsi.tasks.minigrid_view import agent_view
 
 ENVIRONMENT = "MiniGrid-KeyCorridorS6R3-v0"
-TILE_PIXELS = 4
 
 Cell = tuple[int, int]
 _STEPS: list[Cell] = [(int(x), int(y)) for x, y in DIR_TO_VEC]
-_FACING_UP = 3
 
 
 class _KeyCorridor(KeyCorridorEnv):
@@ -94,18 +92,6 @@ class Walk:
             truth={key: np.array([step[key] for step in self._truth]) for key in self._truth[0]},
         )
 
-    def view(self) -> Array:
-        """The same picture as MiniGrid's `get_pov_render`, several times sooner."""
-        grid, visible = self.env.gen_obs_grid()
-        size = grid.width
-        agent = (size - 1) * size + size // 2
-        tiles = [
-            Grid.render_tile(content, _FACING_UP if index == agent else None, lit, TILE_PIXELS)
-            for index, (content, lit) in enumerate(zip(grid.grid, visible.T.flat, strict=True))
-        ]
-        rows = np.array(tiles).reshape(size, size, TILE_PIXELS, TILE_PIXELS, 3).swapaxes(1, 2)
-        return rows.reshape(size * TILE_PIXELS, size * TILE_PIXELS, 3).astype(np.uint8)
-
     def _at(self, cell: Cell) -> WorldObj | None:
         return self.env.grid.get(*cell)
 
@@ -122,7 +108,7 @@ class Walk:
         key_taken: bool = False,
         detour: bool = False,
     ) -> None:
-        self._frames.append(self.view())
+        self._frames.append(agent_view(self.env))
         self._moves.append(self.env.agent_dir)
         self._rewards.append(reward)
         self._truth.append(

@@ -1,0 +1,1 @@
+"""Tianshou's DQN, and the paper's adaptive multi-step variant of it."""

@@ -1,0 +1,1 @@
+"""The policy-improvement experiment, on Seaquest and on DoorKey."""

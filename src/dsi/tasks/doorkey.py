@@ -1,0 +1,35 @@
+"""MiniGrid's DoorKey in pixels: fetch the key, open the door, and reach the goal for one reward."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from minigrid.core.actions import Actions
+from minigrid.envs.doorkey import DoorKeyEnv
+
+from dsi.episodes.record import Array
+from dsi.tasks.minigrid_view import TILE_PIXELS, agent_view
+
+_ROOM_CELLS = 5
+_VIEW_CELLS = 5
+_USEFUL_ACTIONS = Actions.left, Actions.right, Actions.forward, Actions.pickup, Actions.toggle
+
+
+class DoorKey(DoorKeyEnv):
+    def __init__(self) -> None:
+        super().__init__(size=_ROOM_CELLS, agent_view_size=_VIEW_CELLS)
+        side = _VIEW_CELLS * TILE_PIXELS
+        self.observation_space = gym.spaces.Box(0, 255, (side, side, 3), np.uint8)
+        self.action_space = gym.spaces.Discrete(len(_USEFUL_ACTIONS))
+        self._views: dict[tuple[Any, ...], Array] = {}
+
+    def gen_obs(self) -> Array:
+        """Drawing is most of a step's cost, and this small room has only a few hundred states."""
+        cells = (cell and cell.encode() for cell in self.grid.grid)
+        state = *self.agent_pos, self.agent_dir, self.carrying is None, *cells
+        if state not in self._views:
+            self._views[state] = agent_view(self)
+        return self._views[state].copy()
+
+    def step(self, action: Any) -> Any:
+        return super().step(_USEFUL_ACTIONS[action])
