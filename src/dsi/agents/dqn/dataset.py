@@ -18,12 +18,16 @@ _USUAL_EPSILON = 0.05
 def mixed_games(
     game: GameName, policies: Sequence[Path], seeds: Sequence[int]
 ) -> Iterator[Playthrough]:
-    """Each seed draws its own policy and epsilon, so that sharding does not change its game."""
+    """The policies and random play take turns. Young policies may never score; chance does.
+
+    A game follows from its seed alone, so sharding does not change it.
+    """
     plans: dict[Path, list[tuple[int, float]]] = {policy: [] for policy in policies}
     for seed in seeds:
         rng = np.random.default_rng([seed, 2])
         epsilon = rng.random() if rng.random() < _SHARE_WITH_RANDOM_EPSILON else _USUAL_EPSILON
-        plans[policies[int(rng.integers(len(policies)))]].append((seed, epsilon))
+        turn = seed % (len(policies) + 1)
+        plans[policies[turn - 1]].append((seed, epsilon if turn else 1.0))
     player = Player(GAMES[game])
     for policy, games in plans.items():
         yield from player.play(load_q_network(policy, game, player.envs[0]), games)

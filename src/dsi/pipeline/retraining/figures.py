@@ -10,8 +10,8 @@ def figure_source(runs: RetrainingRuns) -> BandSpec:
     return BandSpec(
         caption=Caption(
             title=f"DQN's learning curve on {TITLES[runs.game]}",
-            reading="The point at step 0 is random play. Each later one is a checkpoint that plays"
-            " a share of the dataset.",
+            reading="The point at step 0 is random play. Each later one is a checkpoint. They"
+            " play the dataset in equal shares.",
             notes=_notes(runs, seeds=1),
         ),
         curves={"3-step DQN": [runs.source_curve]},

@@ -46,6 +46,7 @@ def table_detectors(runs: RetrainingRuns) -> TableSpec:
     networks = "; ".join(
         f"{name}: {each.width:g} × the paper's width, {each.epochs} epochs, shrink {each.shrink}"
         for name, each in (("dsi", config.dsi), ("dsi-stable", config.dsi_stable))
+        if any(run.method == name for run in runs.detectors().values())
     )
     return TableSpec(
         caption=Caption(
