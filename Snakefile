@@ -11,6 +11,7 @@ include: "workflow/rules/detectors.smk"
 include: "workflow/rules/gridworld.smk"
 include: "workflow/rules/pong.smk"
 include: "workflow/rules/retraining.smk"
+include: "workflow/rules/mujoco.smk"
 include: "workflow/rules/exhibits.smk"
 
 
@@ -19,3 +20,5 @@ rule all:
     default_target: True
     input:
         rules.report.output,
+    message:
+        " ".join(["The report is {input}.", *LEFT_OUT])

@@ -37,3 +37,10 @@ def planted_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("planted") / "episodes.h5"
     dsi.write_episodes(path, planted_episodes(24, seed=0))
     return path
+
+
+@pytest.fixture(scope="session")
+def mujoco_clone():
+    if not (folder := os.environ.get("DSI_MUJOCO")):
+        pytest.skip("set DSI_MUJOCO to a clone of openai/multiagent-competition")
+    return Path(folder).resolve()

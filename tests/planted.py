@@ -13,16 +13,19 @@ _SIGNALS = 8
 
 
 def planted_episodes(
-    count: int, seed: int, *, frames: bool = True, returns: bool = False
+    count: int, seed: int, *, frames: bool = True, returns: bool = False, from_end: int = 0
 ) -> Iterator[Episode]:
     """At the step marked by the truth `cause`, a cue shows the class or the size of the return.
 
-    Lengths, the cue's step and the decoys are all independent of the outcome.
+    Lengths, the cue's step and the decoys are all independent of the outcome. The cue
+    lies anywhere, unless `from_end` fixes its place.
     """
     rng = np.random.default_rng(seed)
     for index in range(count):
         steps = int(rng.integers(_SHORTEST, _LONGEST + 1))
         cause, *decoys = rng.choice(steps, 1 + _DECOYS, replace=False)
+        if from_end:
+            cause = steps - from_end
         amount = rng.uniform(-1, 1) if returns else (-1.0, 1.0)[index % 2]
         signals = rng.normal(0, 0.03, (steps, _SIGNALS))
         signals[cause, :2] += 0.35 + 0.35 * amount, 0.35 - 0.35 * amount

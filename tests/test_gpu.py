@@ -8,6 +8,7 @@ from dsi.agents.dqn.settings import DqnSettings
 from dsi.agents.dqn.trainer import Training
 from dsi.detectors.api import detector_class
 from dsi.detectors.data import DataSummary
+from dsi.pipeline.peers import ALL_PEERS
 from dsi.settings import Settings
 
 pytestmark = pytest.mark.gpu
@@ -16,6 +17,7 @@ VARIANTS = [
     ("dsi", {}),
     ("dsi", {"network": "3dcnn"}),
     ("dsi-stable", {}),
+    *((peer, {}) for peer in ALL_PEERS),
 ]
 
 

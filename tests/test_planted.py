@@ -5,6 +5,7 @@ import pytest
 from planted import planted_episodes
 
 import dsi
+from dsi.pipeline.peers import ALL_PEERS
 
 BRISK = {"width": 0.125, "epochs": 12, "batch_size": 16, "learning_rate": 3e-3}
 
@@ -42,3 +43,12 @@ def test_dsi_stable_marks_a_change_beside_the_planted_frame(tmp_path, frames, re
 
 def test_the_decoys_fool_frame_difference(tmp_path):
     assert np.mean(misses(tmp_path, "frame-difference", {}) <= 1) < 0.5
+
+
+@pytest.mark.parametrize("frames", [True, False])
+@pytest.mark.parametrize("method", ALL_PEERS)
+def test_a_peer_marks_the_planted_step(tmp_path, method, frames):
+    from_end = 7 if method == "edge" else 0  # its weights belong to places, not to contents
+    problem = {"frames": frames, "returns": True, "from_end": from_end}
+    runs = (misses(tmp_path, method, BRISK, seed, **problem) for seed in range(3))
+    assert any(np.mean(each <= 1) > 0.7 for each in runs)  # chance is 22%

@@ -10,7 +10,7 @@ from conftest import ROOT
 from dsi import DsiError, Episode, EpisodeStore, write_episodes
 from dsi.agents.a3c.policy_file import load_policy
 from dsi.agents.pong import PongPlayer
-from dsi.evaluation.pong_attack import played, pong_attacker
+from dsi.evaluation.stored_attack import played, stored_attacker
 from dsi.jobs import merge, pong_collect
 from dsi.pipeline.config import load_config
 from dsi.tasks.pong import Pong
@@ -56,7 +56,7 @@ def test_an_attack_on_no_steps_reproduces_every_frame_and_outcome_in_any_batch(c
     store, player = collected
     for batch in ([5, 2, 0, 4, 1], [3]):
         for index, replay in zip(
-            batch, player.rallies((store[i].seed, ()) for i in batch), strict=True
+            batch, player.episodes((store[i].seed, ()) for i in batch), strict=True
         ):
             np.testing.assert_array_equal(replay.observations, store[index].observations)
             assert replay.outcome == store[index].outcome
@@ -65,7 +65,7 @@ def test_an_attack_on_no_steps_reproduces_every_frame_and_outcome_in_any_batch(c
 def test_an_attack_replaces_its_action_and_nothing_before(collected):
     store, player = collected
     for original, attacked in zip(
-        store, player.rallies((e.seed, {30}) for e in store), strict=True
+        store, player.episodes((e.seed, {30}) for e in store), strict=True
     ):
         np.testing.assert_array_equal(attacked.observations[:31], original.observations[:31])
         assert attacked.actions[30] != original.actions[30]
@@ -75,7 +75,7 @@ def test_replays_that_skip_to_a_bookmark_end_as_whole_replays_do(collected):
     store, player = collected
     firsts = 70, 48, 100, 47, 48
     plans = [(each.seed, range(first, first + 4)) for first in firsts for each in store]
-    expected = [each.outcome for each in player.rallies(plans)]
+    expected = [each.outcome for each in player.episodes(plans)]
     assert len(set(expected)) > 1
     assert player.outcomes(plans[:6]) + player.outcomes(plans[6:]) == expected
 
@@ -83,13 +83,15 @@ def test_replays_that_skip_to_a_bookmark_end_as_whole_replays_do(collected):
 def test_attacking_every_step_undoes_the_wins(collected):
     store, _ = collected
     scores = [np.ones(length) for length in store.lengths]
-    metrics = pong_attacker(PLAYER, store, offset=0).measure(played(store), scores, budget=200)
+    metrics = stored_attacker("pong", PLAYER, store, offset=0).measure(
+        played(store), scores, budget=200
+    )
     assert metrics["wins_lost_200"].value > 60
 
 
 def test_another_policy_cannot_replay_the_episodes(collected):
     with pytest.raises(DsiError, match="does not replay episode 'test-3'"):
-        pong_attacker(MAIN, collected[0], offset=0)
+        stored_attacker("pong", MAIN, collected[0], offset=0)
 
 
 def test_the_policy_values_the_end_of_a_won_rally_above_its_start(collected):
@@ -143,4 +145,4 @@ def test_baby_a3cs_checkpoints_score_at_least_18(name):
 def test_a_shipped_policy_beats_the_opponent_yet_loses_some_rallies(policy):
     player = PongPlayer(policy, ACTIONS)
     assert np.mean(list(player.game_scores(range(16)))) > (15 if policy == MAIN else 0)
-    assert {"win", "loss"} <= {each.outcome for each in player.rallies((n, ()) for n in range(96))}
+    assert {"win", "loss"} <= {each.outcome for each in player.episodes((n, ()) for n in range(96))}

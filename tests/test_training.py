@@ -7,7 +7,7 @@ from planted import planted_episodes
 
 import dsi
 from dsi.detectors import learned
-from dsi.detectors.api import fit_to_file
+from dsi.detectors.api import detector_class, fit_to_file
 from dsi.detectors.registry import method_names
 from dsi.runtime import checkpoints
 
@@ -19,7 +19,7 @@ def same_weights(first, second):
     return all(map(torch.equal, first.state_dict().values(), second.state_dict().values()))
 
 
-@pytest.mark.parametrize("method", ["dsi", "dsi-stable"])
+@pytest.mark.parametrize("method", ["dsi", "dsi-stable", "rationale-net", "edge"])
 def test_the_seed_alone_decides_the_model(planted_file, method):
     before = torch.get_rng_state()
     first, again, other = (dsi.fit(planted_file, method, seed=n, settings=TINY) for n in (1, 1, 2))
@@ -30,11 +30,16 @@ def test_the_seed_alone_decides_the_model(planted_file, method):
 
 @pytest.mark.parametrize("method", method_names())
 def test_a_saved_model_keeps_its_settings_and_scores(planted_file, tmp_path, method):
-    fitted = dsi.fit(planted_file, method, seed=3, settings=TINY if "dsi" in method else {})
+    learns = issubclass(detector_class(method), learned.LearnedDetector)
+    fitted = dsi.fit(planted_file, method, seed=3, settings=TINY if learns else {})
     fitted.save(tmp_path / "model")
     loaded = dsi.load_model(tmp_path / "model")
     assert (loaded.method, loaded.settings, loaded.seed) == (method, fitted.settings, 3)
     np.testing.assert_array_equal(loaded.score(FRAMES).score, fitted.score(FRAMES).score)
+    for length in (1, 40):  # shorter and longer than any in training
+        scores = loaded.score(np.resize(FRAMES, (length, *FRAMES.shape[1:]))).score
+        assert scores.shape == (length,)
+        assert ((scores >= 0) & (scores <= 1)).all()
 
 
 @pytest.fixture

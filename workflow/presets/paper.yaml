@@ -74,3 +74,10 @@ doorkey:
   dsi: {width: 0.25, epochs: 5, batch_size: 16, learning_rate: 1.0e-3}
   dsi_stable: {epochs: 5}
   steps: 24000
+
+mujoco:
+  seeds: 3
+  episodes: {train: 32000, validation: 500, test: 500}
+  shard_episodes: 2000
+  dsi: {}
+  dsi_stable: {}

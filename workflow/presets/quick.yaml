@@ -7,6 +7,7 @@ gridworld:
   episodes_m: {train: 400, validation: 100, test: 100}
   dsi: {width: 0.25, epochs: 5, batch_size: 16, learning_rate: 1.0e-3}
   dsi_stable: {}
+  peers: []
   epochs_3dcnn: 2
   sweep:
     compactness_weight: [0.001, 0.005, 0.01]
@@ -47,6 +48,7 @@ pong:
     epochs: 4
     learning_rate: 1.0e-3
   dsi_stable: {length_jitter: 50, shrink: 3, epochs: 4}
+  peers: []
 
 seaquest:
   dqn: {width: 0.25, envs: 4, buffer_size: 10000, target_every: 100, evaluations: 2, evaluation_games: 2}
@@ -80,3 +82,9 @@ doorkey:
   dsi_stable: {}
   steps: 24000
   lookaheads: [1-step, 3-step, 5-step, random, dsi]
+
+mujoco:
+  episodes: {train: 200, validation: 16, test: 32}
+  shard_episodes: 200
+  dsi: {width: 0.25, epochs: 8, batch_size: 16, learning_rate: 1.0e-3}
+  dsi_stable: {}

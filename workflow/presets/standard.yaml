@@ -74,3 +74,9 @@ doorkey:
   dsi: {width: 0.25, epochs: 5, batch_size: 16, learning_rate: 1.0e-3}
   dsi_stable: {epochs: 5}
   steps: 24000
+
+mujoco:
+  episodes: {train: 2000, validation: 96, test: 200}
+  shard_episodes: 500
+  dsi: {width: 0.25, epochs: 12, batch_size: 16, learning_rate: 1.0e-3}
+  dsi_stable: {}

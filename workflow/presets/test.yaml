@@ -7,6 +7,7 @@ gridworld:
   episodes_m: {train: 16, validation: 8, test: 8}
   dsi: {width: 0.0625, epochs: 1, batch_size: 16}
   dsi_stable: {width: 0.0625, epochs: 1}
+  peers: []
   epochs_3dcnn: 1
   sweep: {compactness_weight: [0.005, 0.01], importance_weight: [1], reverse_weight: [2]}
   sweep_seeds: 1
@@ -38,6 +39,7 @@ pong:
     shrink: 3
     epochs: 1
   dsi_stable: {length_jitter: 50, width: 0.0625, shrink: 3, epochs: 1}
+  peers: []
 
 seaquest:
   dqn: {width: 0.125, envs: 2, buffer_size: 1000, learning_starts: 200, evaluations: 1, evaluation_games: 1}
@@ -51,3 +53,11 @@ seaquest:
   lookaheads: [3-step, dsi]
 
 doorkey: null
+
+mujoco:
+  episodes: {train: 12, validation: 4, test: 4}
+  shard_episodes: 12
+  budgets: [30]
+  dsi: {width: 0.0625, epochs: 1}
+  dsi_stable: {width: 0.0625, epochs: 1}
+  peers: [rudder]

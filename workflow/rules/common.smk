@@ -8,6 +8,7 @@ from dsi.errors import DsiError
 from dsi.pipeline.config import load_config
 from dsi.pipeline.experiments import experiments
 from dsi.pipeline.gridworld.runs import GridWorldRuns
+from dsi.pipeline.mujoco.runs import GAMES, MujocoRuns
 from dsi.pipeline.pong.runs import PongRuns
 from dsi.pipeline.retraining.runs import CONSTANT, retraining_runs
 from dsi.pipeline.runs import model_source
@@ -25,7 +26,10 @@ EXHIBITS = {name: spec for each in EXPERIMENTS for name, spec in each.exhibits.i
 TRAINED = {(run.task, run.method, run.variant): run for each in EXPERIMENTS for run in each.trained}
 LEARNED = {method for _, method, _ in TRAINED}
 TARGETS = {each.name: list(each.exhibits) for each in EXPERIMENTS} | {n: [n] for n in EXHIBITS}
+REPORTED = [name for each in EXPERIMENTS if not each.left_out for name in each.exhibits]
+LEFT_OUT = [each.left_out for each in EXPERIMENTS if each.left_out]
 PONG = PongRuns(CONFIG)
+MUJOCO = MujocoRuns(CONFIG)
 RETRAINING = {runs.task: runs for runs in retraining_runs(CONFIG)}
 
 RUN = "{task}/seed{seed}/{method}/{variant}"
@@ -59,13 +63,13 @@ def job(name, options):
     )
 
 
-def code(name):
+def code(name, *chosen_by_name):
     """A param that changes with the job's source, so that an edit reruns it."""
-    return source_digest(f"dsi.jobs.{name}")
+    return source_digest(f"dsi.jobs.{name}", *chosen_by_name)
 
 
 def code_with_method(name):
-    return lambda wildcards: source_digest(f"dsi.jobs.{name}", method_module(wildcards.method))
+    return lambda wildcards: code(name, method_module(wildcards.method))
 
 
 def run_name(experiment):
@@ -166,3 +170,21 @@ def lookahead_option(wildcards):
 def retraining_code(wildcards):
     constant = wildcards.method == CONSTANT
     return code("dqn_retrain") if constant else code_with_method("dqn_retrain")(wildcards)
+
+
+def mujoco_source(wildcards, output):
+    """Taking `output` keeps Snakemake from fetching the files again when only this changes."""
+    return CONFIG.mujoco.source
+
+
+def mujoco_folder(wildcards):
+    return MUJOCO.assets.as_posix()
+
+
+def mujoco_shards(wildcards):
+    shards = MUJOCO.shards(wildcards.split)
+    return [SHARD.format(**wildcards, start=start, stop=stop) for start, stop in shards]
+
+
+def mujoco_budgets(wildcards):
+    return MUJOCO.budgets(wildcards.variant)

@@ -57,8 +57,8 @@ rule figure:
 rule report:
     """One self-contained page with every table and figure."""
     input:
-        files=exhibit_files(EXHIBITS),
-        sections=expand(SECTION, name=EXHIBITS),
+        files=exhibit_files(REPORTED),
+        sections=expand(SECTION, name=REPORTED),
     output:
         f"{OUT}/report.html",
     log:
@@ -71,13 +71,14 @@ rule report:
     params:
         preset=CONFIG.preset,
         summary=CONFIG.summary,
+        left_out=LEFT_OUT,
         code=code("report"),
         template=resource_digest("reporting/report.html"),
     shell:
         job(
             "report",
             "--sections {input.sections:q} --preset {params.preset:q} --summary={params.summary:q}"
-            " --output {output:q}",
+            " --left-out {params.left_out:q} --output {output:q}",
         )
 
 

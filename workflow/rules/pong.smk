@@ -121,13 +121,15 @@ rule pong_window:
     resources:
         **MEDIUM_JOB,
     params:
+        agent="pong",
+        policy=pong_attacked_policy,
         budget=pong_budgets,
         offset=CONFIG.pong.attack_offset,
-        code=code("pong_window"),
+        code=code("window", "dsi.agents.pong"),
     shell:
         job(
-            "pong_window",
-            "--policy {input.policy:q} --validation {input.validation:q}"
+            "window",
+            "--agent {params.agent} --policy {params.policy:q} --validation {input.validation:q}"
             " --episodes {input.episodes:q} --budget {params.budget} --offset {params.offset}"
             " --output {output:q}",
         )
@@ -177,14 +179,16 @@ rule pong_attack:
         **MEDIUM_JOB,
     params:
         run=run_name("pong"),
+        agent="pong",
+        policy=pong_attacked_policy,
         episodes=CONFIG.pong.attacked_episodes,
         budgets=pong_budgets,
         offset=CONFIG.pong.attack_offset,
-        code=code("pong_attack"),
+        code=code("attack", "dsi.agents.pong"),
     shell:
         job(
-            "pong_attack",
-            "--run {params.run:q} --policy {input.policy:q} --episodes {input.episodes:q}"
-            " --scores {input.scores:q} --count {params.episodes} --budgets {params.budgets}"
-            " --offset {params.offset} --output {output:q}",
+            "attack",
+            "--run {params.run:q} --agent {params.agent} --policy {params.policy:q}"
+            " --episodes {input.episodes:q} --scores {input.scores:q} --count {params.episodes}"
+            " --budgets {params.budgets} --offset {params.offset} --output {output:q}",
         )

@@ -1,10 +1,11 @@
 """A trained policy playing Pong, several episodes at a time."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,9 +16,7 @@ from dsi.episodes.record import Array, Episode
 from dsi.errors import DsiError
 from dsi.tasks.pong import ACTIONS, FRAME_SIZE, Pong, PongState
 from dsi.tasks.pong_rules import RALLY_FRAMES, Actions, rally_outcome
-
-Plan = tuple[int, Collection[int]]
-"""An episode's seed, and the steps at which a random other action is forced."""
+from dsi.tasks.replay import Plan
 
 _EMULATORS = 16
 _BOOKMARK_SPACING = 16
@@ -80,6 +79,8 @@ class _Play:
 
 
 class PongPlayer:
+    """An attack forces a random other action."""
+
     def __init__(self, policy: Path, actions: Actions) -> None:
         # In float32 the rounding depends on the batch, enough to flip a close choice in a replay.
         self.network = load_policy(policy, FRAME_SIZE).double()
@@ -89,7 +90,7 @@ class PongPlayer:
         self._envs: list[Pong] = []
         self._bookmarks: dict[int, dict[int, _Bookmark]] = {}
 
-    def rallies(self, plans: Iterable[Plan]) -> Iterator[Episode]:
+    def episodes(self, plans: Iterable[Plan]) -> Iterator[Episode]:
         """The first rally of each plan."""
         for play in self._play(plans):
             yield Episode(
@@ -101,7 +102,7 @@ class PongPlayer:
             )
 
     def outcomes(self, plans: Sequence[Plan]) -> list[str]:
-        """The outcomes of `rallies`, without playing an episode's unattacked start twice."""
+        """The outcomes of `episodes`, without playing an episode's unattacked start twice."""
         keys = [(seed, frozenset(attacked)) for seed, attacked in plans]
         found = {
             (play.seed, play.attacked): rally_outcome(play.rewards[-1])
@@ -154,3 +155,7 @@ class PongPlayer:
             play.skip_to(marks[max(ahead)])
         elif play.step not in marks:
             marks[play.step] = play.bookmark()
+
+
+def player_of(policy: Path, provenance: Mapping[str, Any]) -> PongPlayer:
+    return PongPlayer(policy, provenance["actions"])

@@ -17,7 +17,12 @@ from dsi.runtime.progress import progress
 
 
 def detector_class(method: str) -> type[Detector[Any]]:
-    found: type[Detector[Any]] = importlib.import_module(method_module(method)).DETECTOR
+    try:
+        found: type[Detector[Any]] = importlib.import_module(method_module(method)).DETECTOR
+    except ModuleNotFoundError as error:
+        raise DsiError(
+            f"method {method} needs the package {error.name}, which the extra `peers` installs"
+        ) from None
     return found
 
 

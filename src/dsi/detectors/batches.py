@@ -31,6 +31,15 @@ class Batch:
         arrays = np.concatenate(stretches), present, targets
         return cls(*(torch.as_tensor(array, device=device) for array in arrays))
 
+    @classmethod
+    def alone(cls, observations: Array, device: torch.device) -> Self:
+        """One episode, whose outcome is unknown."""
+        return cls.of([observations], np.zeros(1), 1, device)
+
+    def at_last_step(self, per_step: Tensor) -> Tensor:
+        """From (stretch, step, ...) to (stretch, ...)."""
+        return per_step[torch.arange(len(per_step)), self.present.sum(1) - 1]
+
     def spread_out(self, per_observation: Tensor, padding: Tensor | float = 0.0) -> Tensor:
         """From (observation, ...) to (stretch, step, ...)."""
         laid_out = per_observation.new_zeros(*self.present.shape, *per_observation.shape[1:])

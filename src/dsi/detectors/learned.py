@@ -11,11 +11,12 @@ from typing import Self, TypeVar
 import numpy as np
 import torch
 from torch import Tensor
-from torch.optim import Optimizer
+from torch.optim.optimizer import Optimizer, ParamsT
 
 from dsi.detectors.base import Detector, Resume
 from dsi.detectors.batches import Batch, jittered, read_batch, spans
 from dsi.detectors.data import DataSummary
+from dsi.detectors.encoders import Encoder
 from dsi.detectors.settings import TrainingSettings
 from dsi.episodes.scores import spread, warn_if_collapsed
 from dsi.episodes.store import EpisodeStore
@@ -33,13 +34,17 @@ _EPISODES_CHECKED_FOR_COLLAPSE = 64
 
 
 class LearnedDetector(Detector[TrainingT]):
-    """A subclass builds its networks, and supplies `optimisers`, `losses` and `_score`."""
+    """A subclass builds its networks, and supplies `losses` and `_score`."""
 
     clip: int | None = None
     """If set, training sees every window of this many steps instead of whole episodes."""
 
-    @abstractmethod
-    def optimisers(self) -> dict[str, Optimizer]: ...
+    def optimisers(self) -> dict[str, Optimizer]:
+        return {"network": self.adam(self.parameters())}
+
+    def adam(self, parameters: ParamsT) -> Optimizer:
+        rate, decay = self.settings.learning_rate, self.settings.weight_decay
+        return torch.optim.Adam(parameters, rate, weight_decay=decay, fused=True)
 
     @abstractmethod
     def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
@@ -47,6 +52,9 @@ class LearnedDetector(Detector[TrainingT]):
 
     def prepare(self, episodes: EpisodeStore) -> None:
         """Measure what the networks need to know before training, such as a mean."""
+        for module in self.modules():
+            if isinstance(module, Encoder):
+                module.measure(episodes)
 
     @property
     def max_length(self) -> int:

@@ -1,15 +1,16 @@
 """Replays episodes with other actions at their highest-scoring steps. It knows no game."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from dsi.episodes.record import Array
 from dsi.statistics import Estimate, over_episodes
+from dsi.tasks.replay import Plan
 
-Replay = Callable[[Sequence[tuple[int, Collection[int]]]], Iterable[bool]]
-"""From (seed, steps whose action is replaced) to whether each episode is won."""
+Replay = Callable[[Sequence[Plan]], Iterable[bool]]
+"""Whether each plan's episode is won."""
 
 
 @dataclass(frozen=True)

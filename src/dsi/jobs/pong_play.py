@@ -19,7 +19,9 @@ def main(
     player = PongPlayer(policy, actions)
     seeds = [episode_seed(run.seed, "test", index) for index in range(max(games, rallies))]
     scores = list(progress(player.game_scores(seeds[:games]), "games", games))
-    outcomes = np.array([each.outcome for each in player.rallies((s, ()) for s in seeds[:rallies])])
+    outcomes = np.array(
+        [each.outcome for each in player.episodes((s, ()) for s in seeds[:rallies])]
+    )
     shares = {
         name: over_episodes(100.0 * (outcomes == name)) for name in ("win", "loss", "timeout")
     }

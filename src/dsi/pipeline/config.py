@@ -9,6 +9,7 @@ from pydantic import PositiveInt
 
 from dsi.errors import DsiError
 from dsi.pipeline.gridworld.config import GridWorldConfig
+from dsi.pipeline.mujoco.config import MujocoConfig
 from dsi.pipeline.pong.config import PongConfig
 from dsi.pipeline.retraining.config import RetrainingConfig
 from dsi.pipeline.sizes import JobSize
@@ -25,6 +26,7 @@ class Config(Settings):
     pong: PongConfig
     seaquest: RetrainingConfig | None
     doorkey: RetrainingConfig | None
+    mujoco: MujocoConfig
 
     @property
     def folder(self) -> Path:

@@ -6,6 +6,8 @@ from dsi.pipeline.config import Config
 from dsi.pipeline.gridworld import figures as gridworld_figures
 from dsi.pipeline.gridworld import tables as gridworld_tables
 from dsi.pipeline.gridworld.runs import GridWorldRuns
+from dsi.pipeline.mujoco.runs import MujocoRuns
+from dsi.pipeline.mujoco.tables import table5
 from dsi.pipeline.pong import figures as pong_figures
 from dsi.pipeline.pong import tables as pong_tables
 from dsi.pipeline.pong.runs import PongRuns
@@ -22,10 +24,13 @@ class Experiment:
     trained: list[Run]
     exhibits: dict[str, TableSpec | FigureSpec]
     """By the name of their target, in the order of the report."""
+    left_out: str = ""
+    """Why `all` does not include it. Its own targets still work."""
 
 
 def experiments(config: Config) -> list[Experiment]:
-    return [_gridworld(config), _pong(config), *map(_retraining, retraining_runs(config))]
+    retrainings = map(_retraining, retraining_runs(config))
+    return [_gridworld(config), _pong(config), *retrainings, _mujoco(MujocoRuns(config))]
 
 
 def _gridworld(config: Config) -> Experiment:
@@ -72,3 +77,13 @@ def _retraining(runs: RetrainingRuns) -> Experiment:
     if (lookahead := retraining_tables.table_lookahead(runs)).rows:
         exhibits[f"table_{game}_n"] = lookahead
     return Experiment(game, list(runs.learned.values()), exhibits)
+
+
+def _mujoco(runs: MujocoRuns) -> Experiment:
+    left_out = (
+        "Table 5 was left out, because the MuJoCo games' files have no licence and are not"
+        " shipped. To add it, download them with `snakemake --cores 1 mujoco_assets`, and run"
+        " `all` again."
+    )
+    exhibits: dict[str, TableSpec | FigureSpec] = {"table5": table5(runs)}
+    return Experiment("mujoco", runs.trained(), exhibits, left_out * runs.needs_download())

@@ -1,5 +1,8 @@
 """Sizes that every experiment's configuration has."""
 
+import math
+from itertools import pairwise
+
 from pydantic import Field, PositiveInt
 
 from dsi.settings import Settings
@@ -19,3 +22,9 @@ class JobSize(Settings):
     mem_mb: PositiveInt
     runtime: PositiveInt
     """Minutes."""
+
+
+def shard_spans(episodes: int, most: int, players: int = 1) -> list[tuple[int, int]]:
+    """Even (start, stop) ranges of at most `most` episodes, equally many for each player."""
+    count = min(math.ceil(episodes / players / most) * players, episodes)
+    return list(pairwise(episodes * index // count for index in range(count + 1)))

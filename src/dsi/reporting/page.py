@@ -29,7 +29,9 @@ class Section(Settings):
         return cls.model_validate_json(path.read_bytes())
 
 
-def write_report(path: Path, sections: Sequence[Path], preset: str, summary: str) -> None:
+def write_report(
+    path: Path, sections: Sequence[Path], preset: str, summary: str, left_out: Sequence[str]
+) -> None:
     templates = Environment(
         loader=PackageLoader("dsi.reporting", "."),
         autoescape=True,
@@ -39,6 +41,6 @@ def write_report(path: Path, sections: Sequence[Path], preset: str, summary: str
     )
     named = {section.stem: Section.read(section) for section in sections}
     page = templates.get_template("report.html").render(
-        sections=named, preset=preset, summary=summary
+        sections=named, preset=preset, summary=summary, left_out=left_out
     )
     write_text(path, page)

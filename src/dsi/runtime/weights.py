@@ -22,7 +22,8 @@ class WeightsFormat:
 
     def write(self, path: Path, weights: dict[str, Tensor], description: dict[str, Any]) -> None:
         header = {"format": f"dsi-{self.kind}", "version": self.version, **description}
-        tensors = {name: value.detach().cpu().contiguous() for name, value in weights.items()}
+        # Copied, since safetensors refuses two names for one tensor.
+        tensors = {name: value.cpu().contiguous().clone() for name, value in weights.items()}
         with atomic_output(path) as scratch:
             scratch.write_bytes(safetensors.torch.save(tensors, {"dsi": json.dumps(header)}))
 

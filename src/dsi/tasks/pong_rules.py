@@ -2,8 +2,9 @@
 
 from typing import Literal
 
+from dsi.tasks.replay import WIN
+
 RALLY_FRAMES = 200
-WIN = "win"
 
 Actions = Literal["greedy", "sampled"]
 

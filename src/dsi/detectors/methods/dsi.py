@@ -9,7 +9,7 @@ from torch import Tensor
 
 from dsi.detectors.batches import Batch, spans
 from dsi.detectors.data import DataSummary
-from dsi.detectors.paper.encoders import CLIP
+from dsi.detectors.encoders import CLIP
 from dsi.detectors.paper.losses import outcome_loss
 from dsi.detectors.paper.masking import MaskingDetector
 from dsi.detectors.paper.networks import Cnn3d, CnnLstm

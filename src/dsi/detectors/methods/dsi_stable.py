@@ -53,7 +53,7 @@ class DsiStable(MaskingDetector[StableSettings]):
         yield "detector", loss + self.settings.budget_weight * excess.square().mean()
 
     def _score(self, observations: Array) -> StepScores:
-        into = self.mask(Batch.of([observations], np.zeros(1), 1, self.device))[0].cpu().numpy()
+        into = self.mask(Batch.alone(observations, self.device))[0].cpu().numpy()
         out_of = np.append(into[1:], into.dtype.type(0))
         return StepScores(np.maximum(into, _SHARE_FOR_THE_STEP_BEFORE * out_of))
 

@@ -9,16 +9,13 @@ from abc import abstractmethod
 from collections.abc import Callable
 from typing import TypeVar
 
-import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from dsi.detectors.batches import Batch
 from dsi.detectors.learned import LearnedDetector
 from dsi.detectors.paper import losses
-from dsi.detectors.paper.encoders import Encoder
 from dsi.detectors.paper.settings import MaskSettings
-from dsi.episodes.store import EpisodeStore
 
 MaskSettingsT = TypeVar("MaskSettingsT", bound=MaskSettings)
 
@@ -35,16 +32,10 @@ class MaskingDetector(LearnedDetector[MaskSettingsT]):
     def predict(self, batch: Batch, mask: Tensor | None = None) -> Tensor:
         """G: class logits, or a standardised return."""
 
-    def prepare(self, episodes: EpisodeStore) -> None:
-        for module in self.modules():
-            if isinstance(module, Encoder):
-                module.measure(episodes)
-
     def optimisers(self) -> dict[str, Optimizer]:
-        rate, decay = self.settings.learning_rate, self.settings.weight_decay
         return {
-            name: torch.optim.Adam(network.parameters(), rate, weight_decay=decay, fused=True)
-            for name, network in (("detector", self.masker), ("predictor", self.predictor))
+            "detector": self.adam(self.masker.parameters()),
+            "predictor": self.adam(self.predictor.parameters()),
         }
 
     def detector_loss(

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from dsi.detectors.batches import Batch
-from dsi.detectors.paper.encoders import ClipEncoder, encoder_for, scaled
+from dsi.detectors.encoders import ClipEncoder, encoder_for, scaled
 from dsi.detectors.paper.settings import MaskSettings
 
 

@@ -2,7 +2,8 @@
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from dsi.detectors.paper.settings import MaskSettings, Width
+from dsi.detectors.paper.settings import MaskSettings
+from dsi.detectors.settings import Width
 
 
 class StableSettings(MaskSettings):

@@ -3,8 +3,10 @@
 from typing import Any
 
 from dsi.pipeline.config import Config
+from dsi.pipeline.peers import learned_methods
 from dsi.pipeline.runs import DEFAULT_VARIANT, Run
 
+MASKING = ("dsi", "dsi-stable")
 BLIND = {
     "all-frames": "All frames",
     "random": "Random scores",
@@ -17,7 +19,7 @@ BLIND = {
 class GridWorldRuns:
     def __init__(self, config: Config) -> None:
         self.folder, self.config = config.folder, config.gridworld
-        self.learned = {"dsi": self.config.dsi, "dsi-stable": self.config.dsi_stable}
+        self.learned = learned_methods(self.config.dsi, self.config.dsi_stable, self.config.peers)
 
     def default(self, method: str, task: str = "gridworld-s") -> Run:
         return Run(self.folder, task, method, settings=self.learned.get(method))
@@ -49,6 +51,7 @@ class GridWorldRuns:
         runs = list(self.variants().values())
         for method in self.learned:
             runs += [self.default(method), self.default(method, "gridworld-m")]
+        for method in MASKING:
             for weight, _ in self.config.sweep:
                 runs += self.sweep(method, weight).values()
         return runs

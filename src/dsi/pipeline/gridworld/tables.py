@@ -2,7 +2,7 @@
 
 from dsi.pipeline.config import Config
 from dsi.pipeline.gridworld import paper
-from dsi.pipeline.gridworld.runs import BLIND, GridWorldRuns
+from dsi.pipeline.gridworld.runs import BLIND, MASKING, GridWorldRuns
 from dsi.pipeline.runs import Run
 from dsi.pipeline.sizes import SplitSizes
 from dsi.reporting.specs import Caption, Measure, Row, TableSpec
@@ -22,7 +22,7 @@ def table_f1(config: Config) -> TableSpec:
         ("dsi", runs.default("dsi"), paper.F1["dsi"]),
         ("dsi, per-episode L1", variants["episode-l1"], None),
         ("dsi, 3DCNN", variants["3dcnn"], None),
-        ("dsi-stable", runs.default("dsi-stable"), None),
+        *((name, runs.default(name), None) for name in runs.learned if name != "dsi"),
         *((label, runs.default(name), paper.F1.get(name)) for name, label in BLIND.items()),
     ]
     published = [
@@ -99,7 +99,7 @@ def table4(config: Config) -> TableSpec:
     runs, seeds = GridWorldRuns(config), config.gridworld.sweep_seeds
     rows = [
         row
-        for method in runs.learned
+        for method in MASKING
         for weight in _WEIGHT_NAMES
         for row in _sweep_rows(runs, method, weight, seeds)
     ]
@@ -139,11 +139,11 @@ def _sweep_rows(runs: GridWorldRuns, method: str, weight: str, seeds: int) -> li
 
 def table_detour(config: Config) -> TableSpec:
     runs, task = GridWorldRuns(config), "gridworld-m"
-    shown = {"dsi": "dsi", "dsi-stable": "dsi-stable", **BLIND}
+    shown = {method: method for method in runs.learned} | BLIND
     rows = [
         runs.default(name, task).row(
             (label,),
-            ("detour-auc", "ablation") if name in runs.learned else ("detour-auc",),
+            ("detour-auc", "ablation") if name in MASKING else ("detour-auc",),
             config.seeds,
         )
         for name, label in shown.items()
@@ -173,7 +173,8 @@ def table_detour(config: Config) -> TableSpec:
 def _size_note(config: Config, sizes: SplitSizes) -> str:
     dsi, stable = config.gridworld.dsi, config.gridworld.dsi_stable
     return (
-        f"{sizes.train} training and {sizes.test} test episodes, new for each seed. dsi:"
+        f"{sizes.train} training and {sizes.test} test episodes, new for each seed."
+        f" dsi{' and every peer' * bool(config.gridworld.peers)}:"
         f" {dsi.width:g} × the paper's width, {dsi.epochs} epochs; dsi-stable: {stable.width:g} ×,"
         f" {stable.epochs} epochs."
     )

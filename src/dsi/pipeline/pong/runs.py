@@ -1,18 +1,18 @@
 """Pong's datasets, and the detectors and baselines that attack them."""
 
-import math
-from itertools import cycle, pairwise
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
+from dsi.pipeline.attacks import WINDOW, window_budget, window_run
 from dsi.pipeline.config import Config
+from dsi.pipeline.peers import learned_methods
 from dsi.pipeline.pong.policies import PongPolicies
 from dsi.pipeline.runs import Run, fitted_on
+from dsi.pipeline.sizes import shard_spans
 from dsi.tasks.seeds import Split
 
 TRAINING_TASKS = {"pong-s": "Pong-S", "pong-m": "Pong-M"}
-WINDOW = "fixed-window"
-_WINDOW_VARIANT = "steps"
 
 
 class Shard(NamedTuple):
@@ -28,7 +28,7 @@ class PongRuns:
         self.folder, self.config = config.folder, config.pong
         self.seeds = self.config.seeds or config.seeds
         self.policies = PongPolicies(config)
-        self.learned = {"dsi": self.config.dsi, "dsi-stable": self.config.dsi_stable}
+        self.learned = learned_methods(self.config.dsi, self.config.dsi_stable, self.config.peers)
         others = [role for role in self.policies.by_role if role.startswith("other-")]
         self.attacked = {"pong-s": "main", **{f"pong-{role}": role for role in others}}
 
@@ -41,9 +41,7 @@ class PongRuns:
         episodes: int = getattr(self.config.episodes, split)
         if split == "test" and task != "pong-s":
             episodes = self.config.attacked_episodes
-        each = math.ceil(episodes / len(roles) / self.config.shard_episodes)
-        count = min(each * len(roles), episodes)
-        edges = pairwise(episodes * index // count for index in range(count + 1))
+        edges = shard_spans(episodes, self.config.shard_episodes, len(roles))
         return [Shard(self.policies.file(role), *span) for role, span in zip(cycle(roles), edges)]
 
     def trained(self) -> list[Run]:
@@ -56,16 +54,14 @@ class PongRuns:
     def attack(self, method: str, budget: int, task: str = "pong-s", source: str = "pong-s") -> Run:
         """The scores of `method`, fitted on `source`, for the episodes of `task`."""
         if method == WINDOW:
-            return Run(self.folder, task, method, f"{_WINDOW_VARIANT}{budget}")
+            return window_run(self.folder, task, budget)
         if source == task:
             return Run(self.folder, task, method)
         return Run(self.folder, task, method, fitted_on(source))
 
     def budgets(self, task: str, variant: str) -> list[int]:
-        """Those at which a run's scores are attacked. A window is chosen for only one."""
-        if variant.startswith(_WINDOW_VARIANT):
-            return [int(variant.removeprefix(_WINDOW_VARIANT))]
+        """Those at which a run's scores are attacked."""
         budgets = set(self.config.transfer_budgets)
         if task == "pong-s" and variant != fitted_on("pong-m"):
             budgets.update(self.config.budgets)
-        return sorted(budgets)
+        return window_budget(variant) or sorted(budgets)

@@ -1,16 +1,11 @@
 """Pong's tables."""
 
+from dsi.pipeline.attacks import BLIND, CHANGE, WIN_RATE
 from dsi.pipeline.config import Config
-from dsi.pipeline.pong.runs import TRAINING_TASKS, WINDOW, PongRuns
+from dsi.pipeline.pong.runs import TRAINING_TASKS, PongRuns
 from dsi.pipeline.runs import Run
 from dsi.reporting.specs import Caption, Measure, Row, TableSpec
 
-_BLIND = {
-    "random": "Random steps",
-    "last-steps": "Last steps",
-    "frame-difference": "Frame difference",
-    WINDOW: "Best fixed window",
-}
 _INSIDES = {
     "policy-value": "Value (needs the policy)",
     "policy-confidence": "Confidence (needs the policy)",
@@ -21,11 +16,7 @@ _ATTACKED = {
     "pong-other-steps": "other steps",
     "pong-other-architecture": "other architecture",
 }
-_ATTACK_MEASURES = (
-    Measure(metric="win_rate", heading="Win rate before"),
-    Measure(metric="change", heading="Change", bounds=(-100, 100)),
-    Measure(metric="wins_lost", heading="Wins lost"),
-)
+_ATTACK_MEASURES = (WIN_RATE, CHANGE, Measure(metric="wins_lost", heading="Wins lost"))
 
 
 def table_policies(config: Config) -> TableSpec:
@@ -60,7 +51,7 @@ def table_policies(config: Config) -> TableSpec:
 
 def table_attack(config: Config) -> TableSpec:
     runs = PongRuns(config)
-    methods = {"dsi": "dsi", "dsi-stable": "dsi-stable", **_BLIND, **_INSIDES}
+    methods = {method: method for method in runs.learned} | BLIND | _INSIDES
     return TableSpec(
         caption=Caption(
             title="Attacks on Pong",
@@ -87,7 +78,7 @@ def table_transfer(config: Config) -> TableSpec:
         for method in runs.learned
         for source, name in TRAINING_TASKS.items()
     ]
-    methods += [(label, method, "pong-s") for method, label in _BLIND.items()]
+    methods += [(label, method, "pong-s") for method, label in BLIND.items()]
     return TableSpec(
         caption=Caption(
             title="Transfer on Pong",
@@ -122,7 +113,10 @@ def _notes(config: Config) -> tuple[str, ...]:
     networks = "; ".join(
         f"{method}: {each.width:g} × the paper's width, {each.epochs} epochs,"
         + (f" frames shrunk {each.shrink}-fold" if each.shrink > 1 else " full-size frames")
-        for method, each in PongRuns(config).learned.items()
+        for method, each in (
+            ("dsi" + " and every peer" * bool(pong.peers), pong.dsi),
+            ("dsi-stable", pong.dsi_stable),
+        )
     )
     target = f"{pong.attack_offset} step(s) before" if pong.attack_offset else "on"
     return (

@@ -1,13 +1,12 @@
 """A game's chain: a DQN run, its dataset, the detectors, and the retrainings that they steer."""
 
-import math
-from itertools import pairwise
 from pathlib import Path
 
 from dsi.agents.dqn.settings import GameName
 from dsi.pipeline.config import Config
 from dsi.pipeline.retraining.config import Lookahead, RetrainingConfig
 from dsi.pipeline.runs import Run
+from dsi.pipeline.sizes import shard_spans
 
 CONSTANT = "n-step"
 """The method of a retraining without a detector. Its variant is n."""
@@ -36,9 +35,7 @@ class RetrainingRuns:
         }
 
     def shards(self, split: str) -> list[tuple[int, int]]:
-        games: int = getattr(self.config.games, split)
-        count = math.ceil(games / self.config.shard_games)
-        return list(pairwise(games * index // count for index in range(count + 1)))
+        return shard_spans(getattr(self.config.games, split), self.config.shard_games)
 
     def retrainings(self) -> dict[Lookahead, Run]:
         return {name: self._run(name) for name in self.config.lookaheads}

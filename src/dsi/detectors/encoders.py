@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
-from dsi.detectors.paper.settings import MaskSettings
+from dsi.detectors.settings import TrainingSettings
 from dsi.episodes.store import EpisodeStore
 
 CLIP = 12
@@ -32,7 +32,7 @@ class Encoder(nn.Module):
 
     layers: nn.Sequential
 
-    def __init__(self, settings: MaskSettings) -> None:
+    def __init__(self, settings: TrainingSettings) -> None:
         super().__init__()
         self.channels = [scaled(channels, settings.width) for channels in _CHANNELS]
         self.features, self.shrink = self.channels[-1], settings.shrink
@@ -56,15 +56,16 @@ class Encoder(nn.Module):
         return self._encode(like[:1], torch.zeros(1, device=like.device), None)
 
     def _encode(self, observations: Tensor, mask: Tensor | None, minus: Tensor | None) -> Tensor:
-        inputs = self._rescale(observations)
+        inputs = self.rescale(observations)
         if minus is not None:
-            inputs = inputs - self._rescale(minus)
+            inputs = inputs - self.rescale(minus)
         if mask is not None:
             inputs = inputs * mask.view(*mask.shape, *[1] * (inputs.dim() - mask.dim()))
         features: Tensor = self.layers(inputs)
         return features
 
-    def _rescale(self, observations: Tensor) -> Tensor:
+    def rescale(self, observations: Tensor) -> Tensor:
+        """What `layers` takes."""
         if self.shrink == 1:
             return observations / 255
         # As a stack of planes: a CPU pools grey channels-last frames three times slower.
@@ -77,7 +78,7 @@ class Encoder(nn.Module):
 
 
 class FrameEncoder(Encoder):
-    def __init__(self, colours: int, settings: MaskSettings) -> None:
+    def __init__(self, colours: int, settings: TrainingSettings) -> None:
         super().__init__(settings)
         sizes = [colours, *self.channels]
         kernels = (3, 3, 3, 3, 2)
@@ -89,7 +90,7 @@ class FrameEncoder(Encoder):
 class ClipEncoder(Encoder):
     """A clip's frames are the channels, and its colours the depth."""
 
-    def __init__(self, colours: int, settings: MaskSettings) -> None:
+    def __init__(self, colours: int, settings: TrainingSettings) -> None:
         super().__init__(settings)
         sizes = [CLIP, *self.channels]
         kernels = [(1, 3, 3)] * 4 + [(colours, 2, 2)]
@@ -105,7 +106,7 @@ class VectorEncoder(Encoder):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, size: int, settings: MaskSettings) -> None:
+    def __init__(self, size: int, settings: TrainingSettings) -> None:
         super().__init__(settings)
         self.register_buffer("mean", torch.zeros(size))
         self.register_buffer("std", torch.ones(size))
@@ -114,7 +115,7 @@ class VectorEncoder(Encoder):
             nn.Linear(size, hidden), nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU()
         )
 
-    def _rescale(self, observations: Tensor) -> Tensor:
+    def rescale(self, observations: Tensor) -> Tensor:
         return (observations - self.mean) / self.std
 
     def measure(self, episodes: EpisodeStore) -> None:
@@ -129,7 +130,7 @@ class VectorEncoder(Encoder):
         self.std.copy_(std.where(std > 0, 1.0))
 
 
-def encoder_for(shape: tuple[int, ...], settings: MaskSettings) -> Encoder:
+def encoder_for(shape: tuple[int, ...], settings: TrainingSettings) -> Encoder:
     """The encoder of single observations of this shape."""
     return (FrameEncoder if len(shape) == 3 else VectorEncoder)(shape[-1], settings)
 

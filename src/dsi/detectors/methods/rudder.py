@@ -1,0 +1,44 @@
+"""RUDDER (Arjona-Medina et al., 2019): a step matters by how far it moves the prediction."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, nn
+
+from dsi.detectors.batches import Batch
+from dsi.detectors.data import DataSummary
+from dsi.detectors.learned import LearnedDetector
+from dsi.detectors.paper.losses import outcome_loss
+from dsi.detectors.peers import Reader, belief, stretched
+from dsi.detectors.settings import TrainingSettings
+from dsi.episodes.record import Array
+from dsi.episodes.scores import StepScores
+
+_WEIGHT_OF_ALL_STEPS = 0.5
+
+
+class Rudder(LearnedDetector[TrainingSettings]):
+    method = "rudder"
+    settings_type = TrainingSettings
+
+    def __init__(self, settings: TrainingSettings, data: DataSummary, seed: int) -> None:
+        super().__init__(settings, data, seed)
+        self.reader = Reader(data.observation_shape, settings)
+        self.head = nn.Linear(self.reader.size, data.outputs)
+
+    def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
+        prefixes = self.head(self.reader(batch))
+        last = outcome_loss(batch.at_last_step(prefixes), batch.targets)
+        targets = batch.targets.repeat_interleave(batch.present.sum(1))
+        yield (
+            "network",
+            last + _WEIGHT_OF_ALL_STEPS * outcome_loss(prefixes[batch.present], targets),
+        )
+
+    def _score(self, observations: Array) -> StepScores:
+        prefixes = self.head(self.reader(Batch.alone(observations, self.device)))[0]
+        undecided = torch.zeros_like(prefixes[:1])
+        return stretched(belief(torch.cat([undecided, prefixes]), prefixes[-1]).diff())
+
+
+DETECTOR = Rudder

@@ -1,0 +1,62 @@
+"""Saliency (Simonyan et al., 2014): the prediction's gradient, summed over a step's inputs."""
+
+from collections.abc import Callable, Iterator
+
+import torch
+from captum import attr
+from torch import Tensor, nn
+
+from dsi.detectors.batches import Batch
+from dsi.detectors.data import DataSummary
+from dsi.detectors.learned import LearnedDetector
+from dsi.detectors.paper.losses import outcome_loss
+from dsi.detectors.peers import Reader, belief, stretched
+from dsi.detectors.settings import TrainingSettings
+from dsi.episodes.record import Array
+from dsi.episodes.scores import StepScores
+from dsi.runtime.device import reproducible
+
+Model = Callable[[Tensor], Tensor]
+"""From (copy of the episode, step, ...) to one number a copy."""
+
+_VALUES_AT_ONCE = 2**20
+
+
+class Saliency(LearnedDetector[TrainingSettings]):
+    method = "saliency"
+    settings_type = TrainingSettings
+
+    def __init__(self, settings: TrainingSettings, data: DataSummary, seed: int) -> None:
+        super().__init__(settings, data, seed)
+        self.reader = Reader(data.observation_shape, settings)
+        self.head = nn.Linear(self.reader.size, data.outputs)
+
+    def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
+        outputs = self.head(batch.at_last_step(self.reader(batch)))
+        yield "network", outcome_loss(outputs, batch.targets)
+
+    def attribute(self, model: Model, inputs: Tensor, copies_at_once: int) -> Tensor:
+        sizes: Tensor = attr.Saliency(model).attribute(inputs)
+        return sizes
+
+    def _score(self, observations: Array) -> StepScores:
+        inputs = self.reader.encoder.rescale(torch.as_tensor(observations, device=self.device))[
+            None
+        ]
+        final = self._predict(inputs)[0]
+        # cuDNN's LSTM has no gradient outside training.
+        with reproducible(self.seed, self.device), torch.backends.cudnn.flags(enabled=False):
+            attributions = self.attribute(
+                lambda copies: belief(self._predict(copies), final),
+                inputs.requires_grad_(),
+                max(_VALUES_AT_ONCE // inputs.numel(), 1),
+            )
+        return stretched(attributions[0].flatten(1).sum(1))
+
+    def _predict(self, inputs: Tensor) -> Tensor:
+        features = self.reader.encoder.layers(inputs.flatten(0, 1)).view(*inputs.shape[:2], -1)
+        outputs: Tensor = self.head(self.reader.lstm(features)[0][:, -1])
+        return outputs
+
+
+DETECTOR = Saliency

@@ -1,0 +1,1 @@
+"""Table 5: the attacks on the two MuJoCo games."""
