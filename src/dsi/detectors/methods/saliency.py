@@ -22,6 +22,11 @@ Model = Callable[[Tensor], Tensor]
 _VALUES_AT_ONCE = 2**20
 
 
+def _contrast(frames: Tensor) -> Tensor:
+    """The unit of each frame's gradient. Under instance norm the raw one peaks on empty frames."""
+    return frames.std((1, 2, 3), correction=0, keepdim=True).clamp(min=1 / 255)
+
+
 class Saliency(LearnedDetector[TrainingSettings]):
     method = "saliency"
     settings_type = TrainingSettings
@@ -40,16 +45,15 @@ class Saliency(LearnedDetector[TrainingSettings]):
         return sizes
 
     def _score(self, observations: Array) -> StepScores:
-        inputs = self.reader.encoder.rescale(torch.as_tensor(observations, device=self.device))[
-            None
-        ]
-        final = self._predict(inputs)[0]
+        steps = self.reader.encoder.rescale(torch.as_tensor(observations, device=self.device))
+        final = self._predict(steps[None])[0]
+        unit = _contrast(steps) if steps.dim() > 2 else 1.0
         # cuDNN's LSTM has no gradient outside training.
         with reproducible(self.seed, self.device), torch.backends.cudnn.flags(enabled=False):
             attributions = self.attribute(
-                lambda copies: belief(self._predict(copies), final),
-                inputs.requires_grad_(),
-                max(_VALUES_AT_ONCE // inputs.numel(), 1),
+                lambda copies: belief(self._predict(copies * unit), final),
+                (steps / unit)[None].requires_grad_(),
+                max(_VALUES_AT_ONCE // steps.numel(), 1),
             )
         return stretched(attributions[0].flatten(1).sum(1))
 

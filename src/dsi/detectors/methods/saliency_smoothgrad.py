@@ -6,7 +6,7 @@ from torch import Tensor
 from dsi.detectors.methods.saliency import Model, Saliency
 
 _COPIES = 25
-_NOISE = 0.15  # of the inputs' standard deviation
+_NOISE = 0.15  # of a step's standard deviation
 
 
 class SmoothGrad(Saliency):
@@ -17,7 +17,7 @@ class SmoothGrad(Saliency):
             inputs,
             nt_samples=_COPIES,
             nt_samples_batch_size=copies_at_once,
-            stdevs=_NOISE * float(inputs.detach().std(correction=0)),
+            stdevs=_NOISE * float(inputs.detach().flatten(2).std(2, correction=0).mean()),
         )
         return sizes
 
