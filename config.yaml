@@ -5,6 +5,14 @@ preset: quick
 # Outputs go to <results>/<preset>/.
 results: results
 
+# For `--profile workflow/profiles/slurm`; see docs/clusters.md.
+slurm:
+  # account: my-project
+  # partition: cpu
+  # gpu_partition: gpu
+  # gpu_type: a100
+  # max_runtime: 1440
+
 # Any key of a preset can be changed here; docs/configuration.md lists them. For example:
 # seeds: 3
 # gridworld:

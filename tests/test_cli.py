@@ -3,7 +3,7 @@ import pickle
 import shutil
 
 import pytest
-from conftest import run
+from programs import run
 
 import dsi
 from dsi.runtime.weights import WeightsFormat

@@ -1,5 +1,5 @@
 import pytest
-from conftest import ROOT
+from programs import ROOT
 
 from dsi import DsiError
 from dsi.pipeline.config import load_config

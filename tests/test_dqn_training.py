@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from conftest import ROOT
+from programs import ROOT
 
 from dsi import EpisodeStore
 from dsi.agents.dqn.dataset import windows
@@ -14,7 +14,6 @@ from dsi.detectors.data import DataSummary
 from dsi.evaluation.learning import measure_learning, measure_lookahead
 from dsi.jobs import dqn_collect, dqn_train
 from dsi.pipeline.config import load_config
-from dsi.runtime import checkpoints
 from dsi.settings import Settings
 from dsi.tasks.doorkey import DoorKey
 from dsi.tasks.seaquest import make_seaquest
@@ -40,7 +39,7 @@ def test_adaptive_dqn_learns_doorkey_and_random_scores_spread_n():
 
 
 def test_an_interrupted_run_goes_on_with_its_buffer_weights_and_counts(tmp_path, monkeypatch):
-    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setenv("DSI_CHECKPOINT_SECONDS", "0")
     first, second = (doorkey_training(TINY, "frame-difference") for _ in range(2))
 
     def stop_at(training, steps):

@@ -35,7 +35,7 @@ def test_depth_first_search_is_optimal_and_our_frames_are_minigrids(seed):
 
 
 def test_gridworld_s_pairs_successes_with_failures():
-    episodes = list(play("gridworld-s", "train", 0, 120))
+    episodes = list(play("gridworld-s", "train", 0, range(120)))
     assert [each.outcome for each in episodes] == ["success", "failure"] * 60
     for episode in episodes[::2]:
         assert episode.observations.shape[1:] == (28, 28, 3)
@@ -48,7 +48,7 @@ def test_gridworld_s_pairs_successes_with_failures():
 
 
 def test_in_gridworld_m_both_policies_succeed_and_only_b_detours_after_the_key():
-    for episode in play("gridworld-m", "test", 0, 40):
+    for episode in play("gridworld-m", "test", 0, range(40)):
         detour = episode.truth["detour"]
         assert episode.rewards[-1] > 0
         assert detour.any() == (episode.outcome == "B")
@@ -56,7 +56,7 @@ def test_in_gridworld_m_both_policies_succeed_and_only_b_detours_after_the_key()
 
 
 def test_collection_repeats_and_no_two_splits_or_seeds_share_a_maze_seed():
-    first, again = (list(play("gridworld-s", "test", 1, 4)) for _ in range(2))
+    first, again = (list(play("gridworld-s", "test", 1, range(4))) for _ in range(2))
     np.testing.assert_equal(list(map(vars, first)), list(map(vars, again)))
     runs = [(split, seed) for split in ("train", "validation", "test") for seed in (0, 1)]
-    assert len({each.seed for run in runs for each in play("gridworld-s", *run, 4)}) == 24
+    assert len({each.seed for run in runs for each in play("gridworld-s", *run, range(4))}) == 24

@@ -5,7 +5,7 @@ import sysconfig
 import venv
 
 import pytest
-from conftest import ROOT, run
+from programs import ROOT, run
 
 
 @pytest.fixture

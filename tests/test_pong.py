@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from conftest import ROOT
+from programs import ROOT
 
 from dsi import DsiError, Episode, EpisodeStore, write_episodes
 from dsi.agents.a3c.policy_file import load_policy

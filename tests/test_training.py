@@ -9,7 +9,6 @@ import dsi
 from dsi.detectors import learned
 from dsi.detectors.api import detector_class, fit_to_file
 from dsi.detectors.registry import method_names
-from dsi.runtime import checkpoints
 
 TINY = {"width": 0.0625, "epochs": 2, "batch_size": 8}
 FRAMES = next(planted_episodes(1, seed=9)).observations
@@ -53,7 +52,7 @@ def interrupted(planted_file, tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return read_batch(*arguments)
 
-    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setenv("DSI_CHECKPOINT_SECONDS", "0")
     monkeypatch.setattr(learned, "read_batch", counting)
     stop_at = 5
     with pytest.raises(KeyboardInterrupt):

@@ -1,40 +1,29 @@
 """The whole workflow, in a copy of the checkout whose path has a space."""
 
+import json
 import re
-import shutil
 from contextlib import contextmanager
+from hashlib import sha256
+from itertools import product
 
 import pandas as pd
 import pytest
-from conftest import ROOT, run
+import torch
+from checkouts import planned, snakemake, succeeded
+from programs import run
 
 import dsi
 from dsi.episodes.scores import read_scores
+from dsi.pipeline.peers import ALL_PEERS
 
 THE_LINE = "--cores 4 --resources gpu=4 all"
 
 
 @pytest.fixture(scope="module")
-def checkout(tmp_path_factory):
-    copy = tmp_path_factory.mktemp("workflow") / "my checkout"
-    for folder in ("src", "workflow", "envs"):
-        shutil.copytree(ROOT / folder, copy / folder)
-    shutil.copy(ROOT / "Snakefile", copy)
-    config = (ROOT / "config.yaml").read_text()
-    (copy / "config.yaml").write_text(re.sub(r"(?m)^preset: .*", "preset: test", config))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(copy / "src"))
-        result = run("snakemake", *THE_LINE.split(), cwd=copy)
-        assert result.returncode == 0, result.stderr[-4000:]
-        yield copy
-
-
-def planned(checkout, *arguments):
-    """The number of jobs of each rule that would run."""
-    result = run("snakemake", "--dry-run", "--cores", 4, *arguments, cwd=checkout)
-    assert result.returncode == 0, result.stderr
-    counts = re.findall(r"(?m)^(\w+) +(\d+)$", result.stdout + result.stderr)
-    return {rule: int(count) for rule, count in counts if rule != "total"}
+def checkout(gridworld_checkout):
+    output = succeeded(snakemake(gridworld_checkout, *THE_LINE.split()))
+    (gridworld_checkout / "output.txt").write_text(output)
+    return gridworld_checkout
 
 
 @contextmanager
@@ -107,7 +96,7 @@ def test_the_paper_preset_has_a_complete_plan(checkout):
 
 
 def test_a_second_run_does_nothing(checkout):
-    assert "Nothing to be done" in run("snakemake", *THE_LINE.split(), cwd=checkout).stderr
+    assert "Nothing to be done" in snakemake(checkout, *THE_LINE.split()).stderr
 
 
 def test_a_table_builds_only_what_it_needs(checkout):
@@ -133,7 +122,67 @@ def test_an_edited_module_reruns_only_what_imports_it(checkout):
 
 
 def test_a_mistyped_key_stops_the_run_with_a_short_message(checkout):
-    result = run("snakemake", "--cores", 1, "--config", "sedes=2", cwd=checkout)
+    result = snakemake(checkout, "--cores", 1, "--config", "sedes=2")
     assert result.returncode != 0
     assert "unknown key 'sedes'; allowed:" in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_a_table_is_traced_to_its_commit_settings_seeds_versions_and_hardware(checkout):
+    trace = json.loads((checkout / "results/test/provenance/table_attack.json").read_text())
+    assert trace["commits"] == [run("git", "rev-parse", "HEAD", cwd=checkout).stdout.strip()]
+    assert trace["seeds"] == [0]
+    assert {f"torch {torch.__version__}", f"pandas {pd.__version__}"} < set(trace["libraries"])
+    assert trace["hardware"][0]["cpu"]
+    policy = "workflow/resources/pong/seed0.safetensors"
+    assert trace["given_files"] == {policy: sha256((checkout / policy).read_bytes()).hexdigest()}
+    jobs = {job["job"]: job for job in trace["jobs"]}
+    assert {"pong_collect", "merge", "fit", "score", "attack", "table"} < set(jobs)
+    assert "gridworld_collect" not in jobs
+    assert jobs["attack"]["visible_gpus"] == ""
+    (fit,) = (job for job in trace["jobs"] if job["options"].get("method") == "dsi")
+    assert (fit["options"]["settings"]["shrink"], fit["threads"]) == (3, "1")
+
+
+def test_snakemakes_own_report_has_the_exhibits(checkout):
+    succeeded(snakemake(checkout, "gridworld", "--report", "own.html"))
+    report = (checkout / "own.html").read_text()
+    assert all(name in report for name in ("table3.csv", "table3.json", "figure2.png"))
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+def test_the_log_says_that_a_training_ran_on_the_cpu_and_kept_to_its_threads(checkout):
+    log = (checkout / "results/test/logs/gridworld-s/seed0/dsi/default/fit.log").read_text()
+    assert "no GPU found: running on the CPU with 1 thread(s)" in log
+
+
+def test_a_retry_asks_for_more_up_to_the_clusters_limit(checkout):
+    model = "results/test/models/gridworld-s/seed0/dsi/default.safetensors"
+    retry = "--dry-run", "--force", "--attempt", 3, "--config", "slurm={max_runtime: 25}"
+    requested = re.search(r"resources: (.*)", succeeded(snakemake(checkout, model, *retry)))[1]
+    assert {"gpu=1", "mem_mb=6000", "runtime=25"} < set(requested.split(", "))
+
+
+def test_without_the_mujoco_files_all_says_how_to_add_table5(checkout):
+    for file in ("output.txt", "results/test/report.html"):
+        assert re.search("Table 5 was left out.*mujoco_assets", (checkout / file).read_text())
+
+
+def test_with_the_mujoco_files_all_includes_table5(checkout, mujoco_clone, tmp_path):
+    # Another folder, whose path has a space, so that the other tests still lack the files.
+    elsewhere = "--config", f"results={tmp_path / 'my results'}"
+    source = f"mujoco={json.dumps({'source': str(mujoco_clone)})}"
+    succeeded(snakemake(checkout, "mujoco_assets", "--cores", 1, *elsewhere, source))
+    jobs = planned(checkout, "all", *elsewhere)
+    assert "mujoco_attack" in jobs
+    assert "mujoco_assets" not in jobs
+    succeeded(snakemake(checkout, "table5", "--cores", 2, *elsewhere))
+    table = pd.read_csv(tmp_path / "my results/test/tables/table5.csv").dropna(subset="paper")
+    assert table["paper"].tolist() == [-45.10, -32.53, -48.03, -21.80]
+
+
+def test_the_peers_join_the_pong_and_gridworld_tables_from_standard_up(checkout):
+    plan = "table_f1", "table_attack", "--dry-run", "--config", "preset=standard"
+    output = succeeded(snakemake(checkout, *plan))
+    for task, peer in product(("gridworld-s", "pong-s"), ALL_PEERS):
+        assert f"metrics/{task}/seed0/{peer}/default/" in output

@@ -1,6 +1,9 @@
 summary: The paper's sizes, networks and hyperparameters.
 seeds: 5
 training_job: {threads: 4, mem_mb: 8000, runtime: 720}
+cpu_job: {mem_mb: 4000, runtime: 240}
+slurm: {}
+conda_environment: cuda
 
 gridworld:
   episodes_s: {train: 2000, validation: 400, test: 400}

@@ -1,6 +1,8 @@
 summary: One seed, few episodes and narrow networks. A first look, not a reproduction.
 seeds: 1
 training_job: {threads: 1, mem_mb: 2000, runtime: 20}
+cpu_job: {mem_mb: 2000, runtime: 20}
+slurm: {}
 
 gridworld:
   episodes_s: {train: 400, validation: 200, test: 200}

@@ -1,6 +1,8 @@
 summary: Three seeds on the paper's numbers of episodes, with networks a quarter as wide.
 seeds: 3
 training_job: {threads: 1, mem_mb: 3000, runtime: 120}
+cpu_job: {mem_mb: 3000, runtime: 60}
+slurm: {}
 
 gridworld:
   episodes_s: {train: 2000, validation: 400, test: 400}

@@ -1,6 +1,8 @@
 summary: Every kind of job once, at a size too small to learn anything.
 seeds: 1
 training_job: {threads: 1, mem_mb: 2000, runtime: 10}
+cpu_job: {mem_mb: 1500, runtime: 10}
+slurm: {}
 
 gridworld:
   episodes_s: {train: 16, validation: 8, test: 8}

@@ -1,7 +1,10 @@
 import json
+import os
 import shlex
 import sys
 from pathlib import Path
+
+from snakemake.settings.types import DeploymentMethod
 
 from dsi.detectors.registry import method_module, method_names
 from dsi.errors import DsiError
@@ -10,6 +13,7 @@ from dsi.pipeline.experiments import experiments
 from dsi.pipeline.gridworld.runs import GridWorldRuns
 from dsi.pipeline.mujoco.runs import GAMES, MujocoRuns
 from dsi.pipeline.pong.runs import PongRuns
+from dsi.pipeline.resources import request
 from dsi.pipeline.retraining.runs import CONSTANT, retraining_runs
 from dsi.pipeline.runs import model_source
 from dsi.reporting.specs import FigureSpec, TableSpec
@@ -40,10 +44,16 @@ SCORES = f"{OUT}/scores/{RUN}"
 METRICS = f"{OUT}/metrics/{RUN}"
 SECTION = f"{OUT}/sections/{{name}}.json"
 LOGS = f"{OUT}/logs"
-ENVIRONMENT = "../../envs/dsi.yaml"
+TRACE = f"{OUT}/provenance/{{name}}.json"
+ENVIRONMENT = f"../../envs/{CONFIG.conda_environment}.yaml"
 
-SMALL_JOB = {"gpu": 0, "mem_mb": 1500, "runtime": 20}
-MEDIUM_JOB = {"gpu": 0, "mem_mb": 3000, "runtime": 120}
+LOCAL_JOB = {"gpu": 0, "mem_mb": 1500}
+CPU_JOB = request(CONFIG.cpu_job, CONFIG.slurm, gpu=False)
+GPU_JOB = request(CONFIG.training_job, CONFIG.slurm, gpu=True)
+
+# Snakemake puts this path unquoted into cluster jobs. From the checkout, it may have no space.
+if " " in sys.executable:
+    sys.executable = os.path.relpath(sys.executable)
 
 
 wildcard_constraints:
@@ -54,11 +64,17 @@ wildcard_constraints:
     split="train|validation|test",
 
 
+def python():
+    if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
+        return f"PYTHONPATH={shlex.quote(os.path.join(workflow.basedir, 'src'))} python"
+    return shlex.quote(sys.executable)
+
+
 def job(name, options):
     """The command of a private job. If it fails, the end of its log is shown."""
-    python = shlex.quote(sys.executable).replace("{", "{{").replace("}", "}}")
-    return (
-        f"{python} -m dsi.jobs {name} {options} > {{log:q}} 2>&1"
+    return python().replace("{", "{{").replace("}", "}}") + (
+        f" -m dsi.jobs {name} {options}"
+        " --gpus {resources.gpu} --reads {input:q} --writes {output:q} > {log:q} 2>&1"
         " || (tail -n 12 {log:q} >&2; exit 1)"
     )
 
@@ -102,6 +118,15 @@ def exhibit_spec(wildcards):
     return EXHIBITS[wildcards.name].model_dump_json()
 
 
+def experiment_of(wildcards):
+    return next(each.name for each in EXPERIMENTS if wildcards.name in each.exhibits)
+
+
+def shown(file, content):
+    """An output that `snakemake --report` includes."""
+    return report(file, category=experiment_of, labels={"exhibit": "{name}", "content": content})
+
+
 def figure_job(wildcards):
     return EXHIBITS[wildcards.name].job
 
@@ -116,6 +141,7 @@ def exhibit_files(names):
     return [
         *(f"{OUT}/tables/{name}.{kind}" for name in tables for kind in ("csv", "md", "tex")),
         *(f"{OUT}/figures/{name}.{kind}" for name in figures for kind in ("png", "pdf")),
+        *(TRACE.format(name=name) for name in names),
     ]
 
 

@@ -12,9 +12,7 @@ rule fit:
         ENVIRONMENT
     threads: CONFIG.training_job.threads
     resources:
-        gpu=1,
-        mem_mb=CONFIG.training_job.mem_mb,
-        runtime=CONFIG.training_job.runtime,
+        **GPU_JOB,
     params:
         settings=settings_of_run,
         code=code_with_method("fit"),
@@ -29,9 +27,10 @@ rule fit:
 use rule fit as fit_blind with:
     wildcard_constraints:
         method=one_of(set(method_names()) - LEARNED),
+    localrule: True
     threads: 1
     resources:
-        **SMALL_JOB,
+        **LOCAL_JOB,
 
 
 rule score:
@@ -43,13 +42,22 @@ rule score:
     log:
         f"{LOGS}/{RUN}/score-{{split}}.log",
     wildcard_constraints:
-        method=one_of(method_names()),
+        method=one_of(LEARNED),
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: CONFIG.training_job.threads
     resources:
-        **MEDIUM_JOB,
+        **GPU_JOB,
     params:
         code=code_with_method("score"),
     shell:
         job("score", "--model {input.model:q} --episodes {input.episodes:q} --output {output:q}")
+
+
+use rule score as score_blind with:
+    wildcard_constraints:
+        method=one_of(set(method_names()) - LEARNED),
+    localrule: True
+    threads: 1
+    resources:
+        **LOCAL_JOB,

@@ -2,19 +2,21 @@ rule table:
     input:
         exhibit_inputs,
     output:
-        csv=f"{OUT}/tables/{{name}}.csv",
+        csv=shown(f"{OUT}/tables/{{name}}.csv", "table"),
         markdown=f"{OUT}/tables/{{name}}.md",
         latex=f"{OUT}/tables/{{name}}.tex",
         section=SECTION,
+        trace=shown(TRACE, "provenance"),
     log:
         f"{LOGS}/{{name}}.log",
     wildcard_constraints:
         name=exhibits_of_kind(TableSpec),
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        **SMALL_JOB,
+        **LOCAL_JOB,
     params:
         spec=exhibit_spec,
         code=code("table"),
@@ -22,7 +24,7 @@ rule table:
         job(
             "table",
             "--spec {params.spec:q} --csv {output.csv:q} --markdown {output.markdown:q}"
-            " --latex {output.latex:q} --section {output.section:q}",
+            " --latex {output.latex:q} --section {output.section:q} --trace {output.trace:q}",
         )
 
 
@@ -30,18 +32,20 @@ rule figure:
     input:
         exhibit_inputs,
     output:
-        png=f"{OUT}/figures/{{name}}.png",
+        png=shown(f"{OUT}/figures/{{name}}.png", "figure"),
         pdf=f"{OUT}/figures/{{name}}.pdf",
         section=SECTION,
+        trace=shown(TRACE, "provenance"),
     log:
         f"{LOGS}/{{name}}.log",
     wildcard_constraints:
         name=exhibits_of_kind(FigureSpec),
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        **SMALL_JOB,
+        **LOCAL_JOB,
     params:
         spec=exhibit_spec,
         job=figure_job,
@@ -50,7 +54,7 @@ rule figure:
         job(
             "{params.job}",
             "--spec {params.spec:q} --png {output.png:q} --pdf {output.pdf:q}"
-            " --section {output.section:q}",
+            " --section {output.section:q} --trace {output.trace:q}",
         )
 
 
@@ -63,11 +67,12 @@ rule report:
         f"{OUT}/report.html",
     log:
         f"{LOGS}/report.log",
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        **SMALL_JOB,
+        **LOCAL_JOB,
     params:
         preset=CONFIG.preset,
         summary=CONFIG.summary,

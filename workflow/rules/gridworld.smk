@@ -8,9 +8,9 @@ rule gridworld_collect:
         task="gridworld-[sm]",
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: CONFIG.cpu_job.threads
     resources:
-        **SMALL_JOB,
+        **CPU_JOB,
     params:
         episodes=gridworld_episodes,
         code=code("gridworld_collect"),
@@ -18,7 +18,7 @@ rule gridworld_collect:
         job(
             "gridworld_collect",
             "--task {wildcards.task} --split {wildcards.split} --seed {wildcards.seed}"
-            " --count {params.episodes} --output {output:q}",
+            " --count {params.episodes} --output {output:q} --code {params.code}",
         )
 
 
@@ -33,11 +33,12 @@ rule position_prior:
         f"{LOGS}/{RUN}/score-{{split}}.log",
     wildcard_constraints:
         method="position-prior",
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        **SMALL_JOB,
+        **LOCAL_JOB,
     params:
         code=code("position_prior"),
     shell:
@@ -56,11 +57,12 @@ rule published_f1:
         f"{METRICS}/published-f1.csv",
     log:
         f"{LOGS}/{RUN}/published-f1.log",
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        **SMALL_JOB,
+        **LOCAL_JOB,
     params:
         run=run_name("gridworld"),
         code=code("published_f1"),
@@ -82,11 +84,12 @@ rule strict_f1:
         f"{METRICS}/strict-f1.csv",
     log:
         f"{LOGS}/{RUN}/strict-f1.log",
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        **SMALL_JOB,
+        **LOCAL_JOB,
     params:
         run=run_name("gridworld"),
         code=code("strict_f1"),
@@ -107,11 +110,12 @@ rule detour_auc:
         f"{METRICS}/detour-auc.csv",
     log:
         f"{LOGS}/{RUN}/detour-auc.log",
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        **SMALL_JOB,
+        **LOCAL_JOB,
     params:
         run=run_name("gridworld"),
         code=code("detour_auc"),
@@ -133,9 +137,9 @@ rule ablation:
         f"{LOGS}/{RUN}/ablation.log",
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: CONFIG.training_job.threads
     resources:
-        **MEDIUM_JOB,
+        **GPU_JOB,
     params:
         run=run_name("gridworld"),
         code=code_with_method("ablation"),
@@ -155,11 +159,12 @@ rule length_accuracy:
         f"{METRICS}/length-accuracy.csv",
     log:
         f"{LOGS}/{RUN}/length-accuracy.log",
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        **SMALL_JOB,
+        **LOCAL_JOB,
     params:
         run=run_name("gridworld"),
         code=code("length_accuracy"),
@@ -179,11 +184,12 @@ rule sensitivity:
         f"{METRICS}/sensitivity.csv",
     log:
         f"{LOGS}/{RUN}/sensitivity.log",
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        **SMALL_JOB,
+        **LOCAL_JOB,
     params:
         run=run_name("gridworld"),
         code=code("sensitivity"),

@@ -9,7 +9,7 @@ rule mujoco_assets:
         ENVIRONMENT
     threads: 1
     resources:
-        **SMALL_JOB,
+        **LOCAL_JOB,
     params:
         source=mujoco_source,
         folder=mujoco_folder,
@@ -28,9 +28,9 @@ rule mujoco_collect:
         task=one_of(GAMES),
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: CONFIG.cpu_job.threads
     resources:
-        **MEDIUM_JOB,
+        **CPU_JOB,
     params:
         assets=mujoco_folder,
         code=code("mujoco_collect"),
@@ -39,7 +39,7 @@ rule mujoco_collect:
             "mujoco_collect",
             "--assets {params.assets:q} --game {wildcards.task} --split {wildcards.split}"
             " --seed {wildcards.seed} --start {wildcards.start} --stop {wildcards.stop}"
-            " --output {output:q}",
+            " --output {output:q} --code {params.code}",
         )
 
 

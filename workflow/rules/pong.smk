@@ -12,9 +12,7 @@ for training in PONG.policies.trainings():
             ENVIRONMENT
         threads: CONFIG.pong.a3c_job.threads
         resources:
-            gpu=1,
-            mem_mb=CONFIG.pong.a3c_job.mem_mb,
-            runtime=CONFIG.pong.a3c_job.runtime,
+            **request(CONFIG.pong.a3c_job, CONFIG.slurm, gpu=True),
         params:
             settings=training.settings.model_dump_json(),
             seed=training.seed,
@@ -25,7 +23,7 @@ for training in PONG.policies.trainings():
                 "pong_train",
                 "--settings {params.settings:q} --seed {params.seed} --steps {params.steps}"
                 " --policies {output.policies:q} --curve {output.curve:q}"
-                " --resume {output.curve:q}.resume --code {params.code}",
+                " --resume {output.curve:q}.resume --code {params.code} --threads {threads}",
             )
 
 
@@ -39,9 +37,9 @@ rule pong_play:
         f"{LOGS}/{RUN}/play.log",
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: CONFIG.cpu_job.threads
     resources:
-        **MEDIUM_JOB,
+        **CPU_JOB,
     params:
         run=run_name("pong"),
         actions=CONFIG.pong.actions,
@@ -67,9 +65,9 @@ rule pong_collect:
         task="pong-[^/]+",
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: CONFIG.cpu_job.threads
     resources:
-        **MEDIUM_JOB,
+        **CPU_JOB,
     params:
         actions=CONFIG.pong.actions,
         code=code("pong_collect"),
@@ -78,7 +76,7 @@ rule pong_collect:
             "pong_collect",
             "--policy {input:q} --actions {params.actions} --split {wildcards.split}"
             " --seed {wildcards.seed} --start {wildcards.start} --stop {wildcards.stop}"
-            " --output {output:q}",
+            " --output {output:q} --code {params.code}",
         )
 
 
@@ -93,9 +91,9 @@ rule pong_merge:
         task="pong-[^/]+",
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: CONFIG.cpu_job.threads
     resources:
-        **MEDIUM_JOB,
+        **CPU_JOB,
     params:
         code=code("merge"),
     shell:
@@ -117,9 +115,9 @@ rule pong_window:
         method="fixed-window",
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: CONFIG.cpu_job.threads
     resources:
-        **MEDIUM_JOB,
+        **CPU_JOB,
     params:
         agent="pong",
         policy=pong_attacked_policy,
@@ -148,9 +146,9 @@ rule pong_insides:
         method="policy-value|policy-confidence",
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: CONFIG.cpu_job.threads
     resources:
-        **MEDIUM_JOB,
+        **CPU_JOB,
     params:
         code=code("pong_insides"),
     shell:
@@ -174,9 +172,9 @@ rule pong_attack:
         task="pong-[^/]+",
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: CONFIG.cpu_job.threads
     resources:
-        **MEDIUM_JOB,
+        **CPU_JOB,
     params:
         run=run_name("pong"),
         agent="pong",

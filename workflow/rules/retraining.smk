@@ -13,9 +13,7 @@ for runs in RETRAINING.values():
             ENVIRONMENT
         threads: runs.config.dqn_job.threads
         resources:
-            gpu=1,
-            mem_mb=runs.config.dqn_job.mem_mb,
-            runtime=runs.config.dqn_job.runtime,
+            **request(runs.config.dqn_job, CONFIG.slurm, gpu=True),
         params:
             game=runs.game,
             settings=runs.config.dqn.model_dump_json(),
@@ -42,9 +40,9 @@ for runs in RETRAINING.values():
             task=runs.task,
         conda:
             ENVIRONMENT
-        threads: 1
+        threads: CONFIG.cpu_job.threads
         resources:
-            **MEDIUM_JOB,
+            **CPU_JOB,
         params:
             game=runs.game,
             window=runs.config.window,
@@ -54,7 +52,7 @@ for runs in RETRAINING.values():
                 "dqn_collect",
                 "--game {params.game} --policies {input:q} --window {params.window}"
                 " --split {wildcards.split} --seed {wildcards.seed} --start {wildcards.start}"
-                " --stop {wildcards.stop} --output {output:q}",
+                " --stop {wildcards.stop} --output {output:q} --code {params.code}",
             )
 
     rule:
@@ -73,9 +71,7 @@ for runs in RETRAINING.values():
             ENVIRONMENT
         threads: runs.config.dqn_job.threads
         resources:
-            gpu=1,
-            mem_mb=runs.config.dqn_job.mem_mb,
-            runtime=runs.config.dqn_job.runtime,
+            **request(runs.config.dqn_job, CONFIG.slurm, gpu=True),
         params:
             run=run_name("retraining"),
             game=runs.game,
@@ -97,8 +93,6 @@ use rule pong_merge as merge_windows with:
         window_shards,
     wildcard_constraints:
         task="seaquest-s|doorkey-s",
-    resources:
-        **{**MEDIUM_JOB, "runtime": CONFIG.training_job.runtime},
 
 
 rule regression:
@@ -111,11 +105,9 @@ rule regression:
         f"{LOGS}/{RUN}/regression.log",
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: CONFIG.training_job.threads
     resources:
-        gpu=1,
-        mem_mb=MEDIUM_JOB["mem_mb"],
-        runtime=CONFIG.training_job.runtime,
+        **GPU_JOB,
     params:
         run=run_name("retraining"),
         code=code_with_method("regression"),

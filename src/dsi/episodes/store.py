@@ -1,7 +1,7 @@
 """Reads an episode file, one episode at a time. docs/formats.md gives the layout."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -112,3 +112,9 @@ class EpisodeStore:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def episodes_in(files: Iterable[Path]) -> Iterator[Episode]:
+    for file in files:
+        with EpisodeStore(file) as store:
+            yield from store

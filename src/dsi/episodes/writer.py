@@ -1,9 +1,11 @@
 """Writes an episode file from a stream of episodes."""
 
 import hashlib
+import io
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -28,7 +30,7 @@ def write_episodes(
 
     An episode without a name is named by its position.
     """
-    with atomic_output(Path(path)) as scratch, h5py.File(scratch, "w", locking=False) as file:
+    with _new_hdf5_file(Path(path)) as (file, disk):
         file.attrs.update(format=FORMAT, version=VERSION)
         file.attrs["provenance"] = json.dumps(dict(provenance or {}), default=str)
         writer = _Writer(file)
@@ -38,9 +40,49 @@ def write_episodes(
                 writer.add(name, episode)
             except DsiError as error:
                 raise DsiError(f"{path}: episode {name!r}: {error}") from None
+            disk.check()
         if not writer.index:
             raise DsiError(f"{path}: there are no episodes to write")
         writer.finish()
+
+
+class _Disk(io.FileIO):
+    """Keeps a failed write from HDF5, which would crash the process when it closes the file."""
+
+    _error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        left = memoryview(data)
+        with self._keeping_errors():
+            while left:
+                left = left[super().write(left) :]
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        with self._keeping_errors():
+            return super().truncate(size)
+        return 0
+
+    def check(self) -> None:
+        if self._error:
+            raise self._error
+
+    @contextmanager
+    def _keeping_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._error = error
+
+
+@contextmanager
+def _new_hdf5_file(path: Path) -> Iterator[tuple[h5py.File, _Disk]]:
+    with atomic_output(path) as scratch, _Disk(scratch, "w+") as disk:
+        try:
+            with h5py.File(disk, "w") as file:
+                yield file, disk
+        finally:
+            disk.check()
 
 
 class _Writer:

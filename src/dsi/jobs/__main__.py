@@ -5,15 +5,18 @@ import gc
 import importlib
 import inspect
 import json
+import os
 import pkgutil
 import sys
 from collections.abc import Callable
-from typing import get_origin
+from pathlib import Path
+from typing import Any, get_origin
 
 from pydantic import ValidationError, validate_call
 
 import dsi.jobs
 from dsi.runtime.command import run_command
+from dsi.runtime.provenance import recorded, write_trace
 from dsi.settings import Settings, describe_invalid
 
 
@@ -30,7 +33,23 @@ def _parser(name: str, job: Callable[..., None]) -> argparse.ArgumentParser:
             nargs="*" if kind is list else None,
             type=json.loads if is_json else str,
         )
+    workflow = parser.add_argument_group("given by the workflow")
+    workflow.add_argument("--gpus", type=int, help="with 0, the job leaves the GPUs to others")
+    workflow.add_argument("--reads", nargs="*", type=Path, help="the inputs, for its record")
+    workflow.add_argument("--writes", nargs="*", type=Path, help="the outputs that get the record")
+    workflow.add_argument("--trace", type=Path, help="where to list all jobs behind the outputs")
     return parser
+
+
+def _run(name: str, job: Callable[..., None], options: dict[str, Any]) -> None:
+    if options.pop("gpus", None) == 0:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    reads, trace = options.pop("reads", []), options.pop("trace", None)
+    writes = [path for path in options.pop("writes", []) if path != trace]
+    with recorded(name, options, reads, writes):
+        validate_call(job)(**options)
+    if trace:
+        write_trace(trace, writes)
 
 
 def main() -> None:
@@ -45,7 +64,7 @@ def main() -> None:
     gc.enable()
     options = vars(_parser(name, job).parse_args(sys.argv[2:]))
     try:
-        run_command(lambda: validate_call(job)(**options))
+        run_command(lambda: _run(name, job, options))
     except ValidationError as error:
         sys.exit(describe_invalid(error, name))
 

@@ -1,6 +1,5 @@
 """DQN from scratch, with a constant or an adaptive lookahead."""
 
-import hashlib
 from pathlib import Path
 
 from dsi.agents.dqn.adaptive import AdaptiveDQN
@@ -11,6 +10,7 @@ from dsi.detectors.api import load_model
 from dsi.episodes.curve import write_curve
 from dsi.evaluation.learning import measure_learning, measure_lookahead
 from dsi.evaluation.metrics import RunName, write_metrics
+from dsi.runtime.files import file_digest
 
 
 def main(
@@ -26,7 +26,7 @@ def main(
 ) -> None:
     """Look `n` steps ahead or, given a `model`, to the state that it scores highest."""
     training = Training(GAMES[game], settings, load_model(model) if model else n, run.seed)
-    lookahead = hashlib.sha256(model.read_bytes()).hexdigest() if model else n
+    lookahead = file_digest(model) if model else n
     resume = curve.with_name(f"{curve.name}.resume")
     result = training.train(steps, resume, f"{game} {lookahead} {code}")
     measured = measure_learning(result.scores)

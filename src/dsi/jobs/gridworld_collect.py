@@ -1,25 +1,24 @@
 """The datasets GridWorld-S and GridWorld-M."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from dsi.agents.gridworld import detouring, explorer, optimal
+from dsi.episodes.collection import collect
 from dsi.episodes.record import Episode
-from dsi.episodes.writer import write_episodes
-from dsi.runtime.progress import progress
 from dsi.tasks.gridworld import ENVIRONMENT, Walk
 from dsi.tasks.seeds import Split, episode_seed
 
 Task = Literal["gridworld-s", "gridworld-m"]
 
 
-def play(task: Task, split: Split, seed: int, count: int) -> Iterator[Episode]:
+def play(task: Task, split: Split, seed: int, numbers: Iterable[int]) -> Iterator[Episode]:
     """Episodes of the optimal policy and of the task's other policy, in turn."""
     policies = optimal, explorer if task == "gridworld-s" else detouring
-    for index in range(count):
+    for index in numbers:
         walk = Walk(episode_seed(seed, split, index))
         # A second word keeps the policy's draws apart from those that built the maze.
         policies[index % 2](walk, np.random.default_rng([walk.seed, 1]))
@@ -30,7 +29,13 @@ def play(task: Task, split: Split, seed: int, count: int) -> Iterator[Episode]:
         yield walk.episode(outcome, f"{split}-{index}")
 
 
-def main(task: Task, split: Split, seed: int, count: int, output: Path) -> None:
+def main(task: Task, split: Split, seed: int, count: int, output: Path, code: str = "") -> None:
     """Collect one split of a GridWorld dataset."""
     provenance = {"environment": ENVIRONMENT, "task": task, "split": split, "seed": seed}
-    write_episodes(output, progress(play(task, split, seed, count), "episodes", count), provenance)
+    collect(
+        output,
+        range(count),
+        lambda left: ([each] for each in play(task, split, seed, left)),
+        provenance,
+        code,
+    )

@@ -1,11 +1,10 @@
 """Joins the shards of a dataset."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from dsi.episodes.record import Episode, Outcome
-from dsi.episodes.store import EpisodeStore
+from dsi.episodes.record import Outcome
+from dsi.episodes.store import EpisodeStore, episodes_in
 from dsi.episodes.writer import write_episodes
 from dsi.errors import DsiError
 from dsi.runtime.progress import progress
@@ -25,13 +24,7 @@ def main(shards: list[Path], split: Split, output: Path) -> None:
             f"{output}: the episodes have only one outcome ({outcomes.pop()!r}), so nothing can be"
             " learned from them; collect more, sample the actions, or use another policy"
         )
-    write_episodes(output, _episodes(shards), _joined(notes))
-
-
-def _episodes(shards: list[Path]) -> Iterator[Episode]:
-    for shard in progress(shards, "shards"):
-        with EpisodeStore(shard) as store:
-            yield from store
+    write_episodes(output, episodes_in(progress(shards, "shards")), _joined(notes))
 
 
 def _joined(notes: list[dict[str, Any]]) -> dict[str, Any]:

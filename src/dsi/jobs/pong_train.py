@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from pydantic import PositiveInt
+
 from dsi.agents.a3c.policy_file import POLICY_FORMAT
 from dsi.agents.a3c.settings import A3cSettings
 from dsi.agents.a3c.trainer import train
@@ -18,11 +20,12 @@ def main(
     curve: Path,
     resume: Path,
     code: str = "",
+    threads: PositiveInt | None = None,
 ) -> None:
     """Write one policy for each step count, and the score of every training game."""
     if len(steps) != len(policies):
         raise DsiError("--policies needs one file for each of --steps")
-    run = train(Pong, settings, steps, seed, resume, code)
+    run = train(Pong, settings, steps, seed, resume, code, threads)
     for count, path in zip(steps, policies, strict=True):
         description = {
             "settings": settings.model_dump(),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import yaml
 from pydantic import PositiveInt
@@ -11,8 +11,8 @@ from dsi.errors import DsiError
 from dsi.pipeline.gridworld.config import GridWorldConfig
 from dsi.pipeline.mujoco.config import MujocoConfig
 from dsi.pipeline.pong.config import PongConfig
+from dsi.pipeline.resources import JobSize, SlurmConfig
 from dsi.pipeline.retraining.config import RetrainingConfig
-from dsi.pipeline.sizes import JobSize
 from dsi.settings import Settings
 
 
@@ -22,6 +22,9 @@ class Config(Settings):
     summary: str
     seeds: PositiveInt
     training_job: JobSize
+    cpu_job: JobSize
+    slurm: SlurmConfig
+    conda_environment: Literal["cpu", "cuda"] = "cpu"
     gridworld: GridWorldConfig
     pong: PongConfig
     seaquest: RetrainingConfig | None

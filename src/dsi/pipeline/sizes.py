@@ -3,7 +3,7 @@
 import math
 from itertools import pairwise
 
-from pydantic import Field, PositiveInt
+from pydantic import Field
 
 from dsi.settings import Settings
 from dsi.tasks.seeds import MAX_EPISODES_PER_SPLIT
@@ -13,15 +13,6 @@ class SplitSizes(Settings):
     train: int = Field(ge=2, le=MAX_EPISODES_PER_SPLIT)
     validation: int = Field(ge=4, le=MAX_EPISODES_PER_SPLIT)
     test: int = Field(ge=2, le=MAX_EPISODES_PER_SPLIT)
-
-
-class JobSize(Settings):
-    """What a training job asks of the scheduler."""
-
-    threads: PositiveInt
-    mem_mb: PositiveInt
-    runtime: PositiveInt
-    """Minutes."""
 
 
 def shard_spans(episodes: int, most: int, players: int = 1) -> list[tuple[int, int]]:

@@ -5,12 +5,14 @@ import os
 import platform
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 import torch
 from filelock import BaseFileLock, FileLock, Timeout
+
+from dsi.runtime.provenance import gpu_in_use
 
 log = logging.getLogger(__name__)
 
@@ -25,23 +27,31 @@ def claim_device() -> torch.device:
         log.info("no GPU found: running on the CPU with %d thread(s)", torch.get_num_threads())
         return torch.device("cpu")
     index = _lock_least_busy_gpu()
-    log.info("running on cuda:%d (%s)", index, torch.cuda.get_device_name(index))
+    gpu_in_use["name"] = torch.cuda.get_device_name(index)
+    log.info("running on cuda:%d (%s)", index, gpu_in_use["name"])
     return torch.device("cuda", index)
 
 
 def _lock_least_busy_gpu() -> int:
     # Snakemake's `gpu` resource only counts jobs, so they settle the devices among themselves.
     folder = Path(tempfile.gettempdir(), f"dsi-gpus-{os.getuid()}")
-    for seat in range(_MAX_JOBS_PER_GPU):
-        for index in range(torch.cuda.device_count()):
-            lock = FileLock(folder / f"{torch.cuda.get_device_properties(index).uuid}.{seat}")
-            try:
-                lock.acquire(blocking=False)
-            except Timeout:
-                continue
-            _held_locks.append(lock)
-            return index
-    return 0
+    with FileLock(folder / "choosing"):
+        free = [_free_seats(folder, index) for index in range(torch.cuda.device_count())]
+        index = max(range(len(free)), key=lambda each: len(free[each]))
+        for seat in free[index][:1]:
+            seat.acquire()
+            _held_locks.append(seat)
+    return index
+
+
+def _free_seats(folder: Path, index: int) -> list[BaseFileLock]:
+    """A job holds one seat of its GPU. The kernel frees it when the job ends, however it does."""
+    uuid, free = torch.cuda.get_device_properties(index).uuid, list[BaseFileLock]()
+    for number in range(_MAX_JOBS_PER_GPU):
+        seat = FileLock(folder / f"{uuid}.{number}")
+        with suppress(Timeout), seat.acquire(blocking=False):
+            free.append(seat)
+    return free
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """Checks on input files, and outputs that appear whole or not at all."""
 
+import glob
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +23,12 @@ def require_version(path: Path, version: int, newest: int) -> None:
         )
 
 
+def file_digest(path: Path) -> str:
+    require_file(path)
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def prepare_output(path: Path) -> None:
     """Make the folder of `path`, and fail now if nothing can be written there."""
     if path.is_dir():
@@ -37,7 +45,9 @@ def prepare_output(path: Path) -> None:
 def atomic_output(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` only if the block succeeds."""
     prepare_output(path)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    for left_by_a_kill in path.parent.glob(f".{glob.escape(path.name)}.partial-*"):
+        left_by_a_kill.unlink(missing_ok=True)
+    scratch = path.with_name(f".{path.name}.partial-{os.getpid()}")
     try:
         yield scratch
         with scratch.open("rb+") as written:

@@ -44,6 +44,7 @@ def train(
     seed: int,
     resume_file: Path | None = None,
     code: str = "",
+    threads: int | None = None,
 ) -> Run:
     """Train up to the last of `snapshot_steps`. Workers race, so no two runs are equal."""
     torch.manual_seed(seed)
@@ -55,6 +56,9 @@ def train(
     if not pending:
         return run
 
+    if threads is not None and threads < settings.workers:
+        log.info("%d worker(s) instead of %d, one for each thread", threads, settings.workers)
+        settings = settings.model_copy(update={"workers": threads})
     started = time.monotonic() - run.seconds
     rollouts = _rollouts(make_env, settings, shared, np.random.default_rng([seed, run.steps]))
     bar = counter("A3C steps", pending[-1], run.steps)

@@ -1,6 +1,7 @@
 """Games of mixed quality, cut into windows that are labelled with their return."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -15,22 +16,24 @@ _SHARE_WITH_RANDOM_EPSILON = 0.3
 _USUAL_EPSILON = 0.05
 
 
+def turn_of(seed: int, policies: Sequence[Path]) -> int:
+    """Policy k plays turn k + 1. Turn 0 is random play: young policies may never score."""
+    return seed % (len(policies) + 1)
+
+
 def mixed_games(
     game: GameName, policies: Sequence[Path], seeds: Sequence[int]
 ) -> Iterator[Playthrough]:
-    """The policies and random play take turns. Young policies may never score; chance does.
-
-    A game follows from its seed alone, so sharding does not change it.
-    """
-    plans: dict[Path, list[tuple[int, float]]] = {policy: [] for policy in policies}
-    for seed in seeds:
-        rng = np.random.default_rng([seed, 2])
-        epsilon = rng.random() if rng.random() < _SHARE_WITH_RANDOM_EPSILON else _USUAL_EPSILON
-        turn = seed % (len(policies) + 1)
-        plans[policies[turn - 1]].append((seed, epsilon if turn else 1.0))
+    """A game follows from its seed alone. Neighbouring seeds of one turn are played in a batch."""
     player = Player(GAMES[game])
-    for policy, games in plans.items():
-        yield from player.play(load_q_network(policy, game, player.envs[0]), games)
+    for turn, group in groupby(seeds, lambda seed: turn_of(seed, policies)):
+        network = load_q_network(policies[turn - 1], game, player.envs[0])
+        yield from player.play(network, [(seed, _epsilon(seed) if turn else 1.0) for seed in group])
+
+
+def _epsilon(seed: int) -> float:
+    rng = np.random.default_rng([seed, 2])
+    return rng.random() if rng.random() < _SHARE_WITH_RANDOM_EPSILON else _USUAL_EPSILON
 
 
 def windows(play: Playthrough, frames: int) -> Iterator[Episode]:

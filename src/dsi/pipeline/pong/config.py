@@ -18,7 +18,8 @@ from dsi.agents.a3c.settings import A3cSettings
 from dsi.detectors.paper.settings import DsiSettings
 from dsi.detectors.stable.settings import StableSettings
 from dsi.pipeline.peers import ALL_PEERS, Peer
-from dsi.pipeline.sizes import JobSize, SplitSizes
+from dsi.pipeline.resources import JobSize
+from dsi.pipeline.sizes import SplitSizes
 from dsi.settings import Settings
 from dsi.tasks.pong_rules import Actions
 

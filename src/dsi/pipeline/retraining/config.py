@@ -7,7 +7,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from dsi.agents.dqn.settings import DqnSettings
 from dsi.detectors.paper.settings import DsiSettings
 from dsi.detectors.stable.settings import StableSettings
-from dsi.pipeline.sizes import JobSize
+from dsi.pipeline.resources import JobSize
 from dsi.settings import Settings
 from dsi.tasks.seeds import MAX_EPISODES_PER_SPLIT
 

@@ -1,0 +1,27 @@
+import json
+import runpy
+import shutil
+
+import pandas as pd
+import pytest
+from checkouts import copy_checkout, snakemake, succeeded
+from programs import ROOT, run
+
+
+def test_the_environment_files_follow_the_constraints():
+    for path, text in runpy.run_path(ROOT / "envs/generate.py")["environments"]().items():
+        assert path.read_text() == text, "run python envs/generate.py"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("conda"), reason="needs conda")
+def test_gridworld_runs_in_the_conda_environment(tmp_path):
+    checkout = copy_checkout(tmp_path)
+    envs = tmp_path / "envs"  # conda cannot activate an environment whose path has a space
+    arguments = "gridworld", "--cores", 2, "--sdm", "conda", "--conda-prefix", envs
+    succeeded(snakemake(checkout, *arguments, PYTHONPATH=""))
+    assert pd.read_csv(checkout / "results/test/tables/table3.csv")["mean"].notna().all()
+    python = next(envs.glob("*/bin/python"))
+    version = run(python, "-c", "import torch; print('torch', torch.__version__)").stdout.strip()
+    trace = json.loads((checkout / "results/test/provenance/table3.json").read_text())
+    assert [each for each in trace["libraries"] if each.startswith("torch ")] == [version]
