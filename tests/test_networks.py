@@ -3,10 +3,10 @@ import pytest
 import torch
 from torch import nn
 
+from dsi.detectors import encoders
 from dsi.detectors.api import detector_class
 from dsi.detectors.batches import Batch, jittered, spans
 from dsi.detectors.data import DataSummary
-from dsi.detectors.paper import encoders
 
 CPU = torch.device("cpu")
 VARIANTS = [("dsi", {}), ("dsi", {"network": "3dcnn"}), ("dsi-stable", {})]
