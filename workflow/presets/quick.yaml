@@ -86,7 +86,8 @@ doorkey:
   lookaheads: [1-step, 3-step, 5-step, random, dsi]
 
 mujoco:
-  episodes: {train: 200, validation: 16, test: 32}
+  episodes: {train: 200, validation: 16, test: 24}
   shard_episodes: 200
-  dsi: {width: 0.25, epochs: 8, batch_size: 16, learning_rate: 1.0e-3}
-  dsi_stable: {}
+  dsi: {width: 0.25, epochs: 6, batch_size: 16, learning_rate: 1.0e-3}
+  dsi_stable: {epochs: 6}
+  peers: [rudder, saliency, attention-rnn, rationale-net, edge]

@@ -32,7 +32,9 @@ def best_window(attacker: Attacker, validation: Sequence[Played], budget: int) -
     All windows meet an eighth of the episodes; the best third then meet twice as many, and so on.
     """
     spacing = max(budget // 2, _FINEST_SPACING)
-    places = range(budget // 2, max(budget, *(each.frames for each in validation)), spacing)
+    # On every win, a place beyond the longest one is just its first or last steps.
+    longest = max((each.frames for each in validation if each.won), default=0)
+    places = range(budget // 2, max(budget, longest), spacing)
     wins = {Window(centre): 0 for place in places for centre in (place, -1 - place)}
     # Wins come first, since an attack on them tells the most.
     ordered = sorted(validation, key=lambda each: not each.won)
