@@ -17,6 +17,7 @@ VARIANTS = [
     ("dsi", {}),
     ("dsi", {"network": "3dcnn"}),
     ("dsi-stable", {}),
+    ("forecast", {}),
     *((peer, {}) for peer in ALL_PEERS),
 ]
 

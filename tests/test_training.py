@@ -18,7 +18,7 @@ def same_weights(first, second):
     return all(map(torch.equal, first.state_dict().values(), second.state_dict().values()))
 
 
-@pytest.mark.parametrize("method", ["dsi", "dsi-stable", "rationale-net", "edge"])
+@pytest.mark.parametrize("method", ["dsi", "forecast", "dsi-stable", "rationale-net", "edge"])
 def test_the_seed_alone_decides_the_model(planted_file, method):
     before = torch.get_rng_state()
     first, again, other = (dsi.fit(planted_file, method, seed=n, settings=TINY) for n in (1, 1, 2))
@@ -41,8 +41,13 @@ def test_a_saved_model_keeps_its_settings_and_scores(planted_file, tmp_path, met
         assert ((scores >= 0) & (scores <= 1)).all()
 
 
+@pytest.fixture(params=["dsi-stable", "forecast"])
+def method(request):
+    return request.param
+
+
 @pytest.fixture
-def interrupted(planted_file, tmp_path, monkeypatch):
+def interrupted(planted_file, tmp_path, monkeypatch, method):
     """Stops a fit of six batches at its fifth. Gives the model's path, and later reads."""
     model, reads, read_batch = tmp_path / "model", [], learned.read_batch
 
@@ -56,28 +61,28 @@ def interrupted(planted_file, tmp_path, monkeypatch):
     monkeypatch.setattr(learned, "read_batch", counting)
     stop_at = 5
     with pytest.raises(KeyboardInterrupt):
-        fit_to_file(planted_file, model, "dsi-stable", 0, TINY, "code")
+        fit_to_file(planted_file, model, method, 0, TINY, "code")
     assert not model.exists()
     stop_at = None
     reads.clear()
     return model, reads
 
 
-def test_a_resumed_fit_equals_an_uninterrupted_one(planted_file, interrupted):
+def test_a_resumed_fit_equals_an_uninterrupted_one(planted_file, interrupted, method):
     model, reads = interrupted
-    fit_to_file(planted_file, model, "dsi-stable", 0, TINY, "code")
+    fit_to_file(planted_file, model, method, 0, TINY, "code")
     assert len(reads) == 2
-    assert same_weights(dsi.load_model(model), dsi.fit(planted_file, settings=TINY))
+    assert same_weights(dsi.load_model(model), dsi.fit(planted_file, method, settings=TINY))
     assert list(model.parent.iterdir()) == [model]
 
 
 @pytest.mark.parametrize(
-    "change", [{"seed": 1}, {"settings": {**TINY, "budget": 0.5}}, {"code": "edited"}]
+    "change", [{"seed": 1}, {"settings": {**TINY, "weight_decay": 0.5}}, {"code": "edited"}]
 )
-def test_another_runs_checkpoint_is_not_resumed(planted_file, interrupted, change):
+def test_another_runs_checkpoint_is_not_resumed(planted_file, interrupted, method, change):
     model, reads = interrupted
     run = {"seed": 0, "settings": TINY, "code": "code", **change}
-    fit_to_file(planted_file, model, "dsi-stable", **run)
+    fit_to_file(planted_file, model, method, **run)
     assert len(reads) == 6
 
 
@@ -109,7 +114,7 @@ def test_outcomes_that_teach_nothing_are_refused(tmp_path, outcomes, cause):
 
 def test_a_batch_past_the_size_limit_is_refused(planted_file):
     with pytest.raises(dsi.DsiError, match=r"past the limit of 4; lower batch_size"):
-        dsi.fit(planted_file, settings={"max_length": 1_000_000})
+        dsi.fit(planted_file, "dsi-stable", settings={"max_length": 1_000_000})
 
 
 def test_ground_truth_does_not_reach_a_detector(planted_file, tmp_path):

@@ -39,11 +39,13 @@ def fit(
 
 def fit_to_file(
     episodes: Path, model: Path, method: str, seed: int, settings: Mapping[str, Any], code: str
-) -> None:
+) -> Detector[Any]:
     """Fit and save. An interrupted call leaves a file beside `model`, and the next goes on."""
     resume = Resume(model.with_name(f"{model.name}.resume"), code)
-    _fit(episodes, method, seed, settings, resume).save(model)
+    detector = _fit(episodes, method, seed, settings, resume)
+    detector.save(model)
     resume.path.unlink(missing_ok=True)
+    return detector
 
 
 def _fit(

@@ -20,7 +20,7 @@ _NORMALISED_LAYERS = (1, 3)
 _SMALLEST_SIDE = 23  # what five convolutions without padding need
 _VALUES_PER_CHUNK = 2**20  # keeps a CPU's activations in cache
 _GPU_CHUNK_FACTOR = 32
-_SIZE_KEPT_FOR_BACKWARD = 2**29  # pixels × features; about a byte of activations for each
+_BYTES_KEPT_FOR_BACKWARD = 2**29
 
 
 def scaled(size: int, width: float) -> int:
@@ -36,6 +36,7 @@ class Encoder(nn.Module):
         super().__init__()
         self.channels = [scaled(channels, settings.width) for channels in _CHANNELS]
         self.features, self.shrink = self.channels[-1], settings.shrink
+        self.bytes_per_pixel = self.features  # of activations, roughly
 
     def forward(
         self, observations: Tensor, mask: Tensor | None = None, minus: Tensor | None = None
@@ -45,8 +46,8 @@ class Encoder(nn.Module):
         rows = math.ceil(chunk / observations[0].numel())
         encode: Callable[..., Tensor] = self._encode
         # Past this size, activations are recomputed in the backward pass instead of kept.
-        size = observations[..., 0].numel() / self.shrink**2 * self.features
-        if torch.is_grad_enabled() and size > _SIZE_KEPT_FOR_BACKWARD:
+        size = observations[..., 0].numel() / self.shrink**2 * self.bytes_per_pixel
+        if torch.is_grad_enabled() and size > _BYTES_KEPT_FOR_BACKWARD:
             encode = partial(checkpoint, encode, use_reentrant=False)
         others = (repeat(None) if each is None else each.split(rows) for each in (mask, minus))
         return torch.cat(list(map(encode, observations.split(rows), *others)))
@@ -119,15 +120,24 @@ class VectorEncoder(Encoder):
         return (observations - self.mean) / self.std
 
     def measure(self, episodes: EpisodeStore) -> None:
-        origin = torch.from_numpy(episodes.observations(0, 0, 1)).double()
-        moments = torch.zeros(2, len(self.mean), dtype=torch.float64)
-        for index in range(len(episodes)):
-            offsets = torch.from_numpy(episodes.observations(index)) - origin
-            moments += torch.stack([offsets.sum(0), offsets.square().sum(0)])
-        mean, mean_square = moments / int(episodes.lengths.sum())
-        std = (mean_square - mean.square()).clamp(min=0).sqrt().float()
-        self.mean.copy_(origin[0] + mean)
+        mean, std = moments(episodes, range(len(episodes)), Tensor.clone)
+        self.mean.copy_(mean)
         self.std.copy_(std.where(std > 0, 1.0))
+
+
+def moments(
+    episodes: EpisodeStore, chosen: range, inputs: Callable[[Tensor], Tensor]
+) -> tuple[Tensor, Tensor]:
+    """The mean and standard deviation, over steps, of what `inputs` makes of observations."""
+    origin = inputs(torch.from_numpy(episodes.observations(0, 0, 1)))[0].double()
+    sums = origin.new_zeros(2, *origin.shape)
+    for index in chosen:
+        observations = torch.from_numpy(episodes.observations(index))
+        for part in observations.split(math.ceil(_VALUES_PER_CHUNK / origin.numel())):
+            offsets = inputs(part) - origin
+            sums += torch.stack([offsets.sum(0), offsets.square().sum(0)])
+    mean, mean_square = sums / int(episodes.lengths[chosen].sum())
+    return (origin + mean).float(), (mean_square - mean.square()).clamp(min=0).sqrt().float()
 
 
 def encoder_for(shape: tuple[int, ...], settings: TrainingSettings) -> Encoder:

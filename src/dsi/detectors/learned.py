@@ -6,12 +6,13 @@ import time
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.optim.optimizer import Optimizer, ParamsT
+from tqdm import tqdm
 
 from dsi.detectors.base import Detector, Resume
 from dsi.detectors.batches import Batch, jittered, read_batch, spans
@@ -31,6 +32,25 @@ TrainingT = TypeVar("TrainingT", bound=TrainingSettings)
 
 MAX_BATCH_BYTES = 4 * 2**30
 _EPISODES_CHECKED_FOR_COLLAPSE = 64
+
+
+class Supervisor:
+    """Decides which episodes are trained on, and when to stop. This one: all, for every epoch."""
+
+    held_out = np.zeros(0, np.int64)
+
+    def has_had_enough(self) -> bool:
+        """Asked once after each batch."""
+        return False
+
+    def finish(self) -> None:
+        """Leave the detector with its final weights."""
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Go on from a checkpoint."""
 
 
 class LearnedDetector(Detector[TrainingT]):
@@ -55,6 +75,13 @@ class LearnedDetector(Detector[TrainingT]):
         for module in self.modules():
             if isinstance(module, Encoder):
                 module.measure(episodes)
+
+    def supervisor(self, episodes: EpisodeStore) -> Supervisor:
+        return Supervisor()
+
+    @property
+    def batch_size(self) -> int:
+        return self.settings.batch_size
 
     @property
     def max_length(self) -> int:
@@ -102,7 +129,7 @@ class _Training:
         self.detector, self.episodes, self.settings = detector, episodes, detector.settings
         self._refuse_oversized_batches()
         self.targets = detector.data.targets(episodes.outcomes)
-        self.optimisers = detector.optimisers()
+        self.optimisers, self.supervisor = detector.optimisers(), detector.supervisor(episodes)
         identity = [detector.method, self.settings, detector.seed, episodes.digest]
         self.checkpoint = Checkpoint(
             resume.path if resume else None, repr([*identity, resume and resume.code])
@@ -113,31 +140,36 @@ class _Training:
 
     def run(self) -> float:
         """Train, and return the seconds that it took over all attempts."""
-        epochs = self.settings.epochs
         with counter("training", 100) as bar:
-            while self.epoch < epochs:
-                plan, history = self._plan_epoch(), defaultdict(list)
-                while self.batch < len(plan):
-                    done = (self.epoch + self.batch / len(plan)) / epochs
-                    for name, loss in self._update(plan[self.batch]):
-                        history[name].append(loss)
-                    self.batch += 1
-                    bar.update(int(100 * done) - bar.n)
-                    if self.checkpoint.is_due():
-                        self._save()
-                self.epoch, self.batch = self.epoch + 1, 0
-                means = {f"{name} loss": np.mean(losses) for name, losses in history.items()}
-                bar.set_postfix(means, refresh=False)
+            self._run_epochs(bar)
             bar.update(100 - bar.n)
+        self.supervisor.finish()
         return time.monotonic() - self.started
+
+    def _run_epochs(self, bar: "tqdm[Any]") -> None:
+        epochs = self.settings.epochs
+        while self.epoch < epochs:
+            plan, history = self._plan_epoch(), defaultdict(list)
+            while self.batch < len(plan):
+                done = (self.epoch + self.batch / len(plan)) / epochs
+                for name, loss in self._update(plan[self.batch]):
+                    history[name].append(loss)
+                if self.supervisor.has_had_enough():
+                    return
+                self.batch += 1
+                bar.update(int(100 * done) - bar.n)
+                if self.checkpoint.is_due():
+                    self._save()
+            self.epoch, self.batch = self.epoch + 1, 0
+            means = {f"{name} loss": np.mean(losses) for name, losses in history.items()}
+            bar.set_postfix(means, refresh=False)
 
     def _plan_epoch(self) -> list[np.ndarray]:
         rng = np.random.default_rng([self.detector.seed, self.epoch])
         lengths = jittered(self.episodes.lengths, self.settings.length_jitter, rng)
-        rows = rng.permutation(
-            spans(lengths.clip(max=self.detector.max_length), self.detector.clip)
-        )
-        size = self.settings.batch_size
+        rows = spans(lengths.clip(max=self.detector.max_length), self.detector.clip)
+        rows = rng.permutation(rows[~np.isin(rows[:, 0], self.supervisor.held_out)])
+        size = self.detector.batch_size
         return [rows[start : start + size] for start in range(0, len(rows), size)]
 
     def _update(self, rows: np.ndarray) -> Iterator[tuple[str, float]]:
@@ -157,8 +189,9 @@ class _Training:
             yield name, value
 
     def _refuse_oversized_batches(self) -> None:
-        size = min(self.settings.batch_size, len(self.episodes))
-        needed = size * self.detector.steps * self.episodes.observations(0, 0, 1).nbytes
+        size = min(self.detector.batch_size, len(self.episodes))
+        steps = self.detector.clip or self.detector.max_length
+        needed = size * steps * self.episodes.observations(0, 0, 1).nbytes
         if needed > MAX_BATCH_BYTES:
             raise DsiError(
                 f"{self.episodes.path}: a batch would hold {needed / 2**30:.1f} GiB, past the limit"
@@ -172,6 +205,7 @@ class _Training:
                 "seconds": time.monotonic() - self.started,
                 "weights": self.detector.state_dict(),
                 "optimisers": {name: each.state_dict() for name, each in self.optimisers.items()},
+                "supervisor": self.supervisor.state_dict(),
             }
         )
 
@@ -180,5 +214,6 @@ class _Training:
             self.epoch, self.batch = saved["position"]
             self.started -= saved["seconds"]
             self.detector.load_state_dict(saved["weights"])
+            self.supervisor.load_state_dict(saved["supervisor"])
             for name, optimiser in self.optimisers.items():
                 optimiser.load_state_dict(saved["optimisers"][name])

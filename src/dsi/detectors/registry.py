@@ -5,7 +5,7 @@ import pkgutil
 from dsi.detectors import methods
 from dsi.errors import DsiError
 
-DEFAULT_METHOD = "dsi-stable"
+DEFAULT_METHOD = "forecast"
 
 
 def method_names() -> list[str]:

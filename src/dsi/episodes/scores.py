@@ -2,13 +2,13 @@
 
 import csv
 import logging
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from dsi.episodes.record import Array
+from dsi.episodes.record import Array, Outcome
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
 from dsi.runtime.files import atomic_output, require_file
@@ -25,7 +25,14 @@ class StepScores:
 
     score: Array
     prediction: Array | None = None
-    """The outcome predicted at each step, from detectors that have one."""
+    """From detectors that forecast: the expected return, or the last of the `chances`."""
+    chances: Mapping[Outcome, Array] = field(default_factory=dict)
+    """From those too: each class's probability at each step, in the classes' sorted order."""
+
+    def columns(self) -> dict[str, Array]:
+        predicted = {} if self.prediction is None else {"prediction": self.prediction}
+        chances = {f"p({name})": values for name, values in self.chances.items()}
+        return {"score": self.score, **predicted, **chances}
 
 
 def spread(scores: Iterable[Array]) -> float:
@@ -49,7 +56,7 @@ def write_scores(path: Path, episodes: Iterable[tuple[str, StepScores]]) -> floa
     with atomic_output(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         for name, scores in episodes:
-            columns = {key: values for key, values in vars(scores).items() if values is not None}
+            columns = scores.columns()
             if not spreads:
                 writer.writerow(["episode", "step", *columns])
             cell = _as_text(name)

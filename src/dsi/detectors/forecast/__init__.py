@@ -1,0 +1,1 @@
+"""The parts of the default detector. docs/forecast.md explains its design."""

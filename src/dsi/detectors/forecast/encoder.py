@@ -1,0 +1,86 @@
+"""A small encoder, whose sizes follow from the observations' shape."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from dsi.detectors.encoders import Encoder, moments, scaled
+from dsi.detectors.forecast.settings import ForecastSettings
+from dsi.episodes.store import EpisodeStore
+
+DROPOUT = 0.1
+_PATCHES_PER_SIDE = 10
+_SMALLEST_PATCH = 4
+_EPISODES_MEASURED = 256
+_PIXEL_FLOOR = 0.1  # of the mean variation, so that a nearly constant pixel is not blown up
+_OUTLIER = 5.0  # standard deviations
+
+
+class SmallEncoder(Encoder):
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, shape: tuple[int, ...], settings: ForecastSettings) -> None:
+        super().__init__(settings)
+        self.features, self.bytes_per_pixel = scaled(64, settings.width), 4 * (shape[-1] + 1)
+        self.has_frames, self.standardise = len(shape) == 3, settings.standardise
+        inputs = self._raw(torch.zeros(1, *shape))[0]
+        self.register_buffer("mean", torch.zeros_like(inputs))
+        self.register_buffer("scale", torch.ones_like(inputs))
+        if self.has_frames:
+            self.layers = nn.Sequential(_PatchNetwork(inputs.shape, self.features))
+        else:
+            self.layers = nn.Sequential(
+                nn.Hardtanh(-_OUTLIER, _OUTLIER),
+                nn.Linear(len(inputs), 2 * self.features),
+                nn.ReLU(),
+                nn.Dropout(DROPOUT),
+                nn.Linear(2 * self.features, self.features),
+            )
+
+    def rescale(self, observations: Tensor) -> Tensor:
+        return self._raw(observations).sub_(self.mean).mul_(self.scale)
+
+    def measure(self, episodes: EpisodeStore) -> None:
+        sample = range(0, len(episodes), math.ceil(len(episodes) / _EPISODES_MEASURED))
+        mean, std = moments(episodes, sample, self._raw)
+        overall = std.square().mean().sqrt()
+        if not self.standardise:
+            mean, std = mean.mean(), overall
+        elif self.has_frames:
+            std += _PIXEL_FLOOR * overall
+        self.mean.copy_(mean)
+        self.scale.copy_(1 / std.where(std > 0, 1.0))
+
+    def _raw(self, observations: Tensor) -> Tensor:
+        """A new float tensor. Frames become (frame, row, column, values of a square patch)."""
+        if not self.has_frames:
+            return observations.clone()
+        frames = super().rescale(observations) if self.shrink > 1 else observations
+        rows, columns = frames.shape[1:3]
+        side = max(math.ceil(max(rows, columns) / _PATCHES_PER_SIDE), _SMALLEST_PATCH)
+        if rows % side or columns % side:
+            frames = functional.pad(frames, (0, 0, 0, -columns % side, 0, -rows % side))
+        squares: Tensor = frames.unflatten(1, (-1, side)).unflatten(3, (-1, side)).transpose(2, 3)
+        return squares.flatten(3).float()
+
+
+class _PatchNetwork(nn.Module):
+    """Reads each patch in its place, and also looks for the same thing in any place."""
+
+    def __init__(self, shape: torch.Size, features: int) -> None:
+        super().__init__()
+        rows, columns, values = shape
+        channels = features // 2
+        self.embed = nn.Linear(values, channels)
+        self.in_place = nn.Linear(rows * columns * channels, features)
+        self.neighbours = nn.Conv2d(channels, channels, 3, stride=2, padding=1)
+        self.anywhere = nn.Linear(channels, features)
+
+    def forward(self, patches: Tensor) -> Tensor:
+        embedded = self.embed(patches).relu()
+        found = self.neighbours(embedded.movedim(-1, 1)).amax((2, 3)).relu()
+        features: Tensor = self.in_place(embedded.flatten(1)) + self.anywhere(found)
+        return features

@@ -1,0 +1,131 @@
+"""The default: forecast the outcome at every step, and mark where that forecast turns."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.optim.optimizer import Optimizer
+
+from dsi.detectors.batches import Batch
+from dsi.detectors.data import DataSummary
+from dsi.detectors.forecast.encoder import DROPOUT, SmallEncoder
+from dsi.detectors.forecast.settings import ForecastSettings
+from dsi.detectors.forecast.turns import turn_scores
+from dsi.detectors.learned import MAX_BATCH_BYTES
+from dsi.detectors.stopping import SelfStopping
+from dsi.episodes.record import Array
+from dsi.episodes.scores import StepScores
+from dsi.episodes.store import EpisodeStore
+
+_HORIZONS = (0.1, 0.2, 0.4)  # of the mean length: does the episode end within each?
+_LONGEST_FIRST_MEMORY = 100  # steps
+_MOST_STEPS_IN_A_BATCH = 2**16
+_MAX_GRADIENT_NORM = 1.0
+
+
+class Forecast(SelfStopping[ForecastSettings]):
+    method = "forecast"
+    settings_type = ForecastSettings
+    blind: Tensor
+    """The forecast that sees nothing: the classes' shares, or the mean return."""
+    horizons: Tensor
+
+    def __init__(self, settings: ForecastSettings, data: DataSummary, seed: int) -> None:
+        super().__init__(settings, data, seed)
+        self.encoder = SmallEncoder(data.observation_shape, settings)
+        size = self.encoder.features
+        self.between = nn.Sequential(nn.LayerNorm(size), nn.ReLU(), nn.Dropout(DROPOUT))
+        self.lstm = _remembering_lstm(size)
+        self.outcome, self.progress = nn.Linear(size, data.outputs), nn.Linear(size, len(_HORIZONS))
+        self.register_buffer("blind", torch.zeros(data.outputs))
+        self.register_buffer("horizons", torch.zeros(len(_HORIZONS)))
+
+    @property
+    def steps(self) -> int:
+        return 1  # nothing reads padding
+
+    @property
+    def batch_size(self) -> int:
+        """Fewer episodes, where they are long."""
+        step_bytes = math.prod(self.data.observation_shape) * (1 if self.data.has_frames else 4)
+        steps = min(_MOST_STEPS_IN_A_BATCH, MAX_BATCH_BYTES // step_bytes)
+        return min(self.settings.batch_size, max(steps // self.max_length, 1))
+
+    @torch.no_grad()
+    def prepare(self, episodes: EpisodeStore) -> None:
+        super().prepare(episodes)
+        self.horizons.copy_(torch.tensor(_HORIZONS) * episodes.lengths.mean())
+        if self.data.classes:
+            counts = torch.from_numpy(self.data.targets(episodes.outcomes)).bincount()
+            self.blind.copy_(counts / counts.sum())
+        self.outcome.weight *= 0.1  # so that training starts from the blind forecast
+        self.outcome.bias.copy_(self.blind.log() if self.data.classes else self.blind)
+
+    def optimisers(self) -> dict[str, Optimizer]:
+        rate, decay = self.settings.learning_rate, self.settings.weight_decay
+        adam = torch.optim.AdamW(self.parameters(), rate, weight_decay=decay, fused=True)
+        adam.register_step_pre_hook(lambda *_: self._clip_gradient())
+        return {"network": adam}
+
+    def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
+        states = self._states(batch)
+        steps_left = batch.present.flip(1).cumsum(1).flip(1)
+        ends_soon = (steps_left[..., None] <= self.horizons).float()
+        side_task = functional.binary_cross_entropy_with_logits(
+            self.progress(states), ends_soon, reduction="none"
+        )
+        per_step = self._errors(states, batch) + self.settings.progress_weight * side_task.mean(2)
+        yield "network", _episode_means(per_step, batch).mean()
+
+    def held_out_errors(self, batch: Batch) -> Tensor:
+        return _episode_means(self._errors(self._states(batch), batch), batch)
+
+    def _score(self, observations: Array) -> StepScores:
+        outputs = self.outcome(self._states(Batch.alone(observations, self.device)))[0].cpu()
+        blind = self.blind.cpu().numpy()
+        if not self.data.classes:
+            returns = outputs.numpy()
+            expected = returns[:, 0] * self.data.return_std + self.data.return_mean
+            return StepScores(turn_scores(returns, blind, self.settings), expected)
+        chances, std = outputs.softmax(1).numpy(), np.sqrt(blind @ (1 - blind))
+        scores = turn_scores(chances / std, blind / std, self.settings)
+        return StepScores(
+            scores, chances[:, -1], dict(zip(self.data.classes, chances.T, strict=True))
+        )
+
+    def _states(self, batch: Batch) -> Tensor:
+        features = self.between(self.encoder(batch.observations))
+        states: Tensor = self.lstm(batch.spread_out(features))[0]
+        return states
+
+    def _errors(self, states: Tensor, batch: Batch) -> Tensor:
+        outputs = self.outcome(states)
+        targets = batch.targets[:, None].expand_as(batch.present)
+        if self.data.classes:
+            return functional.cross_entropy(outputs.movedim(2, 1), targets, reduction="none")
+        return functional.mse_loss(outputs[..., 0], targets, reduction="none")
+
+    def _clip_gradient(self) -> None:
+        nn.utils.clip_grad_norm_(self.parameters(), _MAX_GRADIENT_NORM)
+
+
+def _episode_means(per_step: Tensor, batch: Batch) -> Tensor:
+    """An outcome is one piece of evidence, however long its episode is."""
+    return (per_step * batch.present).sum(1) / batch.present.sum(1)
+
+
+@torch.no_grad()
+def _remembering_lstm(size: int) -> nn.LSTM:
+    """Its units start with memories of many lengths (Tallec and Ollivier, 2018)."""
+    lstm = nn.LSTM(size, size, batch_first=True)
+    input_gate, forget_gate, *_ = lstm.get_parameter("bias_ih_l0").zero_().chunk(4)
+    lstm.get_parameter("bias_hh_l0").zero_()
+    forget_gate.uniform_(0, math.log(_LONGEST_FIRST_MEMORY))
+    input_gate.copy_(-forget_gate / 2)
+    return lstm
+
+
+DETECTOR = Forecast
