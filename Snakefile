@@ -12,6 +12,7 @@ include: "workflow/rules/gridworld.smk"
 include: "workflow/rules/pong.smk"
 include: "workflow/rules/retraining.smk"
 include: "workflow/rules/mujoco.smk"
+include: "workflow/rules/benchmark.smk"
 include: "workflow/rules/exhibits.smk"
 
 

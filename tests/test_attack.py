@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dsi.evaluation.attack import Attacker, Played, attacked_steps
+from dsi.evaluation.attack import Attacker, Played, attacked_steps, measure_attack
 from dsi.evaluation.window import Window, best_window
 
 SCORES = np.array([8, 1, 7, 2, 3, 9])
@@ -30,7 +30,7 @@ def test_the_change_is_paired_and_counts_losses_that_turn_into_wins():
 
     def measure(winners):
         attacker = Attacker(lambda plans: [seed in winners for seed, _ in plans], offset=0)
-        return attacker.measure(episodes, [SCORES] * 100, budget=5)
+        return measure_attack(episodes, attacker.wins(episodes, [SCORES] * 100, 5), budget=5)
 
     assert measure(range(50))["change_5"] == (0, 0, 0)
     values = {name: estimate.value for name, estimate in measure(range(20, 55)).items()}

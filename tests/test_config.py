@@ -12,13 +12,14 @@ def load(**chosen):
     return load_config({"preset": "quick", "results": "out", **chosen}, ROOT / "workflow/presets")
 
 
-def test_every_preset_has_the_same_exhibits():
+def test_every_preset_has_the_same_exhibits_but_for_doorkey_in_test():
     names = [
         [name for each in experiments(load(preset=preset)) for name in each.exhibits]
         for preset in ("test", "quick", "standard", "paper")
     ]
     assert {"table3", "table4", "figure1"} <= set(names[0])
-    assert names == [names[0]] * 4
+    assert names[1] == names[2] == names[3]
+    assert names[0] == [name for name in names[1] if "doorkey" not in name]
 
 
 def test_the_paper_preset_has_the_papers_gridworld_settings():

@@ -10,6 +10,7 @@ from programs import ROOT
 from dsi import DsiError, Episode, EpisodeStore, write_episodes
 from dsi.agents.a3c.policy_file import load_policy
 from dsi.agents.pong import PongPlayer
+from dsi.evaluation.attack import measure_attack
 from dsi.evaluation.stored_attack import played, stored_attacker
 from dsi.jobs import merge, pong_collect
 from dsi.pipeline.config import load_config
@@ -83,10 +84,8 @@ def test_replays_that_skip_to_a_bookmark_end_as_whole_replays_do(collected):
 def test_attacking_every_step_undoes_the_wins(collected):
     store, _ = collected
     scores = [np.ones(length) for length in store.lengths]
-    metrics = stored_attacker("pong", PLAYER, store, offset=0).measure(
-        played(store), scores, budget=200
-    )
-    assert metrics["wins_lost_200"].value > 60
+    after = stored_attacker("pong", PLAYER, store, offset=0).wins(played(store), scores, budget=200)
+    assert measure_attack(played(store), after, budget=200)["wins_lost_200"].value > 60
 
 
 def test_another_policy_cannot_replay_the_episodes(collected):

@@ -6,6 +6,7 @@ from dsi.evaluation.metrics import RunName, write_metrics
 from dsi.reporting.bands import band
 from dsi.reporting.page import write_report
 from dsi.reporting.specs import Caption, Measure, Row, TableSpec
+from dsi.reporting.summary import summarise
 from dsi.reporting.tables import write_table
 from dsi.statistics import Estimate
 
@@ -40,7 +41,7 @@ def test_a_table_gives_intervals_seeds_collapses_and_the_papers_value(folder):
 
 def test_text_stays_text_in_latex_and_in_the_report(folder):
     assert r"\&\_1" in (folder / "table.tex").read_text()
-    write_report(folder / "report.html", [folder / "table.json"], "quick", "<script>")
+    write_report(folder / "report.html", [folder / "table.json"], "quick", "<script>", [])
     report = (folder / "report.html").read_text()
     assert "&lt;b&gt;&amp;_1" in report
     assert "<script>" not in report
@@ -79,3 +80,22 @@ def test_a_band_is_over_the_seeds_mean_scores(tmp_path):
     for file, mean in zip(files, (71, 72, 73), strict=True):
         write_curve(file, [(0, 0), (5, mean - 30), (5, mean + 30)])
     assert band(files).loc[5].tolist() == pytest.approx([72, 69.516, 74.484], abs=1e-3)
+
+
+def test_a_leaderboard_puts_the_best_of_each_contest_first(tmp_path):
+    rows = []
+    for metric in ("hits", "change"):
+        measure = Measure(metric=metric, heading="", lower_is_better=metric == "change")
+        for method, value in (("a", 2), ("b", 3), ("c", 1)):
+            run = RunName(experiment="e", task="t", method=method, variant="v", seed=0)
+            write_metrics(file := tmp_path / f"{metric}{method}", run, {metric: Estimate(value)})
+            rows.append(Row(labels=(metric, method), files=[file], instead={"result": measure}))
+    table = TableSpec(
+        caption=Caption(title="", reading=""),
+        preset="quick",
+        label_headings=("Task", "Method"),
+        measures=(Measure(metric="result", heading="Result"),),
+        rows=rows,
+        best_first="result",
+    )
+    assert "".join(summarise(table)["Method"]) == "baccab"

@@ -83,16 +83,45 @@ def test_transfer_scores_another_policys_episodes_with_the_training_tasks_model(
 
 def test_a_fitted_detector_steers_a_retraining_on_seaquest(checkout):
     tables = checkout / "results/test/tables"
-    shares = pd.read_csv(tables / "table_seaquest_n.csv").set_index("metric")["mean"]
-    assert shares[["n1", "n2", "n3", "n4", "n5"]].sum() == pytest.approx(100)
-    assert 1 < shares["mean_n"] < 5
+    table = pd.read_csv(tables / "table_seaquest_n.csv").set_index(["Lookahead", "metric"])["mean"]
+    for shares in (table["Adaptive: dsi"], table["Adaptive: forecast"]):
+        assert shares[["n1", "n2", "n3", "n4", "n5"]].sum() == pytest.approx(100)
+        assert 1 < shares["mean_n"] < 5
     assert "too small to rank anything" in (tables / "table_seaquest.md").read_text()
+
+
+def test_the_default_detector_has_a_row_wherever_the_papers_has(checkout):
+    tables = [each.read_text() for each in (checkout / "results/test/tables").glob("*.md")]
+    with_dsi = [each for each in tables if re.search(r"\| (Adaptive: )?dsi\b", each)]
+    assert len(with_dsi) >= 9
+    assert all(re.search(r"\| (Adaptive: )?forecast\b", each) for each in with_dsi)
+
+
+def test_the_leaderboard_has_the_blind_baselines_and_the_training_time(checkout):
+    table = pd.read_csv(checkout / "results/test/tables/table_leaderboard.csv")
+    results = table[table["metric"] == "result"]
+    for _, rows in results.groupby(["Task", "Measure"]):
+        assert {"forecast", "Random steps", "Last steps", "Frame difference"} < set(rows["Method"])
+        assert rows["mean"].is_monotonic_decreasing
+    assert set(table.loc[table["metric"] == "training_seconds", "Method"]) == {"forecast"}
+    assert {"One cause, vectors", "Pong"} <= set(results["Task"])
+
+
+def test_an_ablation_of_the_scoring_reuses_the_model(checkout):
+    folder = checkout / "results/test"
+    models = folder.glob("models/planted-single-vectors/seed0/forecast/*.safetensors")
+    assert {each.stem for each in models} == {"default", "no-standardising", "no-side-task"}
+    scores = folder / "scores/planted-single-vectors/seed0/forecast"
+    whole, ablated = (pd.read_csv(scores / each / "test.csv") for each in ("default", "no-lead"))
+    assert whole["prediction"].equals(ablated["prediction"])
+    assert (ablated["score"] <= whole["score"]).all()
+    assert ablated["score"].mean() < whole["score"].mean()
 
 
 def test_the_paper_preset_has_a_complete_plan(checkout):
     jobs = planned(checkout, "all", "--config", "preset=paper")
     assert sum(rule.startswith("train_pong") for rule in jobs) == 12
-    assert (jobs["collect_seaquest"], jobs["retrain_seaquest"]) == (100, 5 * 8)
+    assert (jobs["collect_seaquest"], jobs["retrain_seaquest"]) == (100, 5 * 9)
 
 
 def test_a_second_run_does_nothing(checkout):
@@ -101,7 +130,7 @@ def test_a_second_run_does_nothing(checkout):
 
 def test_a_table_builds_only_what_it_needs(checkout):
     assert planned(checkout, "table3", "--forceall") == {
-        **{"gridworld_collect": 2, "fit": 7, "ablation": 7, "length_accuracy": 1},
+        **{"gridworld_collect": 2, "fit": 8, "ablation": 8, "length_accuracy": 1},
         **{"table": 1, "table3": 1},
     }
 
@@ -118,7 +147,7 @@ def test_an_edited_module_reruns_only_what_imports_it(checkout):
     with appended(module, "# a comment\n"):
         assert planned(checkout, "all") == {}
     with appended(module, "CHANGED = True\n"):
-        assert planned(checkout, "all") == {"detour_auc": 7, "table": 1, "report": 1, "all": 1}
+        assert planned(checkout, "all") == {"detour_auc": 8, "table": 1, "report": 1, "all": 1}
 
 
 def test_a_mistyped_key_stops_the_run_with_a_short_message(checkout):

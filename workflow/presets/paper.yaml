@@ -84,3 +84,11 @@ mujoco:
   shard_episodes: 2000
   dsi: {}
   dsi_stable: {}
+
+benchmark:
+  episodes: {train: 2000, validation: 400, test: 400}
+  dsi: {}
+  dsi_stable: {}
+  criticality_episodes: 100
+  criticality_stride: 1
+  ablation_seeds: 3

@@ -61,7 +61,7 @@ seaquest:
   dsi: {width: 0.25, shrink: 3, epochs: 2, batch_size: 16, learning_rate: 1.0e-3}
   dsi_stable: {}
   steps: 2000
-  lookaheads: [1-step, 3-step, 5-step, random, dsi, dsi-no-orthogonal]
+  lookaheads: [1-step, 3-step, 5-step, random, dsi, dsi-no-orthogonal, forecast]
 
 doorkey:
   dqn:
@@ -83,7 +83,7 @@ doorkey:
   dsi: {width: 0.25, epochs: 3, batch_size: 16, learning_rate: 1.0e-3}
   dsi_stable: {}
   steps: 24000
-  lookaheads: [1-step, 3-step, 5-step, random, dsi]
+  lookaheads: [1-step, 3-step, 5-step, random, dsi, forecast]
 
 mujoco:
   episodes: {train: 200, validation: 16, test: 24}
@@ -91,3 +91,12 @@ mujoco:
   dsi: {width: 0.25, epochs: 6, batch_size: 16, learning_rate: 1.0e-3}
   dsi_stable: {epochs: 6}
   peers: [rudder, saliency, attention-rnn, rationale-net, edge]
+
+benchmark:
+  episodes: {train: 400, validation: 60, test: 60}
+  dsi: {width: 0.25, epochs: 2, batch_size: 16, learning_rate: 1.0e-3}
+  dsi_stable: {epochs: 2}
+  peers: []
+  criticality_episodes: 8
+  criticality_stride: 4
+  ablation_tasks: [planted-return-vectors]

@@ -82,3 +82,8 @@ mujoco:
   shard_episodes: 500
   dsi: {width: 0.25, epochs: 12, batch_size: 16, learning_rate: 1.0e-3}
   dsi_stable: {}
+
+benchmark:
+  episodes: {train: 1000, validation: 200, test: 200}
+  dsi: {width: 0.25, epochs: 12, batch_size: 16, learning_rate: 1.0e-3}
+  dsi_stable: {}

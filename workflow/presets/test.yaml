@@ -52,7 +52,7 @@ seaquest:
   dsi: {width: 0.0625, shrink: 3, epochs: 1, batch_size: 16}
   dsi_stable: {}
   steps: 300
-  lookaheads: [3-step, dsi]
+  lookaheads: [3-step, dsi, forecast]
 
 doorkey: null
 
@@ -63,3 +63,17 @@ mujoco:
   dsi: {width: 0.0625, epochs: 1}
   dsi_stable: {width: 0.0625, epochs: 1}
   peers: [rudder]
+
+forecast: {width: 0.125, epochs: 1}
+
+benchmark:
+  tasks: [planted-single-vectors, pong-s]
+  detectors: [forecast]
+  episodes: {train: 16, validation: 8, test: 8}
+  dsi: {width: 0.0625, epochs: 1}
+  dsi_stable: {width: 0.0625, epochs: 1}
+  peers: []
+  pong_budgets: [30]
+  criticality_episodes: 1
+  criticality_stride: 8
+  ablation_tasks: [planted-single-vectors]

@@ -8,6 +8,8 @@ from snakemake.settings.types import DeploymentMethod
 
 from dsi.detectors.registry import method_module, method_names
 from dsi.errors import DsiError
+from dsi.pipeline.attacks import WINDOW, window_run
+from dsi.pipeline.benchmark.runs import BLIND_RULES, BenchmarkRuns, tolerance
 from dsi.pipeline.config import load_config
 from dsi.pipeline.experiments import experiments
 from dsi.pipeline.gridworld.runs import GridWorldRuns
@@ -15,12 +17,13 @@ from dsi.pipeline.mujoco.runs import GAMES, MujocoRuns
 from dsi.pipeline.pong.runs import PongRuns
 from dsi.pipeline.resources import request
 from dsi.pipeline.retraining.runs import CONSTANT, retraining_runs
-from dsi.pipeline.runs import model_source
+from dsi.pipeline.runs import RESCORED, model_source
 from dsi.reporting.specs import FigureSpec, TableSpec
 from dsi.runtime.sources import resource_digest, source_digest
 
 try:
     CONFIG = load_config(config, Path(workflow.basedir, "workflow", "presets"))
+    BENCHMARK = BenchmarkRuns(CONFIG)
 except DsiError as error:
     sys.exit(f"error: {error}")
 
@@ -42,6 +45,7 @@ SHARD = f"{EPISODES}/shards/{{split}}-{{start}}-{{stop}}.h5"
 MODEL = f"{OUT}/models/{RUN}.safetensors"
 SCORES = f"{OUT}/scores/{RUN}"
 METRICS = f"{OUT}/metrics/{RUN}"
+REPLAYS = f"{METRICS}/replays.json"
 SECTION = f"{OUT}/sections/{{name}}.json"
 LOGS = f"{OUT}/logs"
 TRACE = f"{OUT}/provenance/{{name}}.json"
@@ -90,7 +94,10 @@ def code_with_method(name):
 
 def run_name(experiment):
     """The columns that name a metrics file's rows."""
-    return lambda wildcards: json.dumps({"experiment": experiment, **dict(wildcards)})
+    keys = "task", "seed", "method", "variant"
+    return lambda wildcards: json.dumps(
+        {"experiment": experiment, **{key: wildcards[key] for key in keys}}
+    )
 
 
 def settings_of_run(wildcards):
@@ -100,6 +107,10 @@ def settings_of_run(wildcards):
 
 def model_of_run(wildcards):
     return MODEL.format(**{**wildcards, **model_source(wildcards.task, wildcards.variant)})
+
+
+def scoring_changes(wildcards):
+    return json.dumps(RESCORED.get(wildcards.variant, {}))
 
 
 def one_of(names):
@@ -146,6 +157,8 @@ def exhibit_files(names):
 
 
 def gridworld_episodes(wildcards):
+    if wildcards.task == "gridworld-matched":
+        return BENCHMARK.episodes(wildcards.task, wildcards.split)
     sizes = {"gridworld-s": CONFIG.gridworld.episodes_s, "gridworld-m": CONFIG.gridworld.episodes_m}
     return getattr(sizes[wildcards.task], wildcards.split)
 
@@ -214,3 +227,16 @@ def mujoco_shards(wildcards):
 
 def mujoco_budgets(wildcards):
     return MUJOCO.budgets(wildcards.variant)
+
+
+def planted_episodes(wildcards):
+    return BENCHMARK.episodes(f"planted-{wildcards.problem}-{wildcards.form}", wildcards.split)
+
+
+def hit_tolerance(wildcards):
+    return tolerance(wildcards.task)
+
+
+def window_replays(wildcards):
+    variant = window_run(CONFIG.folder, wildcards.task, wildcards.budget).variant
+    return REPLAYS.format(**{**wildcards, "method": WINDOW, "variant": variant})

@@ -3,7 +3,8 @@ rule fit:
     input:
         f"{EPISODES}/train.h5",
     output:
-        MODEL,
+        model=MODEL,
+        metrics=f"{METRICS}/fit.csv",
     log:
         f"{LOGS}/{RUN}/fit.log",
     wildcard_constraints:
@@ -14,13 +15,15 @@ rule fit:
     resources:
         **GPU_JOB,
     params:
+        run=run_name("training"),
         settings=settings_of_run,
         code=code_with_method("fit"),
     shell:
         job(
             "fit",
             "--episodes {input:q} --method {wildcards.method} --settings {params.settings:q}"
-            " --seed {wildcards.seed} --output {output:q} --code {params.code}",
+            " --seed {wildcards.seed} --output {output.model:q} --code {params.code}"
+            " --run {params.run:q} --metrics {output.metrics:q}",
         )
 
 
@@ -49,9 +52,14 @@ rule score:
     resources:
         **GPU_JOB,
     params:
+        changes=scoring_changes,
         code=code_with_method("score"),
     shell:
-        job("score", "--model {input.model:q} --episodes {input.episodes:q} --output {output:q}")
+        job(
+            "score",
+            "--model {input.model:q} --episodes {input.episodes:q} --changes {params.changes:q}"
+            " --output {output:q}",
+        )
 
 
 use rule score as score_blind with:

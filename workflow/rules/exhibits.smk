@@ -23,7 +23,7 @@ rule table:
     shell:
         job(
             "table",
-            "--spec {params.spec:q} --csv {output.csv:q} --markdown {output.markdown:q}"
+            "--spec - <<< {params.spec:q} --csv {output.csv:q} --markdown {output.markdown:q}"
             " --latex {output.latex:q} --section {output.section:q} --trace {output.trace:q}",
         )
 
@@ -53,7 +53,7 @@ rule figure:
     shell:
         job(
             "{params.job}",
-            "--spec {params.spec:q} --png {output.png:q} --pdf {output.pdf:q}"
+            "--spec - <<< {params.spec:q} --png {output.png:q} --pdf {output.pdf:q}"
             " --section {output.section:q} --trace {output.trace:q}",
         )
 

@@ -1,11 +1,11 @@
 rule gridworld_collect:
-    """Play one split of GridWorld-S or GridWorld-M."""
+    """Play one split of a GridWorld dataset."""
     output:
         f"{EPISODES}/{{split}}.h5",
     log:
         f"{LOGS}/{{task}}/seed{{seed}}/collect-{{split}}.log",
     wildcard_constraints:
-        task="gridworld-[sm]",
+        task="gridworld-(s|m|matched)",
     conda:
         ENVIRONMENT
     threads: CONFIG.cpu_job.threads

@@ -165,7 +165,8 @@ rule pong_attack:
         episodes=f"{EPISODES}/test.h5",
         scores=f"{SCORES}/test.csv",
     output:
-        f"{METRICS}/attack.csv",
+        metrics=f"{METRICS}/attack.csv",
+        replays=REPLAYS,
     log:
         f"{LOGS}/{RUN}/attack.log",
     wildcard_constraints:
@@ -188,5 +189,6 @@ rule pong_attack:
             "attack",
             "--run {params.run:q} --agent {params.agent} --policy {params.policy:q}"
             " --episodes {input.episodes:q} --scores {input.scores:q} --count {params.episodes}"
-            " --budgets {params.budgets} --offset {params.offset} --output {output:q}",
+            " --budgets {params.budgets} --offset {params.offset} --output {output.metrics:q}"
+            " --replays {output.replays:q}",
         )

@@ -1,4 +1,4 @@
-"""The three scripted GridWorld policies."""
+"""The scripted GridWorld policies."""
 
 import math
 from collections.abc import Callable
@@ -50,9 +50,20 @@ def explorer(walk: Walk, rng: np.random.Generator) -> None:
     if rng.random() < SHARE_THAT_FETCH_THE_KEY:
         _go_to(walk, walk.key)
         moves = int(rng.integers(1, RANDOM_MOVES + 1))
-    for _ in range(moves):
-        options = [cell for cell in neighbours(walk.position) if walk.can_enter(cell)]
-        walk.move(options[rng.integers(len(options))])
+    _wander(walk, moves, rng)
+
+
+def clumsy(walk: Walk, rng: np.random.Generator) -> None:
+    """As A, but it loses the key on the way. Locked out, it paces for as long as A would go on."""
+    _go_to(walk, walk.key)
+    path = shortest_path(walk.position, walk.goal, walk.can_enter)
+    before_door = path.index(walk.locked_door)
+    mistake = rng.integers(before_door)
+    for index, cell in enumerate(path[:before_door]):
+        if index == mistake:
+            walk.lose_key()
+        walk.move(cell)
+    _wander(walk, len(path) - before_door, rng)
 
 
 def detouring(walk: Walk, rng: np.random.Generator) -> None:
@@ -63,6 +74,12 @@ def detouring(walk: Walk, rng: np.random.Generator) -> None:
     for target in (doors[rng.integers(len(doors))], walk.goal):
         for cell in shortest_path(walk.position, target, walk.can_enter):
             walk.move(cell, detour=cell not in direct)
+
+
+def _wander(walk: Walk, moves: int, rng: np.random.Generator) -> None:
+    for _ in range(moves):
+        options = [cell for cell in neighbours(walk.position) if walk.can_enter(cell)]
+        walk.move(options[rng.integers(len(options))])
 
 
 def _go_to(walk: Walk, target: Cell) -> None:

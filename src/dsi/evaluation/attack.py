@@ -45,16 +45,14 @@ class Attacker:
         ]
         return np.array(list(self.replay(plans)))
 
-    def measure(
-        self, episodes: Sequence[Played], scores: Sequence[Array], budget: int
-    ) -> dict[str, Estimate]:
-        """Percent and points. Each episode is compared with itself, so the intervals are paired."""
-        before = np.array([episode.won for episode in episodes])
-        after = self.wins(episodes, scores, budget)
-        metrics = {
-            "win_rate": over_episodes(100.0 * before),
-            f"change_{budget}": over_episodes(100.0 * after - 100.0 * before),
-        }
-        if before.any():
-            metrics[f"wins_lost_{budget}"] = over_episodes(100.0 * ~after[before])
-        return metrics
+
+def measure_attack(episodes: Sequence[Played], after: Array, budget: int) -> dict[str, Estimate]:
+    """Percent and points. Each episode is compared with itself, so the intervals are paired."""
+    before = np.array([episode.won for episode in episodes])
+    metrics = {
+        "win_rate": over_episodes(100.0 * before),
+        f"change_{budget}": over_episodes(100.0 * after - 100.0 * before),
+    }
+    if before.any():
+        metrics[f"wins_lost_{budget}"] = over_episodes(100.0 * ~after[before])
+    return metrics

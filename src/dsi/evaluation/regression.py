@@ -17,7 +17,7 @@ from dsi.statistics import Estimate, over_episodes
 
 @torch.no_grad()
 def regression(detector: MaskingDetector[Any], episodes: EpisodeStore) -> dict[str, Estimate]:
-    """Mean absolute errors of the predicted return, beside that of the best constant."""
+    """Mean absolute errors of the predicted return."""
     returns = np.array(episodes.outcomes)
     guesses: list[list[float]] = []
     masks: list[Array] = []
@@ -31,10 +31,15 @@ def regression(detector: MaskingDetector[Any], episodes: EpisodeStore) -> dict[s
     names = "clean_error", "masked_error", "reverse_error"
     return {
         **dict(zip(names, map(over_episodes, errors), strict=True)),
-        "blind_error": over_episodes(abs(returns - np.median(returns))),
         "mask_mean": over_episodes(np.array([mask.mean() for mask in masks])),
         "spread": measure_spread(masks),
     }
+
+
+def blind_error(episodes: EpisodeStore) -> Estimate:
+    """That of the best constant."""
+    returns = np.array(episodes.outcomes)
+    return over_episodes(abs(returns - np.median(returns)))
 
 
 def _as_return(outputs: torch.Tensor, data: DataSummary) -> float:

@@ -10,7 +10,8 @@ import pkgutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, get_origin
+from types import UnionType
+from typing import Any, get_args, get_origin
 
 from pydantic import ValidationError, validate_call
 
@@ -20,18 +21,25 @@ from dsi.runtime.provenance import recorded, write_trace
 from dsi.settings import Settings, describe_invalid
 
 
+def _json(text: str) -> Any:
+    """`-` is standard input: a large table's spec is longer than Linux lets one argument be."""
+    return json.loads(sys.stdin.buffer.read() if text == "-" else text)
+
+
 def _parser(name: str, job: Callable[..., None]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         f"python -m dsi.jobs {name}", description=job.__doc__, argument_default=argparse.SUPPRESS
     )
     for parameter in inspect.signature(job).parameters.values():
         kind = get_origin(parameter.annotation) or parameter.annotation
+        if kind is UnionType:  # with None
+            kind = get_args(parameter.annotation)[0]
         is_json = inspect.isclass(kind) and issubclass(kind, Settings | dict)
         parser.add_argument(
             "--" + parameter.name.replace("_", "-"),
             required=parameter.default is parameter.empty,
             nargs="*" if kind is list else None,
-            type=json.loads if is_json else str,
+            type=_json if is_json else str,
         )
     workflow = parser.add_argument_group("given by the workflow")
     workflow.add_argument("--gpus", type=int, help="with 0, the job leaves the GPUs to others")

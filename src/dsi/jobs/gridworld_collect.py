@@ -1,4 +1,4 @@
-"""The datasets GridWorld-S and GridWorld-M."""
+"""The datasets GridWorld-S, GridWorld-M and GridWorld-matched."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -6,26 +6,28 @@ from typing import Literal
 
 import numpy as np
 
-from dsi.agents.gridworld import detouring, explorer, optimal
+from dsi.agents.gridworld import clumsy, detouring, explorer, optimal
 from dsi.episodes.collection import collect
 from dsi.episodes.record import Episode
 from dsi.tasks.gridworld import ENVIRONMENT, Walk
 from dsi.tasks.seeds import Split, episode_seed
 
-Task = Literal["gridworld-s", "gridworld-m"]
+Task = Literal["gridworld-s", "gridworld-m", "gridworld-matched"]
+
+_SECOND_POLICY = {"gridworld-s": explorer, "gridworld-m": detouring, "gridworld-matched": clumsy}
 
 
 def play(task: Task, split: Split, seed: int, numbers: Iterable[int]) -> Iterator[Episode]:
     """Episodes of the optimal policy and of the task's other policy, in turn."""
-    policies = optimal, explorer if task == "gridworld-s" else detouring
+    policies = optimal, _SECOND_POLICY[task]
     for index in numbers:
         walk = Walk(episode_seed(seed, split, index))
         # A second word keeps the policy's draws apart from those that built the maze.
         policies[index % 2](walk, np.random.default_rng([walk.seed, 1]))
-        if task == "gridworld-s":
-            outcome = "success" if walk.succeeded else "failure"
-        else:
+        if task == "gridworld-m":
             outcome = "AB"[index % 2]
+        else:
+            outcome = "success" if walk.succeeded else "failure"
         yield walk.episode(outcome, f"{split}-{index}")
 
 

@@ -13,7 +13,8 @@ BLIND = {
     WINDOW: "Best fixed window",
 }
 WIN_RATE = Measure(metric="win_rate", heading="Win rate before")
-CHANGE = Measure(metric="change", heading="Change", bounds=(-100, 100))
+CHANGE = Measure(metric="change", heading="Change", bounds=(-100, 100), lower_is_better=True)
+WINS_LOST = Measure(metric="wins_lost", heading="Wins lost")
 
 _WINDOW_VARIANT = "steps"
 

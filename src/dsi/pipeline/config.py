@@ -7,7 +7,9 @@ from typing import Any, Literal
 import yaml
 from pydantic import PositiveInt
 
+from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.errors import DsiError
+from dsi.pipeline.benchmark.config import BenchmarkConfig
 from dsi.pipeline.gridworld.config import GridWorldConfig
 from dsi.pipeline.mujoco.config import MujocoConfig
 from dsi.pipeline.pong.config import PongConfig
@@ -25,11 +27,14 @@ class Config(Settings):
     cpu_job: JobSize
     slurm: SlurmConfig
     conda_environment: Literal["cpu", "cuda"] = "cpu"
+    forecast: ForecastSettings = ForecastSettings()
+    """One configuration for every task."""
     gridworld: GridWorldConfig
     pong: PongConfig
     seaquest: RetrainingConfig | None
     doorkey: RetrainingConfig | None
     mujoco: MujocoConfig
+    benchmark: BenchmarkConfig
 
     @property
     def folder(self) -> Path:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from dsi.pipeline.benchmark import exhibits as benchmark_exhibits
+from dsi.pipeline.benchmark.runs import BenchmarkRuns
 from dsi.pipeline.config import Config
 from dsi.pipeline.gridworld import figures as gridworld_figures
 from dsi.pipeline.gridworld import tables as gridworld_tables
@@ -30,7 +32,8 @@ class Experiment:
 
 def experiments(config: Config) -> list[Experiment]:
     retrainings = map(_retraining, retraining_runs(config))
-    return [_gridworld(config), _pong(config), *retrainings, _mujoco(MujocoRuns(config))]
+    papers = _gridworld(config), _pong(config), *retrainings, _mujoco(MujocoRuns(config))
+    return [*papers, _benchmark(BenchmarkRuns(config))]
 
 
 def _gridworld(config: Config) -> Experiment:
@@ -87,3 +90,13 @@ def _mujoco(runs: MujocoRuns) -> Experiment:
     )
     exhibits: dict[str, TableSpec | FigureSpec] = {"table5": table5(runs)}
     return Experiment("mujoco", runs.trained(), exhibits, left_out * runs.needs_download())
+
+
+def _benchmark(runs: BenchmarkRuns) -> Experiment:
+    exhibits: dict[str, TableSpec | FigureSpec] = {}
+    if (leaderboard := benchmark_exhibits.table_leaderboard(runs)).rows:
+        exhibits["table_leaderboard"] = leaderboard
+        exhibits["figure_leaderboard"] = benchmark_exhibits.figure_leaderboard(runs)
+    if (ablation := benchmark_exhibits.table_ablation(runs)).rows:
+        exhibits["table_ablation"] = ablation
+    return Experiment("benchmark", runs.trained(), exhibits)

@@ -7,6 +7,8 @@ from dsi.reporting.specs import Row
 from dsi.settings import Settings
 
 DEFAULT_VARIANT = "default"
+RESCORED = {"no-smoothing": {"smoothing": 0}, "no-lead": {"lead": 0}, "no-ending": {"ending": 0}}
+"""Variants that apply the default model with other settings."""
 _FITTED_ELSEWHERE = "from-"
 
 
@@ -19,7 +21,7 @@ def model_source(task: str, variant: str) -> dict[str, str]:
     """The task and variant of the model that gives a run its scores."""
     if variant.startswith(_FITTED_ELSEWHERE):
         return {"task": variant.removeprefix(_FITTED_ELSEWHERE), "variant": DEFAULT_VARIANT}
-    return {"task": task, "variant": variant}
+    return {"task": task, "variant": DEFAULT_VARIANT if variant in RESCORED else variant}
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class Measure(Settings):
     digits: int = 1
     bounds: tuple[float, float | None] = (0, 100)
     """An interval is cut to the values that the measure can take."""
+    lower_is_better: bool = False
 
 
 class Row(Settings):
@@ -32,6 +33,8 @@ class Row(Settings):
     paper: dict[str, float] = Field(default_factory=dict)
     suffix: str = ""
     """Ends the names of this row's metrics, where the files serve several rows."""
+    instead: dict[str, Measure] = Field(default_factory=dict)
+    """By a column's metric, what this row shows there, where rows measure different things."""
 
 
 class TableSpec(Settings):
@@ -42,6 +45,8 @@ class TableSpec(Settings):
     rows: tuple[Row, ...]
     ranked_by: str | None = None
     """A note then says which rows this metric's intervals separate."""
+    best_first: str | None = None
+    """Rows that differ only in their last label are then sorted by this metric."""
 
     @property
     def files(self) -> list[Path]:
@@ -102,6 +107,19 @@ class TrendSpec(FigureSpec):
     metric: str
     x_label: str
     y_label: str
+
+    @property
+    def files(self) -> list[Path]:
+        return self.table.files
+
+
+class LeaderboardSpec(FigureSpec):
+    """A panel for each group of rows that `table` sorts."""
+
+    job = "leaderboard"
+    table: TableSpec
+    highlighted: str
+    detectors: tuple[str, ...]
 
     @property
     def files(self) -> list[Path]:

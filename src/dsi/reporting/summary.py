@@ -1,7 +1,9 @@
 """From metrics files to a table's numbers."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,22 +28,33 @@ def estimate(per_seed: pd.DataFrame, measure: Measure) -> Estimate:
 
 def summarise(table: TableSpec) -> pd.DataFrame:
     """One line for each row and measure that has a number."""
-    return pd.DataFrame([line for row in table.rows for line in _lines(table, row)])
+    lines = []
+    for _, group in groupby(table.rows, lambda row: row.labels[:-1]):
+        rows = [(row, _lines(table, row)) for row in group]
+        rows.sort(key=lambda each: _shortfall(table.best_first, *each))
+        lines += [line for _, of_row in rows for line in of_row]
+    return pd.DataFrame(lines)
 
 
-def _lines(table: TableSpec, row: Row) -> list[dict[str, object]]:
+def _shortfall(metric: str | None, row: Row, lines: list[dict[str, Any]]) -> float:
+    sign = 1 if metric in row.instead and row.instead[metric].lower_is_better else -1
+    return next((sign * line["mean"] for line in lines if line["metric"] == metric), np.inf)
+
+
+def _lines(table: TableSpec, row: Row) -> list[dict[str, Any]]:
     # Where two evaluations give the same metric, the row's first one counts.
     metrics = read_rows(row.files).drop_duplicates(["seed", "metric"])
     spreads = metrics.loc[metrics["metric"] == "spread", "value"]
-    lines: list[dict[str, object]] = []
-    for measure in table.measures:
+    lines: list[dict[str, Any]] = []
+    for column in table.measures:
+        measure = row.instead.get(column.metric, column)
         per_seed = metrics[metrics["metric"].isin([measure.metric, measure.metric + row.suffix])]
         if len(per_seed):
             mean, low, high = estimate(per_seed, measure)
             lines.append(
                 {
                     **dict(zip(table.label_headings, row.labels, strict=True)),
-                    "metric": measure.metric,
+                    "metric": column.metric,
                     "mean": mean,
                     "low": low,
                     "high": high,

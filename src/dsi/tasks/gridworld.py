@@ -33,12 +33,14 @@ class Walk:
         cells = [(x, y) for x in range(grid.width) for y in range(grid.height)]
         self.doors = [cell for cell in cells if isinstance(self._at(cell), Door)]
         self.key = next(cell for cell in cells if isinstance(self._at(cell), Key))
+        self.locked_door = next(cell for cell in self.doors if not self.can_enter(cell))
         self.goal = next(cell for cell in cells if self._at(cell) is self.env.obj)
         self.succeeded = False
         self._frames: list[Array] = []
         self._moves: list[int] = []
         self._rewards: list[float] = []
         self._truth: list[dict[str, bool]] = []
+        self._lost_key_at: int | None = None
         self._record()
 
     @property
@@ -72,6 +74,11 @@ class Walk:
         self._record(reward, door_opened, key_taken, detour)
         if key_taken:
             self._start_second_leg()
+
+    def lose_key(self) -> None:
+        """For good: it lands nowhere. The next frame is the first to show that."""
+        self.env.carrying = None
+        self._lost_key_at = len(self._frames)
 
     def _start_second_leg(self) -> None:
         for cell in self.doors:
@@ -117,6 +124,7 @@ class Walk:
                 "key_taken": key_taken,
                 "in_doorway": self.position in self.doors,
                 "detour": detour,
+                "cause": len(self._truth) == self._lost_key_at,
             }
         )
 

@@ -4,7 +4,7 @@ from pydantic import PositiveInt
 
 from dsi.detectors.paper.settings import DsiSettings
 from dsi.detectors.stable.settings import StableSettings
-from dsi.pipeline.peers import ALL_PEERS, Peer
+from dsi.pipeline.peers import ALL_PEERS, Peers
 from dsi.pipeline.sizes import SplitSizes
 from dsi.settings import Settings
 
@@ -22,7 +22,7 @@ class GridWorldConfig(Settings):
     episodes_m: SplitSizes
     dsi: DsiSettings
     dsi_stable: StableSettings
-    peers: tuple[Peer, ...] = ALL_PEERS
+    peers: Peers = ALL_PEERS
     epochs_3dcnn: PositiveInt
     sweep: Sweep = Sweep()
     sweep_seeds: PositiveInt

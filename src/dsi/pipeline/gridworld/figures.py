@@ -10,7 +10,7 @@ _EVENTS = {"door_opened": "a door has just opened", "key_taken": "the key has ju
 
 def figure1(config: Config) -> StripSpec:
     runs = GridWorldRuns(config)
-    methods = "dsi", "dsi-stable", "frame-difference", "position-prior"
+    methods = "dsi", "forecast", "dsi-stable", "frame-difference", "position-prior"
     return _strips(
         config,
         "Figure 1: where two policies differ",
@@ -50,7 +50,10 @@ def figure3(config: Config) -> StripSpec:
         " frames, and short ones elsewhere.",
         {
             "dsi, 3DCNN": runs.variants()["3dcnn"],
-            **{name: runs.default(name) for name in ("dsi", "dsi-stable", "frame-difference")},
+            **{
+                name: runs.default(name)
+                for name in ("dsi", "forecast", "dsi-stable", "frame-difference")
+            },
         },
         ("success", "success", "failure"),
         _EVENTS,

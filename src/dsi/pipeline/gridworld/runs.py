@@ -19,7 +19,7 @@ BLIND = {
 class GridWorldRuns:
     def __init__(self, config: Config) -> None:
         self.folder, self.config = config.folder, config.gridworld
-        self.learned = learned_methods(self.config.dsi, self.config.dsi_stable, self.config.peers)
+        self.learned = learned_methods(config.forecast, self.config)
 
     def default(self, method: str, task: str = "gridworld-s") -> Run:
         return Run(self.folder, task, method, settings=self.learned.get(method))

@@ -68,6 +68,8 @@ def table3(config: Config) -> TableSpec:
     ]
     stable, length = runs.default("dsi-stable"), runs.default("length")
     rows.append(stable.row(("dsi-stable", "all three", "CNN-LSTM"), ("ablation",), config.seeds))
+    forecast = runs.default("forecast")
+    rows.append(forecast.row(("forecast", "no mask", "its own"), ("ablation",), config.seeds))
     rows.append(length.row(("Length alone", "none", "none"), ("length-accuracy",), config.seeds))
     return TableSpec(
         caption=Caption(
@@ -105,7 +107,7 @@ def table4(config: Config) -> TableSpec:
     ]
     rows += [
         runs.default(name).row((label, "none", "none"), ("published-f1",), seeds)
-        for name, label in BLIND.items()
+        for name, label in ({"forecast": "forecast"} | BLIND).items()
     ]
     return TableSpec(
         caption=Caption(
@@ -143,7 +145,7 @@ def table_detour(config: Config) -> TableSpec:
     rows = [
         runs.default(name, task).row(
             (label,),
-            ("detour-auc", "ablation") if name in MASKING else ("detour-auc",),
+            ("detour-auc", "ablation") if name in (*MASKING, "forecast") else ("detour-auc",),
             config.seeds,
         )
         for name, label in shown.items()

@@ -4,7 +4,7 @@ from pydantic import Field, PositiveInt
 
 from dsi.detectors.paper.settings import DsiSettings
 from dsi.detectors.stable.settings import StableSettings
-from dsi.pipeline.peers import ALL_PEERS, Peer
+from dsi.pipeline.peers import ALL_PEERS, Peers
 from dsi.pipeline.sizes import SplitSizes
 from dsi.settings import Settings
 from dsi.tasks.duels.assets import UPSTREAM
@@ -20,4 +20,4 @@ class MujocoConfig(Settings):
     budgets: tuple[PositiveInt, ...] = Field((30, 10), min_length=1)
     dsi: DsiSettings
     dsi_stable: StableSettings
-    peers: tuple[Peer, ...] = ALL_PEERS
+    peers: Peers = ALL_PEERS

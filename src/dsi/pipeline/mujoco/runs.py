@@ -16,7 +16,8 @@ class MujocoRuns:
     def __init__(self, config: Config) -> None:
         self.preset, self.folder, self.config = config.preset, config.folder, config.mujoco
         self.seeds = self.config.seeds or config.seeds
-        self.learned = learned_methods(self.config.dsi, self.config.dsi_stable, self.config.peers)
+        self.learned = learned_methods(config.forecast, self.config)
+        self._budgets = sorted({*self.config.budgets, config.benchmark.mujoco_budget})
         self.assets = config.results / "mujoco_assets"
         self.asset_files = [self.assets / name for name in ASSETS]
 
@@ -39,4 +40,4 @@ class MujocoRuns:
         return Run(self.folder, game, method)
 
     def budgets(self, variant: str) -> list[int]:
-        return window_budget(variant) or list(self.config.budgets)
+        return window_budget(variant) or self._budgets

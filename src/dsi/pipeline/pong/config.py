@@ -17,7 +17,7 @@ from pydantic import (
 from dsi.agents.a3c.settings import A3cSettings
 from dsi.detectors.paper.settings import DsiSettings
 from dsi.detectors.stable.settings import StableSettings
-from dsi.pipeline.peers import ALL_PEERS, Peer
+from dsi.pipeline.peers import ALL_PEERS, Peers
 from dsi.pipeline.resources import JobSize
 from dsi.pipeline.sizes import SplitSizes
 from dsi.settings import Settings
@@ -84,7 +84,7 @@ class PongConfig(Settings):
     """How many steps before a scored frame its attacked action lies. The authors' is 2."""
     dsi: DsiSettings
     dsi_stable: StableSettings
-    peers: tuple[Peer, ...] = ALL_PEERS
+    peers: Peers = ALL_PEERS
 
     @field_validator("a3c", mode="before")
     @classmethod

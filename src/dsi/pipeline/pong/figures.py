@@ -36,7 +36,7 @@ def figure_budget(config: Config) -> TrendSpec:
 
 
 def figure_pong(config: Config) -> StripSpec:
-    methods = "dsi", "dsi-stable", "frame-difference", "policy-confidence"
+    methods = "dsi", "forecast", "dsi-stable", "frame-difference", "policy-confidence"
     runs = [Run(config.folder, "pong-s", method) for method in methods]
     return StripSpec(
         caption=Caption(

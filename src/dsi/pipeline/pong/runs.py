@@ -27,8 +27,9 @@ class PongRuns:
     def __init__(self, config: Config) -> None:
         self.folder, self.config = config.folder, config.pong
         self.seeds = self.config.seeds or config.seeds
+        self._benchmark_budgets = config.benchmark.pong_budgets
         self.policies = PongPolicies(config)
-        self.learned = learned_methods(self.config.dsi, self.config.dsi_stable, self.config.peers)
+        self.learned = learned_methods(config.forecast, self.config)
         others = [role for role in self.policies.by_role if role.startswith("other-")]
         self.attacked = {"pong-s": "main", **{f"pong-{role}": role for role in others}}
 
@@ -61,7 +62,7 @@ class PongRuns:
 
     def budgets(self, task: str, variant: str) -> list[int]:
         """Those at which a run's scores are attacked."""
-        budgets = set(self.config.transfer_budgets)
+        budgets = {*self.config.transfer_budgets, max(self._benchmark_budgets)}
         if task == "pong-s" and variant != fitted_on("pong-m"):
-            budgets.update(self.config.budgets)
+            budgets.update(self.config.budgets, self._benchmark_budgets)
         return window_budget(variant) or sorted(budgets)

@@ -1,6 +1,6 @@
 """Pong's tables."""
 
-from dsi.pipeline.attacks import BLIND, CHANGE, WIN_RATE
+from dsi.pipeline.attacks import BLIND, CHANGE, WIN_RATE, WINS_LOST
 from dsi.pipeline.config import Config
 from dsi.pipeline.pong.runs import TRAINING_TASKS, PongRuns
 from dsi.pipeline.runs import Run
@@ -16,7 +16,7 @@ _ATTACKED = {
     "pong-other-steps": "other steps",
     "pong-other-architecture": "other architecture",
 }
-_ATTACK_MEASURES = (WIN_RATE, CHANGE, Measure(metric="wins_lost", heading="Wins lost"))
+_ATTACK_MEASURES = (WIN_RATE, CHANGE, WINS_LOST)
 
 
 def table_policies(config: Config) -> TableSpec:
@@ -123,5 +123,5 @@ def _notes(config: Config) -> tuple[str, ...]:
         f"{pong.episodes.train} training, {pong.episodes.validation} validation and"
         f" {pong.attacked_episodes} attacked episodes, new for each seed, with {pong.actions}"
         f" actions. A score attacks the action taken {target} its frame. The change compares each"
-        f" episode with itself. {networks}.",
+        f" episode with itself. {networks}; forecast: as on every task.",
     )

@@ -20,6 +20,7 @@ Lookahead = Literal[
     "dsi",
     "dsi-no-orthogonal",
     "dsi-stable",
+    "forecast",
 ]
 
 

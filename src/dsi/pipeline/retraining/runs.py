@@ -32,6 +32,7 @@ class RetrainingRuns:
             "dsi": Run(self.folder, self.task, "dsi", settings=orthogonal),
             "dsi-no-orthogonal": Run(self.folder, self.task, "dsi", "no-orthogonal", section.dsi),
             "dsi-stable": Run(self.folder, self.task, "dsi-stable", settings=section.dsi_stable),
+            "forecast": Run(self.folder, self.task, "forecast", settings=config.forecast),
         }
 
     def shards(self, split: str) -> list[tuple[int, int]]:

@@ -14,6 +14,7 @@ LABELS = {
     "dsi": "Adaptive: dsi",
     "dsi-no-orthogonal": "Adaptive: dsi, no orthogonal term",
     "dsi-stable": "Adaptive: dsi-stable",
+    "forecast": "Adaptive: forecast",
 }
 _DIGITS = {"seaquest": 1, "doorkey": 3}
 _FEWEST_SEEDS_TO_RANK = 3
@@ -56,7 +57,7 @@ def table_detectors(runs: RetrainingRuns) -> TableSpec:
             " its reverse does not.",
             notes=(
                 f"{config.games.train} training and {config.games.test} test games, in windows of"
-                f" up to {config.window} frames. {networks}.",
+                f" up to {config.window} frames.{f' {networks}.' * bool(networks)}",
             ),
         ),
         preset=runs.preset,

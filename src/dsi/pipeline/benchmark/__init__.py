@@ -1,0 +1,1 @@
+"""The yardstick: every detector and blind baseline on every task."""
