@@ -16,7 +16,7 @@ pong:
   policies:
     main: workflow/resources/pong/seed0.safetensors
     pong_m: [workflow/resources/pong/seed1.safetensors]
-    other_seed: null
+    other_seed: workflow/resources/pong/seed2.safetensors
     other_steps: workflow/resources/pong/seed0-earlier.safetensors
     other_architecture: workflow/resources/pong/seed3-wide.safetensors
   a3c:
