@@ -91,7 +91,7 @@ def test_recomputing_activations_in_chunks_leaves_the_gradients_alone(monkeypatc
 
     whole = gradients()
     monkeypatch.setattr(encoders, "_VALUES_PER_CHUNK", 5000)
-    monkeypatch.setattr(encoders, "_SIZE_KEPT_FOR_BACKWARD", 0)
+    monkeypatch.setattr(encoders, "_BYTES_KEPT_FOR_BACKWARD", 0)
     torch.testing.assert_close(gradients(), whole, atol=1e-4, rtol=1e-3)
 
 

@@ -27,10 +27,11 @@ def run_command(command: Callable[[], None]) -> None:
 def keep_freed_memory() -> None:
     """Stop glibc from returning each large tensor to the kernel, which halves a CPU step's speed.
 
+    Blocks above 32 MiB still go back: kept, they fragment the heap by gigabytes.
     This affects the whole process, so only the commands call it, never the library.
     """
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4  # option numbers from malloc.h
+        trim_threshold, mmap_threshold = -1, -3  # option numbers from malloc.h
         libc = ctypes.CDLL(None)
-        libc.mallopt(mmap_max, 0)
+        libc.mallopt(mmap_threshold, 2**25)
         libc.mallopt(trim_threshold, 2**31 - 1)
