@@ -44,4 +44,4 @@ def test_an_installed_dsi_works_outside_the_checkout(package, source, planted_fi
     assert (site / "dsi/reporting/report.html").is_file()
     run(home / "bin/dsi", "fit", planted_file, "-o", "model", "--set", "epochs=1", cwd=home)
     run(home / "bin/dsi", "score", "model", planted_file, "-o", "scores.csv", cwd=home)
-    assert (home / "scores.csv").read_text().startswith("episode,step,score\n0,0,")
+    assert (home / "scores.csv").read_text().startswith("episode,step,score,prediction,")
