@@ -43,8 +43,9 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def records(cluster):
+    """One for each job, which leaves it beside each of its outputs."""
     files = (cluster[0] / "results/test").rglob(".provenance/*.json")
-    return [json.loads(file.read_text()) for file in files]
+    return [json.loads(text) for text in {file.read_text() for file in files}]
 
 
 def test_training_asks_for_a_gpu_collection_does_not_and_tables_stay_local(cluster, records):
