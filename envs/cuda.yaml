@@ -1,7 +1,6 @@
 # Written by generate.py from constraints.txt and pyproject.toml. Do not edit.
 channels:
 - conda-forge
-- nodefaults
 dependencies:
 - python=3.11
 - pip

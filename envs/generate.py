@@ -40,9 +40,8 @@ def _pins_that_jobs_need() -> dict[str, str]:
 
 def _environment(conda: list[str], pip: list[str]) -> str:
     dependencies = [f"python={PYTHON}", *conda, "pip", {"pip": pip}]
-    return HEADER + yaml.safe_dump(
-        {"channels": ["conda-forge", "nodefaults"], "dependencies": dependencies}
-    )
+    # No `nodefaults`: conda 26.7 fetches it as a channel, which a mirror does not have.
+    return HEADER + yaml.safe_dump({"channels": ["conda-forge"], "dependencies": dependencies})
 
 
 if __name__ == "__main__":
