@@ -14,12 +14,14 @@ include: "workflow/rules/retraining.smk"
 include: "workflow/rules/mujoco.smk"
 include: "workflow/rules/benchmark.smk"
 include: "workflow/rules/exhibits.smk"
+include: "workflow/rules/datasets.smk"
 
 
 rule all:
-    """Every experiment, and the report."""
+    """Every experiment with the report, and your datasets."""
     default_target: True
     input:
-        rules.report.output,
+        rules.datasets.input,
+        report=rules.report.output,
     message:
-        " ".join(["The report is {input}.", *LEFT_OUT])
+        " ".join(["The report is {input.report}.", *LEFT_OUT])

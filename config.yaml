@@ -13,6 +13,10 @@ slurm:
   # gpu_type: a100
   # max_runtime: 1440
 
+# Your own recordings, for the target `datasets`; see docs/explain.md. For example:
+# datasets:
+#   my-robot: {source: videos, outcomes: outcomes.csv, group: day}
+
 # Any key of a preset can be changed here; docs/configuration.md lists them. For example:
 # seeds: 3
 # gridworld:

@@ -7,7 +7,9 @@ dependencies:
 - pip
 - pip:
   - ale-py==0.12.1
+  - av==18.1.1
   - captum==0.9.0
+  - charset-normalizer==3.5.3
   - filelock==3.32.7
   - gpytorch==1.15.2
   - gymnasium==1.4.0
@@ -20,9 +22,12 @@ dependencies:
   - numpy==2.4.6
   - opencv-python-headless==5.1.0.95
   - pandas==2.3.3
+  - pillow==13.0.0
+  - pyarrow==27.0.0
   - pydantic==2.14.4
   - pyyaml==6.0.5
   - safetensors==0.8.0
   - scipy==1.17.1
   - tianshou==2.1.0
   - tqdm==4.70.2
+  - transformers==5.27.1

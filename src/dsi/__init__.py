@@ -10,18 +10,26 @@ if TYPE_CHECKING:
     from dsi.detectors.api import fit, load_model
     from dsi.detectors.base import Detector
     from dsi.episodes.record import Episode
+    from dsi.episodes.recorder import RecordEpisodes
     from dsi.episodes.scores import StepScores
     from dsi.episodes.store import EpisodeStore
     from dsi.episodes.writer import write_episodes
     from dsi.errors import DsiError
+    from dsi.explaining.api import explain
+    from dsi.explaining.explanation import Explanation
+    from dsi.importing.importer import import_episodes
 
 __all__ = [
     "Detector",
     "DsiError",
     "Episode",
     "EpisodeStore",
+    "Explanation",
+    "RecordEpisodes",
     "StepScores",
+    "explain",
     "fit",
+    "import_episodes",
     "load_model",
     "write_episodes",
 ]
@@ -32,8 +40,12 @@ _MODULES = {
     "DsiError": "dsi.errors",
     "Episode": "dsi.episodes.record",
     "EpisodeStore": "dsi.episodes.store",
+    "Explanation": "dsi.explaining.explanation",
+    "RecordEpisodes": "dsi.episodes.recorder",
     "StepScores": "dsi.episodes.scores",
+    "explain": "dsi.explaining.api",
     "fit": "dsi.detectors.api",
+    "import_episodes": "dsi.importing.importer",
     "load_model": "dsi.detectors.api",
     "write_episodes": "dsi.episodes.writer",
 }

@@ -3,6 +3,8 @@ seeds: 5
 training_job: {threads: 4, mem_mb: 8000, runtime: 720}
 cpu_job: {mem_mb: 4000, runtime: 240}
 slurm: {}
+dataset_job: {threads: 2, mem_mb: 4000, runtime: 120}
+datasets: {}
 conda_environment: cuda
 
 gridworld:

@@ -3,6 +3,8 @@ seeds: 1
 training_job: {threads: 1, mem_mb: 2000, runtime: 20}
 cpu_job: {mem_mb: 2000, runtime: 20}
 slurm: {}
+dataset_job: {threads: 2, mem_mb: 4000, runtime: 120}
+datasets: {}
 
 gridworld:
   episodes_s: {train: 400, validation: 200, test: 200}

@@ -3,6 +3,8 @@ seeds: 3
 training_job: {threads: 1, mem_mb: 3000, runtime: 120}
 cpu_job: {mem_mb: 3000, runtime: 60}
 slurm: {}
+dataset_job: {threads: 2, mem_mb: 4000, runtime: 120}
+datasets: {}
 
 gridworld:
   episodes_s: {train: 2000, validation: 400, test: 400}

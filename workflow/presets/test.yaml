@@ -3,6 +3,8 @@ seeds: 1
 training_job: {threads: 1, mem_mb: 2000, runtime: 10}
 cpu_job: {mem_mb: 1500, runtime: 10}
 slurm: {}
+dataset_job: {threads: 2, mem_mb: 4000, runtime: 120}
+datasets: {}
 
 gridworld:
   episodes_s: {train: 16, validation: 8, test: 8}

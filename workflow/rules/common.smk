@@ -47,6 +47,7 @@ SCORES = f"{OUT}/scores/{RUN}"
 METRICS = f"{OUT}/metrics/{RUN}"
 REPLAYS = f"{METRICS}/replays.json"
 SECTION = f"{OUT}/sections/{{name}}.json"
+DATASET = f"{CONFIG.results.as_posix()}/datasets/{{dataset}}"
 LOGS = f"{OUT}/logs"
 TRACE = f"{OUT}/provenance/{{name}}.json"
 ENVIRONMENT = f"../../envs/{CONFIG.conda_environment}.yaml"
@@ -61,6 +62,7 @@ if " " in sys.executable:
 
 
 wildcard_constraints:
+    dataset="[^/]+",
     task="[^/]+",
     method="[^/]+",
     variant="[^/]+",
@@ -240,3 +242,15 @@ def hit_tolerance(wildcards):
 def window_replays(wildcards):
     variant = window_run(CONFIG.folder, wildcards.task, wildcards.budget).variant
     return REPLAYS.format(**{**wildcards, "method": WINDOW, "variant": variant})
+
+
+def dataset_files(wildcards):
+    return CONFIG.datasets[wildcards.dataset].files()
+
+
+def dataset_arguments(wildcards):
+    return CONFIG.datasets[wildcards.dataset].arguments()
+
+
+def dataset_contents(wildcards):
+    return CONFIG.datasets[wildcards.dataset].contents()

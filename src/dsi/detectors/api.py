@@ -8,6 +8,7 @@ from typing import Any
 
 from dsi.detectors.base import MODEL_FORMAT, Detector, Resume
 from dsi.detectors.data import DataSummary
+from dsi.detectors.ensemble import Ensemble
 from dsi.detectors.registry import DEFAULT_METHOD, method_module
 from dsi.episodes.scores import StepScores, warn_if_collapsed, write_scores
 from dsi.episodes.store import EpisodeStore
@@ -63,16 +64,26 @@ def load_model(path: str | PathLike[str]) -> Detector[Any]:
     """Open a model written by `dsi fit` or `Detector.save`."""
     weights, header = MODEL_FORMAT.read(Path(path))
     try:
-        kind = detector_class(header["method"])
-        settings = kind.settings_type.parse(header["settings"], "settings")
-        detector = kind(settings, DataSummary.parse(header["data"], "data"), header["seed"])
-        detector.provenance = header["provenance"]
+        detector = _untrained(header)
         detector.load_state_dict(weights)
     except DsiError as error:
         raise DsiError(f"{path}: {error}") from None
     except (KeyError, RuntimeError):
         raise DsiError(f"{path}: damaged model file: its weights do not fit its header") from None
     return detector.to(claim_device()).eval()
+
+
+def _untrained(description: Mapping[str, Any]) -> Detector[Any]:
+    detector: Detector[Any]
+    if description["method"] == Ensemble.method:
+        detector = Ensemble(list(map(_untrained, description["members"])), description["seed"])
+    else:
+        kind = detector_class(description["method"])
+        settings = kind.settings_type.parse(description["settings"], "settings")
+        data = DataSummary.parse(description["data"], "data")
+        detector = kind(settings, data, description["seed"])
+    detector.provenance = description["provenance"]
+    return detector
 
 
 def score_to_file(detector: Detector[Any], episodes: Path, scores: Path) -> None:
@@ -85,4 +96,4 @@ def score_to_file(detector: Detector[Any], episodes: Path, scores: Path) -> None
                 raise DsiError(f"{episodes}: {error}") from None
 
     with EpisodeStore(episodes) as store:
-        warn_if_collapsed(write_scores(scores, score_each(store)))
+        warn_if_collapsed(write_scores(scores, score_each(store), store.origin))

@@ -65,11 +65,14 @@ class Detector(nn.Module, ABC, Generic[SettingsT]):
     def _score(self, observations: Array) -> StepScores: ...
 
     def save(self, path: str | PathLike[str]) -> None:
-        description = {
+        MODEL_FORMAT.write(Path(path), self.state_dict(), self.description())
+
+    def description(self) -> dict[str, Any]:
+        """All but the weights."""
+        return {
             "method": self.method,
             "settings": self.settings.model_dump(),
             "data": self.data.model_dump(),
             "seed": self.seed,
             "provenance": self.provenance,
         }
-        MODEL_FORMAT.write(Path(path), self.state_dict(), description)

@@ -1,6 +1,7 @@
 """What a detector may know of its training episodes."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -25,15 +26,10 @@ class DataSummary(Settings):
 
     @classmethod
     def of(cls, episodes: EpisodeStore) -> Self:
-        distinct = distinct_outcomes(episodes)
+        distinct = distinct_outcomes(episodes.names, episodes.outcomes, f"{episodes.path}: ")
         sizes = cls(observation_shape=episodes.observation_shape, longest=episodes.lengths.max())
         # Two numbers, such as 0 and 1, are flags rather than amounts.
         if isinstance(distinct[0], str) or len(distinct) == 2:
-            if len(distinct) > _MAX_CLASSES:
-                raise DsiError(
-                    f"{episodes.path}: {len(distinct)} outcome classes are past the limit of"
-                    f" {_MAX_CLASSES}; store returns as numbers, not as text"
-                )
             return sizes.model_copy(update={"classes": tuple(distinct)})
         returns = np.array(episodes.outcomes)
         moments = {"return_mean": float(returns.mean()), "return_std": float(returns.std())}
@@ -55,18 +51,24 @@ class DataSummary(Settings):
         return np.array((np.array(outcomes) - self.return_mean) / self.return_std, np.float32)
 
 
-def distinct_outcomes(episodes: EpisodeStore) -> list[Outcome]:
-    """The sorted outcomes, or an error if nothing can be learned from them."""
-    counts = Counter(episodes.outcomes)
+def distinct_outcomes(
+    names: Sequence[str], outcomes: Sequence[Outcome | None], subject: str
+) -> list[Outcome]:
+    """The sorted outcomes, or an error that begins with `subject` if nothing can be learned."""
+    counts = Counter(outcomes)
     if None in counts:
-        first = episodes.names[episodes.outcomes.index(None)]
         raise DsiError(
-            f"{episodes.path}: {counts[None]} episode(s) have no outcome, such as {first!r};"
-            " learning needs one for each"
+            f"{subject}{counts[None]} episode(s) have no outcome, such as"
+            f" {names[outcomes.index(None)]!r}; learning needs one for each"
         )
     if len(counts) == 1:
         raise DsiError(
-            f"{episodes.path}: all {len(episodes)} episodes have only one outcome"
-            f" ({episodes.outcomes[0]!r}); learning needs at least two"
+            f"{subject}all {len(names)} episodes have only one outcome ({outcomes[0]!r});"
+            " learning needs at least two"
+        )
+    if isinstance(outcomes[0], str) and len(counts) > _MAX_CLASSES:
+        raise DsiError(
+            f"{subject}{len(counts)} outcome classes are past the limit of {_MAX_CLASSES};"
+            " store returns as numbers, not as text"
         )
     return sorted(outcome for outcome in counts if outcome is not None)

@@ -100,7 +100,21 @@ class LearnedDetector(Detector[TrainingT]):
     def fit(
         cls, episodes: EpisodeStore, settings: TrainingT, seed: int, resume: Resume | None = None
     ) -> Self:
-        data = DataSummary.of(episodes)
+        detector = cls.train_for(DataSummary.of(episodes), episodes, settings, seed, resume)
+        sample = range(0, len(episodes), math.ceil(len(episodes) / _EPISODES_CHECKED_FOR_COLLAPSE))
+        warn_if_collapsed(spread(detector.score(episodes.observations(i)).score for i in sample))
+        return detector
+
+    @classmethod
+    def train_for(
+        cls,
+        data: DataSummary,
+        episodes: EpisodeStore,
+        settings: TrainingT,
+        seed: int,
+        resume: Resume | None,
+    ) -> Self:
+        """`data` may describe more than `episodes`, so that folds share their classes."""
         device = claim_device()
         with reproducible(seed, device):
             try:
@@ -114,10 +128,7 @@ class LearnedDetector(Detector[TrainingT]):
             "training_seconds": round(seconds, 1),
             "hardware": hardware_name(device),
         }
-        sample = range(0, len(episodes), math.ceil(len(episodes) / _EPISODES_CHECKED_FOR_COLLAPSE))
-        detector.eval()
-        warn_if_collapsed(spread(detector.score(episodes.observations(i)).score for i in sample))
-        return detector
+        return detector.eval()
 
 
 class _Training:

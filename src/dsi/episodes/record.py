@@ -13,6 +13,7 @@ from dsi.errors import DsiError
 
 MAX_STEPS = 1_000_000
 MAX_EPISODE_BYTES = 4 * 2**30
+OPTIONAL_PER_STEP = ("source_frames", "source_times", "pictures")
 
 Array = NDArray[Any]
 Outcome = str | float
@@ -32,6 +33,14 @@ class Episode:
     seed: int | None = None
     truth: Mapping[str, Array] = field(default_factory=dict)
     """Ground truth by name, one number a step. For evaluation only."""
+    tags: Mapping[str, str] = field(default_factory=dict)
+    """Facts to group episodes by, such as the day or the scene."""
+    source_frames: Array | None = None
+    """The frame of the recording that each step came from."""
+    source_times: Array | None = None
+    """The same in seconds."""
+    pictures: Array | None = None
+    """Frames for people to look at, where the observations are features of them."""
 
     def __post_init__(self) -> None:
         try:
@@ -51,13 +60,17 @@ class Episode:
             raise DsiError(f"the seed must lie between 0 and 2**63 - 1, not {self.seed}")
         checked = {
             "observations": observations,
-            "outcome": _as_outcome(self.outcome),
+            "outcome": as_outcome(self.outcome),
             "name": None if self.name is None else str(self.name),
             "truth": {key: _per_step(key, self.truth[key], {steps}) for key in self.truth},
+            "tags": {str(key): str(value) for key, value in self.tags.items()},
         }
         for name in ("actions", "rewards"):
             if getattr(self, name) is not None:
                 checked[name] = _per_step(name, getattr(self, name), {steps - 1, steps})
+        for name in OPTIONAL_PER_STEP:
+            if getattr(self, name) is not None:
+                checked[name] = _per_step(name, getattr(self, name), {steps})
         return checked
 
 
@@ -107,7 +120,7 @@ def _per_step(name: str, values: ArrayLike, allowed_lengths: set[int]) -> Array:
     return array
 
 
-def _as_outcome(outcome: object) -> Outcome | None:
+def as_outcome(outcome: object) -> Outcome | None:
     if outcome is None:
         return None
     if isinstance(outcome, bool | np.bool_):

@@ -2,7 +2,7 @@
 
 import csv
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -50,13 +50,17 @@ def warn_if_collapsed(mean_spread: float) -> None:
         )
 
 
-def write_scores(path: Path, episodes: Iterable[tuple[str, StepScores]]) -> float:
+def write_scores(
+    path: Path,
+    episodes: Iterable[tuple[str, StepScores]],
+    more_columns: Callable[[int], Mapping[str, Array]] = lambda position: {},
+) -> float:
     """Write (episode name, scores) pairs as they come, and return their mean spread."""
     spreads: list[float] = []
     with atomic_output(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         for name, scores in episodes:
-            columns = scores.columns()
+            columns = {**scores.columns(), **more_columns(len(spreads))}
             if not spreads:
                 writer.writerow(["episode", "step", *columns])
             cell = _as_text(name)

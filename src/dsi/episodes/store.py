@@ -1,5 +1,7 @@
 """Reads an episode file, one episode at a time. docs/formats.md gives the layout."""
 
+import copy
+import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from os import PathLike
@@ -9,7 +11,7 @@ from typing import Any, Self
 import h5py
 import numpy as np
 
-from dsi.episodes.record import Array, Episode, Outcome
+from dsi.episodes.record import OPTIONAL_PER_STEP, Array, Episode, Outcome
 from dsi.errors import DsiError
 from dsi.runtime.files import require_file, require_version
 
@@ -55,12 +57,15 @@ class EpisodeStore:
             label or (None if np.isnan(value) else float(value))
             for label, value in zip(index["label"].asstr()[:], index["return"][:], strict=True)
         ]
+        tags = index["tags"].asstr()[:] if "tags" in index else ["{}"] * len(self.names)
+        self.tags: list[dict[str, str]] = list(map(json.loads, tags))
         self._seeds = index["seed"][:]
         self._counts = {name: index[name][:] for name in ("length", "actions", "rewards")}
         self._ends = {name: counts.clip(0).cumsum() for name, counts in self._counts.items()}
         # Kept open, since HDF5 drops a dataset's chunk cache when it is closed.
         self._observations = self._file["observations"]
         self._truth = dict(self._file.get("truth", {}))
+        self._optional = {key: self._file[key] for key in OPTIONAL_PER_STEP if key in self._file}
         self.observation_shape: tuple[int, ...] = self._observations.shape[1:]
         if self.lengths.sum() != len(self._observations):
             raise ValueError("its index and its observations disagree")
@@ -78,12 +83,14 @@ class EpisodeStore:
             for key in ("actions", "rewards")
             if self._counts[key][index] != ABSENT
         }
+        optional |= {key: self._read(data, "length", index) for key, data in self._optional.items()}
         return Episode(
             self.observations(index),
             self.outcomes[index],
             name,
             seed=None if seed == ABSENT else seed,
             truth=self.truth(index),
+            tags=self.tags[index],
             **optional,
         )
 
@@ -92,6 +99,26 @@ class EpisodeStore:
 
     def truth(self, index: int) -> dict[str, Array]:
         return {name: self._read(data, "length", index) for name, data in self._truth.items()}
+
+    def origin(self, index: int) -> dict[str, Array]:
+        """Each step's `frame` and `time` in the recording, as far as they are known."""
+        return {
+            name: self._read(self._optional[key], "length", index)
+            for name, key in (("frame", "source_frames"), ("time", "source_times"))
+            if key in self._optional
+        }
+
+    def subset(self, indices: Array) -> Self:
+        """Some of the episodes. It shares the open file, so only this store needs closing."""
+        part = copy.copy(self)
+        part.names = [self.names[index] for index in indices]
+        part.outcomes = [self.outcomes[index] for index in indices]
+        part.tags = [self.tags[index] for index in indices]
+        part.lengths, part._seeds = self.lengths[indices], self._seeds[indices]
+        part._counts = {name: counts[indices] for name, counts in self._counts.items()}
+        part._ends = {name: ends[indices] for name, ends in self._ends.items()}
+        part.digest = hashlib.sha256(f"{self.digest}{indices.tolist()}".encode()).hexdigest()
+        return part
 
     def _read(
         self, data: h5py.Dataset, counted: str, index: int, start: int = 0, stop: int | None = None

@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from dsi.episodes.record import Array, Episode
+from dsi.episodes.record import OPTIONAL_PER_STEP, Array, Episode
 from dsi.episodes.store import ABSENT, FORMAT, VERSION
 from dsi.errors import DsiError
 from dsi.runtime.files import atomic_output
@@ -30,19 +30,32 @@ def write_episodes(
 
     An episode without a name is named by its position.
     """
-    with _new_hdf5_file(Path(path)) as (file, disk):
-        file.attrs.update(format=FORMAT, version=VERSION)
-        file.attrs["provenance"] = json.dumps(dict(provenance or {}), default=str)
-        writer = _Writer(file)
-        for position, episode in enumerate(episodes):
-            name = episode.name or str(position)
+    with episode_writer(Path(path), provenance or {}) as add:
+        for episode in episodes:
+            add(episode)
+
+
+@contextmanager
+def episode_writer(
+    path: Path, provenance: Mapping[str, Any], compress: bool = True
+) -> Iterator[Callable[[Episode], None]]:
+    """Yield a function that adds one episode. `provenance` is read when the block ends."""
+    with _new_hdf5_file(path) as (file, disk):
+        writer = _Writer(file, compress)
+
+        def add(episode: Episode) -> None:
+            name = episode.name or str(len(writer.index))
             try:
                 writer.add(name, episode)
             except DsiError as error:
                 raise DsiError(f"{path}: episode {name!r}: {error}") from None
             disk.check()
+
+        yield add
         if not writer.index:
             raise DsiError(f"{path}: there are no episodes to write")
+        file.attrs.update(format=FORMAT, version=VERSION)
+        file.attrs["provenance"] = json.dumps(dict(provenance), default=str)
         writer.finish()
 
 
@@ -86,16 +99,21 @@ def _new_hdf5_file(path: Path) -> Iterator[tuple[h5py.File, _Disk]]:
 
 
 class _Writer:
-    def __init__(self, file: h5py.File) -> None:
-        self.file = file
+    def __init__(self, file: h5py.File, compress: bool) -> None:
+        self.file, self.compress = file, compress
         self.index: dict[str, dict[str, Any]] = {}
         self.datasets: dict[str, h5py.Dataset] = {}
         self.outcome_types: set[type] = set()
-        self.truth_names: list[str] = []
+        self.extra_names: list[str] = []
         self.digest = hashlib.sha256()
 
     def add(self, name: str, episode: Episode) -> None:
-        self._check_against_earlier(name, episode)
+        extras = {f"truth/{key}": values for key, values in episode.truth.items()} | {
+            key: values
+            for key in OPTIONAL_PER_STEP
+            if (values := getattr(episode, key)) is not None
+        }
+        self._check_against_earlier(name, episode, sorted(extras))
         outcome = episode.outcome
         row = {
             "name": name,
@@ -103,28 +121,29 @@ class _Writer:
             "label": outcome if isinstance(outcome, str) else "",
             "return": outcome if isinstance(outcome, float) else math.nan,
             "seed": ABSENT if episode.seed is None else int(episode.seed),
+            "tags": json.dumps(episode.tags),
         }
         self._append("observations", episode.observations)
         for key, values in (("actions", episode.actions), ("rewards", episode.rewards)):
             row[key] = ABSENT if values is None else len(values)
             if values is not None:
                 self._append(key, values)
-        for key, values in episode.truth.items():
-            self._append(f"truth/{key}", values)
+        for key, values in extras.items():
+            self._append(key, values)
         self.index[name] = row
         self.digest.update(repr((episode.observations.shape, outcome)).encode())
         self.digest.update(np.ascontiguousarray(episode.observations).data)
 
-    def _check_against_earlier(self, name: str, episode: Episode) -> None:
+    def _check_against_earlier(self, name: str, episode: Episode, extras: list[str]) -> None:
         if name in self.index:
             raise DsiError("an earlier episode has the same name")
         self.outcome_types.add(type(episode.outcome))
         if {str, float} <= self.outcome_types:
             raise DsiError("outcomes must be all class names or all numbers")
         if not self.index:
-            self.truth_names = sorted(episode.truth)
-        if sorted(episode.truth) != self.truth_names:
-            raise DsiError(f"has the truth {sorted(episode.truth)}, not {self.truth_names}")
+            self.extra_names = extras
+        if extras != self.extra_names:
+            raise DsiError(f"has {extras}, but earlier ones have {self.extra_names}")
 
     def _append(self, key: str, values: Array) -> None:
         if key not in self.datasets:
@@ -152,14 +171,14 @@ class _Writer:
             dtype,
             maxshape=(None, *shape),
             chunks=(rows, *shape),
-            compression="gzip",  # the one filter that every HDF5 reader has
-            compression_opts=1,
+            # Level 1 of gzip, the one filter that every HDF5 reader has.
+            compression=1 if self.compress else None,
         )
 
     def finish(self) -> None:
         rows = list(self.index.values())
         for column in rows[0]:
-            dtype = h5py.string_dtype() if column in ("name", "label") else None
+            dtype = h5py.string_dtype() if column in ("name", "label", "tags") else None
             values = [row[column] for row in rows]
             self.file.create_dataset(f"episodes/{column}", data=values, dtype=dtype)
         self.file.attrs["digest"] = self.digest.hexdigest()

@@ -10,6 +10,7 @@ from pydantic import PositiveInt
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.errors import DsiError
 from dsi.pipeline.benchmark.config import BenchmarkConfig
+from dsi.pipeline.datasets import Dataset, DatasetName
 from dsi.pipeline.gridworld.config import GridWorldConfig
 from dsi.pipeline.mujoco.config import MujocoConfig
 from dsi.pipeline.pong.config import PongConfig
@@ -35,6 +36,8 @@ class Config(Settings):
     doorkey: RetrainingConfig | None
     mujoco: MujocoConfig
     benchmark: BenchmarkConfig
+    datasets: dict[DatasetName, Dataset]
+    dataset_job: JobSize
 
     @property
     def folder(self) -> Path:

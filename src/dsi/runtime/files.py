@@ -29,8 +29,10 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def prepare_output(path: Path) -> None:
-    """Make the folder of `path`, and fail now if nothing can be written there."""
+def prepare_output(path: Path, *inputs: Path) -> None:
+    """Make the folder of `path`, and fail now if nothing can or should be written there."""
+    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+        raise DsiError(f"{path}: is also an input; choose another output")
     if path.is_dir():
         raise DsiError(f"{path}: is a folder; give a file name")
     try:

@@ -59,7 +59,8 @@ class Forecast(SelfStopping[ForecastSettings]):
         super().prepare(episodes)
         self.horizons.copy_(torch.tensor(_HORIZONS) * episodes.lengths.mean())
         if self.data.classes:
-            counts = torch.from_numpy(self.data.targets(episodes.outcomes)).bincount()
+            targets = torch.from_numpy(self.data.targets(episodes.outcomes))
+            counts = targets.bincount(minlength=self.data.outputs).clamp(min=1)
             self.blind.copy_(counts / counts.sum())
         self.outcome.weight *= 0.1  # so that training starts from the blind forecast
         self.outcome.bias.copy_(self.blind.log() if self.data.classes else self.blind)

@@ -1,0 +1,31 @@
+"""Names in messages and in comparisons."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+
+def listed(names: Iterable[object], shown: int = 10) -> str:
+    every = list(map(str, names))
+    more = f" and {len(every) - shown} more" if len(every) > shown else ""
+    return ", ".join(every[:shown]) + more
+
+
+def folded(text: str) -> str:
+    """Without the differences that people do not see or mean."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def column_key(heading: str) -> str:
+    return re.sub(r"[ _-]+", "_", folded(heading))
+
+
+def in_number_order(name: object) -> list[str | int]:
+    """A sort key that puts demo_2 before demo_10."""
+    parts = re.split(r"(\d{1,18})", str(name))
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def last_number(name: str) -> int | None:
+    found = re.search(r"(\d{1,18})$", name)
+    return int(found[1]) if found else None

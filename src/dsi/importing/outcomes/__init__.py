@@ -1,0 +1,1 @@
+"""Outcomes from a file or from the dataset, joined to the recordings."""
