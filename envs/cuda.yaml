@@ -8,7 +8,6 @@ dependencies:
   - ale-py==0.12.1
   - av==18.1.1
   - captum==0.9.0
-  - charset-normalizer==3.5.3
   - filelock==3.32.7
   - gpytorch==1.15.2
   - gymnasium==1.4.0

@@ -20,7 +20,7 @@ def read(tmp_path):
     return outcomes
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize(
     "text",
     [
@@ -28,7 +28,7 @@ def read(tmp_path):
         "Trials, by outcome;;\r\n;;\r\n Episode ; OUTCOME;\r\nRUN-0.npy; Yes;\r\n;;\r\n"
         "run-1 ;no;\r\n\r\ncafé-2.MP4;YES;\r\n",
         'sep=|\r"file"|"Is Success"\rC:\\videos\\run-0.npy|TRUE\rrun-1|false\rCafé-2|True\r',
-        "day\tepisode_index\tsuccess\nmon\t0\t1.0\nmon\t001\t0.0\ntue\t2.0\t1.00\nTotal\t\t2 of 3\n",
+        "day\tepisode_index\tsuccess\nmon\t0\t1.0\nmon\t001\t0.0\ntue\t2.0\t1.00\nSum\t\t2/3\n",
     ],
 )
 def test_flags_as_people_save_them(read, text, encoding):
@@ -78,6 +78,12 @@ def test_other_columns_and_the_decimal_mark_by_option(read):
 def test_what_is_ambiguous_is_named(read, text, cause):
     with pytest.raises(dsi.DsiError, match=f"o.csv: .*{cause}"):
         read(text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_another_encoding_is_named(read, encoding):
+    with pytest.raises(dsi.DsiError, match=r"o\.csv: is not in UTF-8"):
+        read("episode,outcome\nCafé-2,1", encoding)
 
 
 def test_unmatched_rows_and_files_are_listed(read, caplog):

@@ -22,7 +22,7 @@ def shuffled(seed):
 
 
 def length_alone(seed):
-    return [replace(each, outcome=len(each) > 32) for each in planted(seed)]
+    return [replace(each, outcome=len(each) > 28) for each in planted(seed)]
 
 
 def background(seed):
@@ -35,7 +35,7 @@ def background(seed):
 def ending_alone(seed):
     episodes = shuffled(seed)
     for each in episodes:
-        each.observations[-ENDING:] += each.outcome == "success"
+        each.observations[-ENDING:] += 3 * (each.outcome == "success")
     return episodes
 
 

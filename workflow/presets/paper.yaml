@@ -11,7 +11,7 @@ gridworld:
   episodes_s: {train: 2000, validation: 400, test: 400}
   episodes_m: {train: 2000, validation: 200, test: 200}
   dsi: {max_length: 84}
-  dsi_stable: {}
+  dsi_stable: {weigh_by_change: true}
   epochs_3dcnn: 20
   sweep_seeds: 1
 

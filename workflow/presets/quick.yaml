@@ -10,7 +10,7 @@ gridworld:
   episodes_s: {train: 400, validation: 200, test: 200}
   episodes_m: {train: 400, validation: 100, test: 100}
   dsi: {width: 0.25, epochs: 5, batch_size: 16, learning_rate: 1.0e-3}
-  dsi_stable: {}
+  dsi_stable: {weigh_by_change: true}
   peers: []
   epochs_3dcnn: 2
   sweep:

@@ -10,7 +10,7 @@ gridworld:
   episodes_s: {train: 16, validation: 8, test: 8}
   episodes_m: {train: 16, validation: 8, test: 8}
   dsi: {width: 0.0625, epochs: 1, batch_size: 16}
-  dsi_stable: {width: 0.0625, epochs: 1}
+  dsi_stable: {width: 0.0625, epochs: 1, weigh_by_change: true}
   peers: []
   epochs_3dcnn: 1
   sweep: {compactness_weight: [0.005, 0.01], importance_weight: [1], reverse_weight: [2]}

@@ -56,7 +56,7 @@ def gather_evidence(episodes: EpisodeStore, members: Members, seed: int) -> Evid
         top, span = int(mean.score.argmax()), stretch_length(steps)
         errors = []
         for centre in (top, int(rng.integers(steps))):
-            hidden = hide(observations, centre, span)
+            hidden = hide(observations, centre, min(2 * span, steps))
             without = mean_scores([model.score(hidden) for model in models])
             errors.append(_errors(without, targets[index], data).mean())
         pairs = combinations([one.score.argmax() for one in each], 2)

@@ -26,6 +26,7 @@ class SmallEncoder(Encoder):
         super().__init__(settings)
         self.features, self.bytes_per_pixel = scaled(64, settings.width), 4 * (shape[-1] + 1)
         self.has_frames, self.standardise = len(shape) == 3, settings.standardise
+        self.noise = 0 if self.has_frames else settings.noise
         inputs = self._raw(torch.zeros(1, *shape))[0]
         self.register_buffer("mean", torch.zeros_like(inputs))
         self.register_buffer("scale", torch.ones_like(inputs))
@@ -41,7 +42,10 @@ class SmallEncoder(Encoder):
             )
 
     def rescale(self, observations: Tensor) -> Tensor:
-        return self._raw(observations).sub_(self.mean).mul_(self.scale)
+        inputs = self._raw(observations).sub_(self.mean).mul_(self.scale)
+        if self.training and self.noise:
+            inputs.add_(torch.randn_like(inputs), alpha=self.noise)
+        return inputs
 
     def measure(self, episodes: EpisodeStore) -> None:
         sample = range(0, len(episodes), math.ceil(len(episodes) / _EPISODES_MEASURED))

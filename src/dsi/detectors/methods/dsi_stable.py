@@ -13,6 +13,7 @@ from torch import Tensor
 
 from dsi.detectors.batches import Batch
 from dsi.detectors.data import DataSummary
+from dsi.detectors.methods.frame_difference import relative_changes
 from dsi.detectors.paper.losses import outcome_loss
 from dsi.detectors.paper.masking import MaskingDetector
 from dsi.detectors.stable.networks import ChangeMasker, ChangePredictor
@@ -22,6 +23,7 @@ from dsi.episodes.scores import StepScores
 
 # Critical states lie on both sides of a change. Less than 1 leaves each change a single peak.
 _SHARE_FOR_THE_STEP_BEFORE = 0.75
+_SHARE_IF_WEIGHED = 0.5
 
 
 class DsiStable(MaskingDetector[StableSettings]):
@@ -54,8 +56,11 @@ class DsiStable(MaskingDetector[StableSettings]):
 
     def _score(self, observations: Array) -> StepScores:
         into = self.mask(Batch.alone(observations, self.device))[0].cpu().numpy()
+        share = _SHARE_FOR_THE_STEP_BEFORE
+        if self.settings.weigh_by_change:
+            into, share = into * relative_changes(observations), _SHARE_IF_WEIGHED
         out_of = np.append(into[1:], into.dtype.type(0))
-        return StepScores(np.maximum(into, _SHARE_FOR_THE_STEP_BEFORE * out_of))
+        return StepScores(np.maximum(into, share * out_of))
 
 
 DETECTOR = DsiStable

@@ -12,10 +12,15 @@ class FrameDifference(Detector[Settings]):
     method = "frame-difference"
 
     def _score(self, observations: Array) -> StepScores:
-        change = np.zeros(len(observations), np.float32)
-        for step in range(1, len(observations)):
-            change[step] = np.abs(observations[step] - observations[step - 1].astype(float)).mean()
-        return StepScores(change / (change.max() or 1))
+        return StepScores(relative_changes(observations))
+
+
+def relative_changes(observations: Array) -> Array:
+    change = np.zeros(len(observations), np.float32)
+    for step in range(1, len(observations)):
+        change[step] = np.abs(observations[step] - observations[step - 1].astype(float)).mean()
+    relative: Array = change / (change.max() or 1)
+    return relative
 
 
 DETECTOR = FrameDifference

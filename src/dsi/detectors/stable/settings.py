@@ -14,3 +14,5 @@ class StableSettings(MaskSettings):
     budget: float = Field(0.3, gt=0, lt=1)
     """The share of an episode that the mask is drawn toward."""
     budget_weight: NonNegativeFloat = 10.0
+    weigh_by_change: bool = False
+    """A step's score is how much change the mask lets through, not the mask alone."""

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import charset_normalizer
-
 from dsi.errors import DsiError
 from dsi.importing.names import column_key
 from dsi.runtime.files import require_file
@@ -57,21 +55,20 @@ def _text(path: Path) -> str:
         raise DsiError(f"{path}: is a workbook; save it as CSV")
     if path.stat().st_size > MAX_BYTES:
         raise DsiError(f"{path}: is past the limit of {MAX_BYTES // 2**20} MiB for outcomes")
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1.0).best()
-    if text is None:
-        raise DsiError(f"{path}: is not text; save it as CSV in UTF-8")
-    return io.StringIO(str(text), newline=None).read() + "\n"
+    try:
+        return path.read_text(encoding="utf-8-sig") + "\n"
+    except UnicodeError:
+        raise DsiError(f'{path}: is not in UTF-8; save it as "CSV UTF-8"') from None
 
 
 def _rows(body: str, separator: str, columns: list[str], lines_before: int) -> list[Row]:
     if twice := [name for name in columns if name and columns.count(name) > 1]:
         raise DsiError(f"has two columns named {twice[0]!r}")
     reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True)
-    rows = []
+    rows, width = [], max(place for place, name in enumerate(columns, 1) if name)
     for raw in reader:
         cells, line = [cell.strip() for cell in raw], lines_before + reader.line_num
-        if any(cells[len(columns) :]):
+        if any(cells[width:]):
             raise DsiError(
                 f"line {line} has more cells than the header; put quotes around a value that"
                 f" holds {separator!r}"

@@ -11,6 +11,7 @@ _SECONDS = Measure(metric="training_seconds", heading="Training, s", digits=0, b
 _ABLATED = {
     DEFAULT_VARIANT: "whole",
     "no-standardising": "no standardising",
+    "no-noise": "no noise on vectors",
     "no-side-task": "no side task",
     "no-smoothing": "no smoothing",
     "no-lead": "no lead",

@@ -24,6 +24,7 @@ BLIND_RULES = {
 }
 RETRAINED: dict[str, dict[str, float]] = {
     "no-standardising": {"standardise": False},
+    "no-noise": {"noise": 0.0},
     "no-side-task": {"progress_weight": 0.0},
 }
 """Variants of the default detector that need a model of their own."""
