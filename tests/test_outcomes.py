@@ -20,7 +20,7 @@ def read(tmp_path):
     return outcomes
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize(
     "text",
     [
@@ -78,12 +78,6 @@ def test_other_columns_and_the_decimal_mark_by_option(read):
 def test_what_is_ambiguous_is_named(read, text, cause):
     with pytest.raises(dsi.DsiError, match=f"o.csv: .*{cause}"):
         read(text)
-
-
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
-def test_another_encoding_is_named(read, encoding):
-    with pytest.raises(dsi.DsiError, match=r"o\.csv: is not in UTF-8"):
-        read("episode,outcome\nCafé-2,1", encoding)
 
 
 def test_unmatched_rows_and_files_are_listed(read, caplog):

@@ -11,7 +11,7 @@ from dsi.explaining.length_baseline import length_errors
 from dsi.tasks.planted import ENDING, planted_episode
 
 
-def planted(seed, count=200, problem="single"):
+def planted(seed, count=240, problem="single"):
     return [planted_episode(problem, "vectors", 1000 * seed + n, str(n)) for n in range(count)]
 
 

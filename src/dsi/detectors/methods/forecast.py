@@ -23,6 +23,7 @@ from dsi.episodes.store import EpisodeStore
 _HORIZONS = (0.1, 0.2, 0.4)  # of the mean length: does the episode end within each?
 _LONGEST_FIRST_MEMORY = 100  # steps
 _MOST_STEPS_IN_A_BATCH = 2**16
+_BATCHES_IN_AN_EPOCH, _SMALL_BATCH = 16, 8  # at least
 _MAX_GRADIENT_NORM = 1.0
 
 
@@ -32,6 +33,7 @@ class Forecast(SelfStopping[ForecastSettings]):
     blind: Tensor
     """The forecast that sees nothing: the classes' shares, or the mean return."""
     horizons: Tensor
+    _largest_batch = _MOST_STEPS_IN_A_BATCH
 
     def __init__(self, settings: ForecastSettings, data: DataSummary, seed: int) -> None:
         super().__init__(settings, data, seed)
@@ -49,14 +51,15 @@ class Forecast(SelfStopping[ForecastSettings]):
 
     @property
     def batch_size(self) -> int:
-        """Fewer episodes, where they are long."""
+        """Fewer episodes, where they are long or few."""
         step_bytes = math.prod(self.data.observation_shape) * (1 if self.data.has_frames else 4)
         steps = min(_MOST_STEPS_IN_A_BATCH, MAX_BATCH_BYTES // step_bytes)
-        return min(self.settings.batch_size, max(steps // self.max_length, 1))
+        return min(self.settings.batch_size, max(steps // self.max_length, 1), self._largest_batch)
 
     @torch.no_grad()
     def prepare(self, episodes: EpisodeStore) -> None:
         super().prepare(episodes)
+        self._largest_batch = max(len(episodes) // _BATCHES_IN_AN_EPOCH, _SMALL_BATCH)
         self.horizons.copy_(torch.tensor(_HORIZONS) * episodes.lengths.mean())
         if self.data.classes:
             targets = torch.from_numpy(self.data.targets(episodes.outcomes))

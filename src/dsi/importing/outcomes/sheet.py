@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from bs4.dammit import UnicodeDammit
+
 from dsi.errors import DsiError
 from dsi.importing.names import column_key
 from dsi.runtime.files import require_file
@@ -55,10 +57,8 @@ def _text(path: Path) -> str:
         raise DsiError(f"{path}: is a workbook; save it as CSV")
     if path.stat().st_size > MAX_BYTES:
         raise DsiError(f"{path}: is past the limit of {MAX_BYTES // 2**20} MiB for outcomes")
-    try:
-        return path.read_text(encoding="utf-8-sig") + "\n"
-    except UnicodeError:
-        raise DsiError(f'{path}: is not in UTF-8; save it as "CSV UTF-8"') from None
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    return io.StringIO(text, newline=None).read() + "\n"
 
 
 def _rows(body: str, separator: str, columns: list[str], lines_before: int) -> list[Row]:
