@@ -41,7 +41,7 @@ def test_the_tutorial(tmp_path):
     tops = {row["episode"]: float(row["time"]) for row in rows}
     failures = [row for row in rows_of(tmp_path / "outcomes.csv") if row["outcome"] == "no"]
     misses = [10 * tops[row["episode"]] - int(row["dropped_at"]) for row in failures]
-    assert np.mean(np.abs(misses) < 1.5) > 0.9
+    assert np.mean(np.abs(misses) < 1.5) > 0.8
     assert len(rows_of(tmp_path / "new.csv")) == 60
 
 

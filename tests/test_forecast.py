@@ -109,7 +109,7 @@ def test_on_noise_it_stops_by_itself_and_keeps_weights_that_memorised_nothing(tm
     noise = np.random.default_rng(0).normal(size=(120, 10, 50))
     with caplog.at_level(logging.INFO):
         model = fitted(tmp_path, [dsi.Episode(x, i % 2 == 0) for i, x in enumerate(noise)])
-    assert int(re.search(r"stopped after (\d+) updates", caplog.text)[1]) < 300  # of 700
+    assert int(re.search(r"stopped after (\d+) updates", caplog.text)[1]) < 600  # of 1300
     assert np.mean([abs(model.score(each).prediction[-1] - 0.5) for each in noise]) < 0.2
 
 
@@ -136,7 +136,7 @@ def test_it_takes_any_length_and_frame_size(tmp_path, shape, settings):
     episodes = [dsi.Episode(each, index == 0) for index, each in enumerate(values)]
     model = fitted(tmp_path, episodes, **TINY | settings | {"epochs": 1})
     assert np.isfinite(model.score(values[0]).score).sum() == shape[0]
-    assert model.batch_size == (1 if shape[0] > 2**16 else 16)
+    assert model.batch_size == (1 if shape[0] > 2**16 else 8)
     assert all(torch.isfinite(each).all() for each in model.state_dict().values())
 
 

@@ -58,7 +58,8 @@ def test_a_planted_cause_is_supported_and_found():
         (shuffled, "no-evidence", "beats_chance"),
         (length_alone, "doubtful", "beats_length"),
         (background, "doubtful", "top_steps_matter"),
-        (ending_alone, "doubtful", "not_at_the_edges"),
+        (background, "doubtful", "not_at_the_edges"),
+        (ending_alone, "doubtful", "top_steps_matter"),
         (too_few, "no-evidence", "enough_episodes"),
     ],
 )

@@ -14,6 +14,7 @@ from programs import run
 
 import dsi
 from dsi.episodes.scores import read_scores
+from dsi.pipeline.benchmark.runs import RETRAINED
 from dsi.pipeline.peers import ALL_PEERS
 
 THE_LINE = "--cores 4 --resources gpu=4 all"
@@ -110,7 +111,7 @@ def test_the_leaderboard_has_the_blind_baselines_and_the_training_time(checkout)
 def test_an_ablation_of_the_scoring_reuses_the_model(checkout):
     folder = checkout / "results/test"
     models = folder.glob("models/planted-single-vectors/seed0/forecast/*.safetensors")
-    assert {each.stem for each in models} == {"default", "no-standardising", "no-side-task"}
+    assert {each.stem for each in models} == {"default", *RETRAINED}
     scores = folder / "scores/planted-single-vectors/seed0/forecast"
     whole, ablated = (pd.read_csv(scores / each / "test.csv") for each in ("default", "no-lead"))
     assert whole["prediction"].equals(ablated["prediction"])
