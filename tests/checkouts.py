@@ -10,7 +10,7 @@ from programs import ROOT, run
 def copy_checkout(parent):
     """With the `test` preset, in a path that has a space, and with its environment inside."""
     copy = parent / "my checkout"
-    for folder in ("src", "workflow", "envs"):
+    for folder in ("src", "workflow", "profiles", "envs"):
         shutil.copytree(ROOT / folder, copy / folder)
     shutil.copy(ROOT / "Snakefile", copy)
     config = (ROOT / "config.yaml").read_text()

@@ -1,5 +1,6 @@
 """A trained policy playing Pong, several episodes at a time."""
 
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -87,7 +88,7 @@ class PongPlayer:
         if self.network.actor_linear.out_features != ACTIONS:
             raise DsiError(f"{policy}: not a Pong policy: it does not have {ACTIONS} actions")
         self.actions: Actions = actions
-        self._envs: list[Pong] = []
+        self._free_envs: list[Pong] = []
         self._bookmarks: dict[int, dict[int, _Bookmark]] = {}
 
     def episodes(self, plans: Iterable[Plan]) -> Iterator[Episode]:
@@ -125,19 +126,25 @@ class PongPlayer:
     def _play(
         self, plans: Iterable[Plan], whole_game: bool = False, bookmarked: bool = False
     ) -> Iterator[_Play]:
-        waiting = iter(plans)
-        while group := list(islice(waiting, _EMULATORS)):
-            self._envs += [Pong() for _ in range(len(group) - len(self._envs))]
-            plays = [
-                _Play(env, seed, attacked, self.network.blank_memory(1)[0], whole_game)
-                for env, (seed, attacked) in zip(self._envs, group, strict=False)
-            ]
-            while going := [play for play in plays if not play.over]:
-                if bookmarked:
-                    for play in going:
-                        self._use_bookmarks(play)
-                self._act(going)
-            yield from plays
+        """In the plans' order. A free emulator takes the next plan, so that batches stay full."""
+        waiting, going, unreported = iter(plans), list[_Play](), deque[_Play]()
+        while True:
+            for seed, attacked in islice(waiting, _EMULATORS - len(going)):
+                env = self._free_envs.pop() if self._free_envs else Pong()
+                going.append(
+                    _Play(env, seed, attacked, self.network.blank_memory(1)[0], whole_game)
+                )
+                unreported.append(going[-1])
+            if not going:
+                return
+            if bookmarked:
+                for play in going:
+                    self._use_bookmarks(play)
+            self._act(going)
+            self._free_envs += [play.env for play in going if play.over]
+            going = [play for play in going if not play.over]
+            while unreported and unreported[0].over:
+                yield unreported.popleft()
 
     def _act(self, plays: Sequence[_Play]) -> None:
         frames = torch.from_numpy(np.stack([play.frames[-1] for play in plays]))

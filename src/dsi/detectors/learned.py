@@ -23,7 +23,7 @@ from dsi.episodes.scores import spread, warn_if_collapsed
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
 from dsi.runtime.checkpoints import Checkpoint
-from dsi.runtime.device import claim_device, hardware_name, reproducible
+from dsi.runtime.device import claim_device, hardware_name, reproducible, seed_generators
 from dsi.runtime.progress import counter
 
 log = logging.getLogger(__name__)
@@ -186,7 +186,7 @@ class _Training:
     def _update(self, rows: np.ndarray) -> Iterator[tuple[str, float]]:
         detector = self.detector
         words = np.random.SeedSequence([detector.seed, self.epoch, self.batch])
-        torch.manual_seed(int(words.generate_state(1)[0]))
+        seed_generators(int(words.generate_state(1)[0]), detector.device)
         batch = read_batch(self.episodes, rows, self.targets, detector.steps, detector.device)
         for name, loss in detector.losses(batch):
             if not math.isfinite(value := loss.item()):

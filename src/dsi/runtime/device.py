@@ -63,8 +63,16 @@ def reproducible(seed: int | None = None, device: torch.device | None = None) ->
         torch.random.fork_rng(gpus, enabled=seed is not None),
     ):
         if seed is not None:
-            torch.manual_seed(seed)
+            seed_generators(seed, device)
         yield
+
+
+def seed_generators(seed: int, device: torch.device | None) -> None:
+    """Not `torch.manual_seed`, which formats a stack trace for each kind of absent device."""
+    torch.default_generator.manual_seed(seed)
+    if device is not None and device.type == "cuda":
+        with torch.cuda.device(device):
+            torch.cuda.manual_seed(seed)
 
 
 def hardware_name(device: torch.device) -> str:

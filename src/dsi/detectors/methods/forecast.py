@@ -70,8 +70,13 @@ class Forecast(SelfStopping[ForecastSettings]):
 
     def optimisers(self) -> dict[str, Optimizer]:
         rate, decay = self.settings.learning_rate, self.settings.weight_decay
-        adam = torch.optim.AdamW(self.parameters(), rate, weight_decay=decay, fused=True)
-        adam.register_step_pre_hook(lambda *_: self._clip_gradient())
+        weights = list(self.parameters())
+        adam = torch.optim.AdamW(weights, rate, weight_decay=decay, fused=True)
+
+        def clip_gradient(*_: object) -> None:
+            nn.utils.clip_grad_norm_(weights, _MAX_GRADIENT_NORM, foreach=True)
+
+        adam.register_step_pre_hook(clip_gradient)
         return {"network": adam}
 
     def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
@@ -111,9 +116,6 @@ class Forecast(SelfStopping[ForecastSettings]):
         if self.data.classes:
             return functional.cross_entropy(outputs.movedim(2, 1), targets, reduction="none")
         return functional.mse_loss(outputs[..., 0], targets, reduction="none")
-
-    def _clip_gradient(self) -> None:
-        nn.utils.clip_grad_norm_(self.parameters(), _MAX_GRADIENT_NORM)
 
 
 def _episode_means(per_step: Tensor, batch: Batch) -> Tensor:

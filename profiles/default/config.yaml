@@ -1,0 +1,2 @@
+# Most jobs are short, and the default scheduler starts a solver for each of them.
+scheduler: greedy
