@@ -15,6 +15,7 @@ include: "workflow/rules/mujoco.smk"
 include: "workflow/rules/benchmark.smk"
 include: "workflow/rules/exhibits.smk"
 include: "workflow/rules/datasets.smk"
+include: "workflow/rules/reference.smk"
 
 
 rule all:

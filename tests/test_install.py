@@ -6,6 +6,10 @@ import venv
 
 import pytest
 from programs import ROOT, run
+from recordings import grey_ramp, write_video
+
+EXTRAS = "ale_py captum cv2 gpytorch matplotlib minigrid mujoco numba pandas scipy snakemake yaml"
+WITHOUT_EXTRAS = f"import sys; sys.modules.update(dict.fromkeys({EXTRAS.split()}))\n"
 
 
 @pytest.fixture
@@ -30,7 +34,7 @@ def git_url(source):
 
 
 @pytest.mark.parametrize("package", [wheel, git_url])
-def test_an_installed_dsi_works_outside_the_checkout(package, source, planted_file, tmp_path):
+def test_an_installed_dsi_works_outside_the_checkout(package, source, tmp_path):
     home = tmp_path / "env"
     venv.create(home)
     site = next(home.glob("lib/python*/site-packages"))
@@ -42,6 +46,10 @@ def test_an_installed_dsi_works_outside_the_checkout(package, source, planted_fi
     assert str(site) in run(home / "bin/python", "-c", "import dsi; print(dsi)", cwd=home).stdout
     assert (site / "dsi_snakemake_shim.pth").is_file()
     assert (site / "dsi/reporting/report.html").is_file()
-    run(home / "bin/dsi", "fit", planted_file, "-o", "model", "--set", "epochs=1", cwd=home)
-    run(home / "bin/dsi", "score", "model", planted_file, "-o", "scores.csv", cwd=home)
-    assert (home / "scores.csv").read_text().startswith("episode,step,score,prediction,")
+    (site / "without_extras.pth").write_text(WITHOUT_EXTRAS)
+    for number in range(6):
+        write_video(home / "videos" / "ab"[number % 2] / f"{number}.mp4", grey_ramp(5, number))
+    explain = "explain", "videos", "--outcome-column", "folder", "--set", "epochs=1", "-o", "out"
+    result = run(home / "bin/dsi", *explain, cwd=home)
+    assert result.returncode == 0, result.stderr
+    assert "no-evidence" in (home / "out/report.html").read_text()

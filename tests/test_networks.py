@@ -95,6 +95,19 @@ def test_recomputing_activations_in_chunks_leaves_the_gradients_alone(monkeypatc
     torch.testing.assert_close(gradients(), whole, atol=1e-4, rtol=1e-3)
 
 
+@pytest.mark.parametrize("differences", [False, True])
+def test_encoding_a_recurring_frame_once_changes_neither_features_nor_gradients(differences):
+    encoder = untrained("dsi").masker.encoder
+    frames = torch.from_numpy(video(3)[[2, 0, 2, 1, 0, 2, 0]])
+    minus = frames.roll(1, 0) if differences else None
+    results = []
+    for forward in (encoders.FrameEncoder.forward, encoders.Encoder.forward):
+        features = forward(encoder, frames, None, minus)
+        loss = (features.sum(1) * torch.arange(7)).sum()
+        results.append([features, *torch.autograd.grad(loss, list(encoder.parameters()))])
+    torch.testing.assert_close(*results, atol=1e-3, rtol=1e-3)
+
+
 def test_clips_cover_every_window_and_keep_a_short_episode():
     assert spans(np.array([4, 2]), clip=3).tolist() == [[0, 0, 3], [0, 1, 4], [1, 0, 2]]
 

@@ -174,6 +174,20 @@ def test_a_table_is_traced_to_its_commit_settings_seeds_versions_and_hardware(ch
     assert (fit["options"]["settings"]["shrink"], fit["threads"]) == (3, "1")
 
 
+def test_the_reference_has_the_chosen_exhibits_with_their_numbers_and_their_run(checkout):
+    chosen = "reference=[table_f1, figure1]"
+    succeeded(snakemake(checkout, "reference", "--cores", 2, "--config", chosen))
+    folder = checkout / "results/reference"
+    numbers = pd.read_csv(folder / "metrics.csv").set_index(["method", "variant", "metric"])
+    table = pd.read_csv(folder / "tables/table_f1.csv").set_index(["Method", "metric"])
+    shown = table.loc[("dsi-stable", "strict_f1"), "mean"]
+    assert numbers.loc[("dsi-stable", "default", "strict_f1"), "value"] == pytest.approx(shown)
+    assert (folder / "figures/figure1.png").is_file()
+    commit = run("git", "rev-parse", "HEAD", cwd=checkout).stdout.strip()
+    assert json.loads((folder / "run.json").read_text())["commits"] == [commit]
+    assert "Not part of this run: table3," in (folder / "report.html").read_text()
+
+
 def test_snakemakes_own_report_has_the_exhibits(checkout):
     succeeded(snakemake(checkout, "gridworld", "--report", "own.html"))
     report = (checkout / "own.html").read_text()

@@ -12,7 +12,7 @@ from dsi.pipeline.attacks import WINDOW, window_run
 from dsi.pipeline.benchmark.runs import BLIND_RULES, BenchmarkRuns, tolerance
 from dsi.pipeline.config import load_config
 from dsi.pipeline.experiments import experiments
-from dsi.pipeline.gridworld.runs import GridWorldRuns
+from dsi.pipeline.gridworld.runs import MASKING, GridWorldRuns
 from dsi.pipeline.mujoco.runs import GAMES, MujocoRuns
 from dsi.pipeline.pong.runs import PongRuns
 from dsi.pipeline.resources import request
@@ -35,6 +35,10 @@ LEARNED = {method for _, method, _ in TRAINED}
 TARGETS = {each.name: list(each.exhibits) for each in EXPERIMENTS} | {n: [n] for n in EXHIBITS}
 REPORTED = [name for each in EXPERIMENTS if not each.left_out for name in each.exhibits]
 LEFT_OUT = [each.left_out for each in EXPERIMENTS if each.left_out]
+if unknown := set(CONFIG.reference) - set(TARGETS):
+    sys.exit(f"error: config: reference: no target {min(unknown)!r}; allowed: {', '.join(TARGETS)}")
+PUBLISHED = list({name: 0 for each in CONFIG.reference or REPORTED for name in TARGETS[each]})
+SWEPT = {method: GridWorldRuns(CONFIG).swept(method) for method in MASKING}
 PONG = PongRuns(CONFIG)
 MUJOCO = MujocoRuns(CONFIG)
 RETRAINING = {runs.task: runs for runs in retraining_runs(CONFIG)}
@@ -48,6 +52,7 @@ METRICS = f"{OUT}/metrics/{RUN}"
 REPLAYS = f"{METRICS}/replays.json"
 SECTION = f"{OUT}/sections/{{name}}.json"
 DATASET = f"{CONFIG.results.as_posix()}/datasets/{{dataset}}"
+REFERENCE = f"{CONFIG.results.as_posix()}/reference"
 LOGS = f"{OUT}/logs"
 TRACE = f"{OUT}/provenance/{{name}}.json"
 ENVIRONMENT = f"../../envs/{CONFIG.conda_environment}.yaml"
@@ -158,6 +163,26 @@ def exhibit_files(names):
     ]
 
 
+def published_files(folder):
+    """Without the print formats, to keep the repository small."""
+    files = [each for each in exhibit_files(PUBLISHED) if each.endswith((".csv", ".md", ".png"))]
+    return [folder + each.removeprefix(OUT) for each in files]
+
+
+def published_metrics():
+    tables = [EXHIBITS[name] for name in PUBLISHED if isinstance(EXHIBITS[name], TableSpec)]
+    return sorted({file for table in tables for file in table.files})
+
+
+def unpublished_note():
+    missing = [name for name in EXHIBITS if name not in PUBLISHED]
+    return [f"Not part of this run: {', '.join(missing)}."] if missing else []
+
+
+def reference_folder(wildcards):
+    return REFERENCE
+
+
 def gridworld_episodes(wildcards):
     if wildcards.task == "gridworld-matched":
         return BENCHMARK.episodes(wildcards.task, wildcards.split)
@@ -168,6 +193,16 @@ def gridworld_episodes(wildcards):
 def sweep_metrics(wildcards):
     runs = GridWorldRuns(CONFIG).sweep(wildcards.method, wildcards.variant).values()
     return [run.metrics("published-f1", int(wildcards.seed)) for run in runs]
+
+
+def sweep_variants(method):
+    return json.dumps({run.variant: run.settings.model_dump() for run in SWEPT[method]})
+
+
+def sweep_job(method):
+    size = CONFIG.training_job
+    longer = size.model_copy(update={"runtime": size.runtime * len(SWEPT[method])})
+    return request(longer, CONFIG.slurm, gpu=True)
 
 
 def pong_shards(wildcards):

@@ -176,6 +176,43 @@ rule length_accuracy:
         )
 
 
+for swept_method in filter(SWEPT.get, SWEPT):
+
+    rule:
+        """Table 4's models of one method, which share their return predictor."""
+        name:
+            f"fit_sweep_{swept_method.replace('-', '_')}"
+        input:
+            f"{OUT}/episodes/gridworld-s/seed{{seed}}/train.h5",
+        output:
+            expand(
+                MODEL,
+                task="gridworld-s",
+                method=swept_method,
+                variant=[run.variant for run in SWEPT[swept_method]],
+                allow_missing=True,
+            ),
+        log:
+            f"{LOGS}/gridworld-s/seed{{seed}}/{swept_method}/sweep.log",
+        conda:
+            ENVIRONMENT
+        threads: CONFIG.training_job.threads
+        resources:
+            **sweep_job(swept_method),
+        params:
+            method=swept_method,
+            variants=sweep_variants(swept_method),
+            code=code("fit_sweep", method_module(swept_method)),
+        shell:
+            job(
+                "fit_sweep",
+                "--episodes {input:q} --method {params.method} --variants {params.variants:q}"
+                " --seed {wildcards.seed} --outputs {output:q} --code {params.code}",
+            )
+
+    workflow.ruleorder(f"fit_sweep_{swept_method.replace('-', '_')}", "fit")
+
+
 rule sensitivity:
     """The spread of the F1 over the values of one weight, which the variant names."""
     input:

@@ -87,6 +87,19 @@ class FrameEncoder(Encoder):
             [nn.Conv2d(sizes[i], sizes[i + 1], kernels[i], _STRIDES[i]) for i in range(5)]
         )
 
+    def forward(
+        self, observations: Tensor, mask: Tensor | None = None, minus: Tensor | None = None
+    ) -> Tensor:
+        """On a CPU, a frame that recurs is encoded once."""
+        if mask is not None or observations.dtype != torch.uint8 or not observations.is_cpu:
+            return super().forward(observations, mask, minus)
+        inputs = observations if minus is None else torch.stack([observations, minus], dim=1)
+        first_seen: dict[bytes, int] = {}
+        firsts = [first_seen.setdefault(each.tobytes(), n) for n, each in enumerate(inputs.numpy())]
+        rows, places = torch.tensor(firsts).unique(return_inverse=True)
+        distinct = super().forward(observations[rows], None, None if minus is None else minus[rows])
+        return distinct.index_select(0, places)
+
 
 class ClipEncoder(Encoder):
     """A clip's frames are the channels, and its colours the depth."""

@@ -5,7 +5,7 @@ import math
 import time
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -29,6 +29,7 @@ from dsi.runtime.progress import counter
 log = logging.getLogger(__name__)
 
 TrainingT = TypeVar("TrainingT", bound=TrainingSettings)
+LearnedT = TypeVar("LearnedT", bound="LearnedDetector[Any]")
 
 MAX_BATCH_BYTES = 4 * 2**30
 _EPISODES_CHECKED_FOR_COLLAPSE = 64
@@ -115,20 +116,26 @@ class LearnedDetector(Detector[TrainingT]):
         resume: Resume | None,
     ) -> Self:
         """`data` may describe more than `episodes`, so that folds share their classes."""
-        device = claim_device()
-        with reproducible(seed, device):
-            try:
-                detector = cls(settings, data, seed)
-            except DsiError as error:
-                raise DsiError(f"{episodes.path}: {error}") from None
-            detector.prepare(episodes)
-            seconds = _Training(detector.to(device), episodes, resume).run()
-        detector.provenance = {
-            "episodes_digest": episodes.digest,
-            "training_seconds": round(seconds, 1),
-            "hardware": hardware_name(device),
-        }
-        return detector.eval()
+        return train(lambda: cls(settings, data, seed), episodes, seed, resume)
+
+
+def train(
+    build: Callable[[], LearnedT], episodes: EpisodeStore, seed: int, resume: Resume | None
+) -> LearnedT:
+    device = claim_device()
+    with reproducible(seed, device):
+        try:
+            detector = build()
+        except DsiError as error:
+            raise DsiError(f"{episodes.path}: {error}") from None
+        detector.prepare(episodes)
+        seconds = _Training(detector.to(device), episodes, resume).run()
+    detector.provenance = {
+        "episodes_digest": episodes.digest,
+        "training_seconds": round(seconds, 1),
+        "hardware": hardware_name(device),
+    }
+    return detector.eval()
 
 
 class _Training:

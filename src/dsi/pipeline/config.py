@@ -38,6 +38,8 @@ class Config(Settings):
     benchmark: BenchmarkConfig
     datasets: dict[DatasetName, Dataset]
     dataset_job: JobSize
+    reference: tuple[str, ...] = ()
+    """The targets whose exhibits `reference` publishes. By default, those of `all`."""
 
     @property
     def folder(self) -> Path:

@@ -1,7 +1,8 @@
 """The Deep State Identifier as published (Liu et al., ICCV 2023)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import Self
 
 import numpy as np
 import torch
@@ -42,9 +43,12 @@ class Dsi(MaskingDetector[DsiSettings]):
         outputs: Tensor = self.predictor(batch, mask)
         return outputs
 
-    def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
-        mask = self.mask(batch)
-        yield "detector", self.detector_loss(mask, partial(self.predict, batch), batch.targets)
+    def shared_losses(
+        self, batch: Batch, members: Mapping[str, Self]
+    ) -> Iterator[tuple[str, Tensor]]:
+        predict = partial(self.predict, batch)
+        for name, member in members.items():
+            yield name, member.detector_loss(member.mask(batch), predict, batch.targets)
         yield "predictor", outcome_loss(self.predict(batch), batch.targets)
 
     def _score(self, observations: Array) -> StepScores:

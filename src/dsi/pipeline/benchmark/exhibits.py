@@ -101,11 +101,13 @@ def _detector_row(runs: BenchmarkRuns, contest: Contest, method: str) -> Row:
 
 
 def _notes(runs: BenchmarkRuns) -> tuple[str, ...]:
-    sizes = runs.config.episodes
+    sizes, pong, mujoco = runs.config.episodes, runs.whole.pong, runs.whole.mujoco.episodes
     size_note = (
         f"The planted problems and GridWorld-matched have {sizes.train} training and {sizes.test}"
         " test episodes, new for each seed; rare failures have five times the test episodes. The"
-        " other tasks have the episodes and models of their experiments."
+        " other tasks have the episodes and models of their experiments. Pong has"
+        f" {pong.episodes.train} training and {pong.attacked_episodes} attacked episodes, and each"
+        f" MuJoCo game {mujoco.train} and {mujoco.test}."
     )
     missing = "The MuJoCo games join once `snakemake --cores 1 mujoco_assets` has fetched them."
     return (size_note, missing) if runs.left_out else (size_note,)

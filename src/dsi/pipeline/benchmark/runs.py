@@ -56,7 +56,7 @@ class Contest:
 class BenchmarkRuns:
     def __init__(self, config: Config) -> None:
         self.preset, self.folder, self.config = config.preset, config.folder, config.benchmark
-        self._whole, self._pong, self._mujoco = config, PongRuns(config), MujocoRuns(config)
+        self.whole, self._pong, self._mujoco = config, PongRuns(config), MujocoRuns(config)
         self.left_out = set(GAMES) if self._mujoco.needs_download() else set()
         known = {method for each in self.contests(self.config.tasks) for method in each.learned}
         if unknown := set(self.config.detectors or ()) - known:
@@ -91,7 +91,7 @@ class BenchmarkRuns:
             run = Run(self.folder, contest.fitted_on, DEFAULT_METHOD)
             runs += [replace(run, method=m, settings=s) for m, s in contest.learned.items()]
             runs += [
-                replace(run, variant=name, settings=self._whole.forecast.model_copy(update=change))
+                replace(run, variant=name, settings=self.whole.forecast.model_copy(update=change))
                 for name, change in RETRAINED.items()
             ]
         return runs
@@ -111,17 +111,17 @@ class BenchmarkRuns:
                     task, GAMES[task], "attack", measure, mujoco.seeds, mujoco.learned, task, budget
                 )
             ]
-        seeds = self._whole.seeds
+        seeds = self.whole.seeds
         if task == "gridworld-s":
             measure = Measure(metric="strict_f1", heading="strict F1")
-            learned = GridWorldRuns(self._whole).learned
+            learned = GridWorldRuns(self.whole).learned
             return [Contest(task, "GridWorld-S", "strict-f1", measure, seeds, learned, task)]
         title = "GridWorld-matched"
         if task.startswith("planted-"):
             _, problem, form = task.split("-")
             title = f"{_PROBLEMS[problem]}, {form}"
         measure = Measure(metric="hits", heading=f"top step within {tolerance(task)}")
-        learned = learned_methods(self._whole.forecast, self.config)
+        learned = learned_methods(self.whole.forecast, self.config)
         return [Contest(task, title, "hits", measure, seeds, learned, task)]
 
     def _on_pong(self) -> list[Contest]:

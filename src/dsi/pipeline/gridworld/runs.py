@@ -51,10 +51,12 @@ class GridWorldRuns:
         runs = list(self.variants().values())
         for method in self.learned:
             runs += [self.default(method), self.default(method, "gridworld-m")]
-        for method in MASKING:
-            for weight, _ in self.config.sweep:
-                runs += self.sweep(method, weight).values()
-        return runs
+        return runs + [run for method in MASKING for run in self.swept(method)]
+
+    def swept(self, method: str) -> list[Run]:
+        """The runs that only Table 4 needs."""
+        runs = (run for name, _ in self.config.sweep for run in self.sweep(method, name).values())
+        return [run for run in runs if run.variant != DEFAULT_VARIANT]
 
     def _changed(self, method: str, variant: str, changes: dict[str, Any]) -> Run:
         settings = self.learned[method].model_copy(update=changes)

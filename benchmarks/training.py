@@ -1,0 +1,139 @@
+"""The paper's method: one training step, and Table 4's sweep."""
+
+import statistics
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+import dsi
+from benchmarks.measuring import Line, apart, seconds_of
+from benchmarks.plain import PlainDsi
+from dsi.detectors import encoders
+from dsi.detectors.batches import read_batch, spans
+from dsi.detectors.data import DataSummary
+from dsi.detectors.methods.dsi import Dsi
+from dsi.detectors.paper.settings import DsiSettings
+from dsi.detectors.paper.sweep import fit_sweep
+from dsi.jobs import gridworld_collect
+from dsi.runtime.device import claim_device
+
+_GRIDWORLD_STEPS, _ATARI_STEPS = 84, 200
+_TIMED_STEPS = 2
+_SWEEP = [
+    {},
+    *({"compactness_weight": value} for value in (1e-3, 2.5e-3, 7.5e-3, 1e-2)),
+    *({"importance_weight": value} for value in (0.5, 0.75, 1.25, 1.5)),
+    *({"reverse_weight": value} for value in (1.5, 1.75, 2.25, 2.5)),
+]
+
+
+def step(folder: Path) -> Iterator[Line]:
+    batch = _gridworld(folder, 64), _GRIDWORLD_STEPS
+    plain, allocator = (apart(_plain_step, *batch, tuned=each) for each in (False, True))
+    ours, every_frame = apart(_our_step, *batch), apart(_our_step_on_every_frame, *batch)
+    work = "A step of the paper's CNN-LSTM, 64 GridWorld episodes"
+    yield Line(work, f"{ours:.2f} s against {plain:.1f} s", plain / ours, at_least=5)
+    yield Line("… the allocator alone", f"plain code in {allocator:.1f} s", plain / allocator)
+    yield Line("… encoding repeats once", f"{every_frame:.2f} s without", every_frame / ours)
+    rate, peak = apart(_operations, *batch) / ours / 1e9, apart(_matrix_product_rate) / 1e9
+    measured = f"{rate:.0f} of {peak:.0f} GFLOP/s"
+    yield Line("… share of the matrix-product rate", measured, 100 * rate / peak, "%")
+    if any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name):
+        halved = apart(partial(_our_step, bfloat16=True), *batch)
+        yield Line("… bfloat16, which is not used", f"{halved:.2f} s", ours / halved)
+    else:
+        yield Line("… bfloat16, which is not used", "this CPU has none")
+
+
+def step_on_a_gpu(folder: Path) -> Iterator[Line]:
+    work, file = "The same on a GPU, 80 × 80 frames", folder / "frames.h5"
+    if not torch.cuda.is_available():
+        yield Line(work, "no GPU", at_least=4)
+        return
+    rng = np.random.default_rng(0)
+    videos = [rng.integers(256, size=(n, 80, 80), dtype="u1") for n in rng.integers(60, 200, 16)]
+    dsi.write_episodes(file, [dsi.Episode(each, n % 2 == 0) for n, each in enumerate(videos)])
+    plain, ours = (apart(each, file, _ATARI_STEPS) for each in (_plain_step, _our_step))
+    yield Line(work, f"{ours:.3f} s against {plain:.3f} s", plain / ours, at_least=4)
+
+
+def sweep(folder: Path) -> Iterator[Line]:
+    separate, shared = apart(_sweep_seconds, _gridworld(folder, 256))
+    measured = f"{shared:.1f} s against {separate:.1f} s for 13 trainings"
+    yield Line("Table 4's sweep", measured, separate / shared, at_least=1.25)
+
+
+def _gridworld(folder: Path, count: int) -> Path:
+    gridworld_collect.main("gridworld-s", "train", 0, count, folder / "episodes.h5")
+    return folder / "episodes.h5"
+
+
+def _warm_seconds(work: Callable[[], object]) -> float:
+    work()
+    return statistics.mean(seconds_of(work) for _ in range(_TIMED_STEPS))
+
+
+def _plain_step(file: Path, steps: int) -> float:
+    with dsi.EpisodeStore(file) as store:
+        videos = torch.zeros(len(store), steps, *store.observation_shape)
+        for video, episode in zip(videos, store, strict=True):
+            video[: len(episode)] = torch.from_numpy(episode.observations) / 255
+        labels = torch.tensor([each == "success" for each in store.outcomes]).long()
+    videos, device = videos.movedim(-1, 2).contiguous(), claim_device()
+    model = PlainDsi(videos.shape[2], steps, device)
+    return _warm_seconds(lambda: model.step(videos.to(device), labels.to(device)))
+
+
+def _our_update(store: dsi.EpisodeStore, steps: int, bfloat16: bool = False) -> Callable[[], None]:
+    """With the reading of its batch, which the baseline is spared."""
+    data, device = DataSummary.of(store), claim_device()
+    detector = Dsi(DsiSettings(max_length=steps), data, 0).to(device)
+    optimisers, targets = detector.optimisers(), data.targets(store.outcomes)
+
+    def update() -> None:
+        batch = read_batch(store, spans(store.lengths, None), targets, steps, device)
+        with torch.autocast(device.type, torch.bfloat16, bfloat16, cache_enabled=False):
+            for name, loss in detector.losses(batch):
+                optimisers[name].zero_grad()
+                loss.backward()
+                optimisers[name].step()
+                loss.item()
+
+    return update
+
+
+def _our_step(file: Path, steps: int, bfloat16: bool = False) -> float:
+    with dsi.EpisodeStore(file) as store:
+        return _warm_seconds(_our_update(store, steps, bfloat16))
+
+
+def _our_step_on_every_frame(file: Path, steps: int) -> float:
+    del encoders.FrameEncoder.forward
+    return _our_step(file, steps)
+
+
+def _operations(file: Path, steps: int) -> int:
+    """Of the convolutions and linear layers."""
+    with dsi.EpisodeStore(file) as store, FlopCounterMode(display=False) as counter:
+        _our_update(store, steps)()
+    return counter.get_total_flops()
+
+
+def _matrix_product_rate(side: int = 3072) -> float:
+    matrix = torch.rand(side, side)
+    return 2 * side**3 / _warm_seconds(lambda: matrix @ matrix)
+
+
+def _sweep_seconds(file: Path) -> tuple[float, float]:
+    """As in the pipeline, the default is trained by itself, since other tables wait for it."""
+    variants = [DsiSettings(width=0.25, epochs=1, **each) for each in _SWEEP]
+    with dsi.EpisodeStore(file) as store:
+        alone = [partial(Dsi.train_for, DataSummary.of(store), store, v, 0, None) for v in variants]
+        alone[0]()
+        separate = list(map(seconds_of, alone))
+        shared = seconds_of(lambda: fit_sweep(Dsi, store, variants[1:], 0))
+    return sum(separate), separate[0] + shared
