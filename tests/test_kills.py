@@ -91,7 +91,7 @@ def test_a_killed_collection_ends_with_the_same_episodes(tmp_path, job):
         ("pong_train --seed 0 --steps 1500 --resume curve.resume", {"workers": 2}),
         (
             "dqn_train --game doorkey --steps 1500 --metrics metrics",
-            {"evaluations": 1, "evaluation_games": 1},
+            {"evaluations": 1, "evaluation_games": 1, "buffer_size": 1000},
         ),
     ],
     ids=["a3c", "dqn"],

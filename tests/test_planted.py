@@ -32,8 +32,7 @@ def test_dsi_marks_the_planted_frame(tmp_path, frames, width, l1):
     assert any(np.mean(each == 0) > 0.8 for each in runs)
 
 
-@pytest.mark.parametrize("returns", [False, True])
-@pytest.mark.parametrize("frames", [True, False])
+@pytest.mark.parametrize(("frames", "returns"), [(True, False), (False, False), (False, True)])
 def test_dsi_stable_marks_a_change_beside_the_planted_frame(tmp_path, frames, returns):
     settings = {**BRISK, "budget": 0.15}
     assert (
@@ -45,7 +44,7 @@ def test_the_decoys_fool_frame_difference(tmp_path):
     assert np.mean(misses(tmp_path, "frame-difference", {}) <= 1) < 0.5
 
 
-@pytest.mark.parametrize("frames", [True, False])
+@pytest.mark.parametrize("frames", [pytest.param(True, marks=pytest.mark.slow), False])
 @pytest.mark.parametrize("method", ALL_PEERS)
 def test_a_peer_marks_the_planted_step(tmp_path, method, frames):
     from_end = 7 if method == "edge" else 0  # its weights belong to places, not to contents

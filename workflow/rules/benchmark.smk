@@ -20,35 +20,6 @@ rule planted_collect:
         )
 
 
-rule blind_scores:
-    input:
-        f"{EPISODES}/test.h5",
-    output:
-        expand(f"{SCORES}/test.csv", method=BLIND_RULES, variant="default", allow_missing=True),
-    log:
-        f"{LOGS}/{{task}}/seed{{seed}}/blind-scores.log",
-    wildcard_constraints:
-        task="planted-[^/]+|gridworld-matched",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        **LOCAL_JOB,
-    params:
-        methods=list(BLIND_RULES),
-        code=code("blind_scores", *map(method_module, BLIND_RULES)),
-    shell:
-        job(
-            "blind_scores",
-            "--episodes {input:q} --methods {params.methods} --seed {wildcards.seed}"
-            " --outputs {output:q}",
-        )
-
-
-ruleorder: blind_scores > score_blind
-
-
 rule hits:
     input:
         scores=f"{SCORES}/test.csv",

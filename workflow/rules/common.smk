@@ -32,6 +32,7 @@ EXPERIMENTS = experiments(CONFIG)
 EXHIBITS = {name: spec for each in EXPERIMENTS for name, spec in each.exhibits.items()}
 TRAINED = {(run.task, run.method, run.variant): run for each in EXPERIMENTS for run in each.trained}
 LEARNED = {method for _, method, _ in TRAINED}
+CHEAP_RULES = [*BLIND_RULES, "all-frames"]
 TARGETS = {each.name: list(each.exhibits) for each in EXPERIMENTS} | {n: [n] for n in EXHIBITS}
 REPORTED = [name for each in EXPERIMENTS if not each.left_out for name in each.exhibits]
 LEFT_OUT = [each.left_out for each in EXPERIMENTS if each.left_out]

@@ -69,3 +69,33 @@ use rule score as score_blind with:
     threads: 1
     resources:
         **LOCAL_JOB,
+
+
+rule blind_scores:
+    """All the built-in rules at once, since starting a job takes longer than any of them."""
+    input:
+        f"{EPISODES}/{{split}}.h5",
+    output:
+        expand(f"{SCORES}/{{split}}.csv", method=CHEAP_RULES, allow_missing=True),
+    log:
+        f"{LOGS}/{{task}}/seed{{seed}}/blind-scores-{{variant}}-{{split}}.log",
+    wildcard_constraints:
+        task="(?!seaquest|doorkey)[^/]+",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **LOCAL_JOB,
+    params:
+        methods=CHEAP_RULES,
+        code=code("blind_scores", *map(method_module, CHEAP_RULES)),
+    shell:
+        job(
+            "blind_scores",
+            "--episodes {input:q} --methods {params.methods} --seed {wildcards.seed}"
+            " --outputs {output:q}",
+        )
+
+
+ruleorder: blind_scores > score_blind

@@ -56,6 +56,11 @@ def run_checks(evidence: Evidence, lengths: Array, folds: Array) -> dict[str, Ch
             "They are predicted better than from an episode's length alone",
             "An episode's length alone predicts the outcome about as well, or better",
         ),
+        "known_before_the_ending": _gain(
+            percent * (chance - evidence.column("error_before_the_ending")),
+            "They are predicted before an episode's last frames",
+            "Outcomes are not predicted before the last frames, which may only show them",
+        ),
         "top_steps_matter": _gain(
             percent * harm,
             "Hiding the top steps hurts the prediction more than hiding random ones",

@@ -22,6 +22,7 @@ class Measures(NamedTuple):
     """Of one episode. An error is the squared distance of a forecast from the outcome."""
 
     final_error: float
+    error_before_the_ending: float
     error_without_top: float
     """Averaged over the steps, so that a forecast that comes later is worse."""
     error_without_random: float
@@ -54,7 +55,7 @@ def gather_evidence(episodes: EpisodeStore, members: Members, seed: int) -> Evid
         each = [model.score(observations) for model in models]
         mean, steps = mean_scores(each), len(observations)
         top, span = int(mean.score.argmax()), stretch_length(steps)
-        errors = []
+        errors, unhidden = [], _errors(mean, targets[index], data)
         for centre in (top, int(rng.integers(steps))):
             hidden = hide(observations, centre, min(2 * span, steps))
             without = mean_scores([model.score(hidden) for model in models])
@@ -63,7 +64,8 @@ def gather_evidence(episodes: EpisodeStore, members: Members, seed: int) -> Evid
         scores.append(mean)
         measures.append(
             Measures(
-                final_error=_errors(mean, targets[index], data)[-1],
+                final_error=unhidden[-1],
+                error_before_the_ending=unhidden[max(steps - span - 1, 0)],
                 error_without_top=errors[0],
                 error_without_random=errors[1],
                 agreement=float(np.mean([abs(a - b) < span for a, b in pairs])),
