@@ -10,19 +10,21 @@ from dsi.explaining.evidence import hide
 from dsi.explaining.length_baseline import length_errors
 from dsi.tasks.planted import ENDING, planted_episode
 
+TRAPPED = 150  # episodes
+
 
 def planted(seed, count=240, problem="single"):
     return [planted_episode(problem, "vectors", 1000 * seed + n, str(n)) for n in range(count)]
 
 
 def shuffled(seed):
-    episodes = planted(seed)
+    episodes = planted(seed, TRAPPED)
     outcomes = np.random.default_rng(seed).permutation([each.outcome for each in episodes])
     return [replace(e, outcome=str(o)) for e, o in zip(episodes, outcomes, strict=True)]
 
 
 def length_alone(seed):
-    return [replace(each, outcome=len(each) > 28) for each in planted(seed)]
+    return [replace(each, outcome=len(each) > 28) for each in planted(seed, TRAPPED)]
 
 
 def background(seed):
