@@ -10,6 +10,7 @@ import torch
 import dsi
 from dsi.detectors import learned, stopping
 from dsi.detectors.api import score_to_file
+from dsi.detectors.forecast.encoder import SmallEncoder
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.detectors.forecast.turns import turn_scores
 from dsi.evaluation.causes import hit_rate
@@ -138,6 +139,13 @@ def test_it_takes_any_length_and_frame_size(tmp_path, shape, settings):
     assert np.isfinite(model.score(values[0]).score).sum() == shape[0]
     assert model.batch_size == (1 if shape[0] > 2**16 else 8)
     assert all(torch.isfinite(each).all() for each in model.state_dict().values())
+
+
+@pytest.mark.parametrize("shape", [(45, 83, 3), (3, 2, 1), (40, 40, 4)])
+def test_bytes_and_floats_are_cut_into_the_same_patches(shape):
+    encoder = SmallEncoder(shape, ForecastSettings())
+    frames = torch.randint(256, (2, *shape), dtype=torch.uint8)
+    assert torch.equal(encoder.rescale(frames), encoder.rescale(frames.float()))
 
 
 @pytest.mark.slow

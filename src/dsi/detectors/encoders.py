@@ -142,13 +142,15 @@ def moments(
     episodes: EpisodeStore, chosen: range, inputs: Callable[[Tensor], Tensor]
 ) -> tuple[Tensor, Tensor]:
     """The mean and standard deviation, over steps, of what `inputs` makes of observations."""
-    origin = inputs(torch.from_numpy(episodes.observations(0, 0, 1)))[0].double()
-    sums = origin.new_zeros(2, *origin.shape)
+    origin = inputs(torch.from_numpy(episodes.observations(0, 0, 1)))[0]
+    sums = origin.new_zeros(2, *origin.shape, dtype=torch.float64)
     for index in chosen:
         observations = torch.from_numpy(episodes.observations(index))
         for part in observations.split(math.ceil(_VALUES_PER_CHUNK / origin.numel())):
             offsets = inputs(part) - origin
-            sums += torch.stack([offsets.sum(0), offsets.square().sum(0)])
+            if part.is_floating_point():  # unlike a pixel, a signal's square may overflow
+                offsets = offsets.double()
+            sums += torch.stack([offsets.sum(0), offsets.square_().sum(0)])
     mean, mean_square = sums / int(episodes.lengths[chosen].sum())
     return (origin + mean).float(), (mean_square - mean.square()).clamp(min=0).sqrt().float()
 

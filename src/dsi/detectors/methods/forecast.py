@@ -23,7 +23,7 @@ from dsi.episodes.store import EpisodeStore
 _HORIZONS = (0.1, 0.2, 0.4)  # of the mean length: does the episode end within each?
 _LONGEST_FIRST_MEMORY = 100  # steps
 _MOST_STEPS_IN_A_BATCH = 2**16
-_BATCHES_IN_AN_EPOCH, _SMALL_BATCH = 16, 8  # at least
+_BATCHES_IN_AN_EPOCH, _SMALL_BATCH = 40, 8  # at least
 _MAX_GRADIENT_NORM = 1.0
 
 
