@@ -12,33 +12,39 @@ _VIDEOS, _FRAMES, _SIDE = 500, 150, 64
 
 
 def duration(folder: Path) -> Iterator[Line]:
-    used = _explain(folder, _VIDEOS)
+    used = _explain(folder, _VIDEOS, _SIDE)
     measured = f"{_VIDEOS} videos of {_FRAMES} frames, {_SIDE} × {_SIDE}"
     yield Line("`dsi explain`", measured, used.seconds / 60, "min", at_most=10)
 
 
 def memory(folder: Path) -> Iterator[Line]:
-    usual, more = (_explain(folder / str(n), n).megabytes for n in (_VIDEOS, 10 * _VIDEOS))
-    measured = f"{more:.0f} MB against {usual:.0f} MB"
+    """Smaller frames and one epoch keep it short. Held at once, the frames would take 2.3 GB."""
+    usual, more = (
+        _explain(folder / str(count), count, _SIDE // 2, "--set", "epochs=1").megabytes
+        for count in (_VIDEOS, 10 * _VIDEOS)
+    )
+    measured = f"{more:.0f} MB against {usual:.0f} MB, at {_SIDE // 2} × {_SIDE // 2}"
     yield Line("`dsi explain`, ten times the videos: memory", measured, more / usual, at_most=2)
 
 
-def _explain(folder: Path, count: int) -> Usage:
-    record(folder / "videos", count)
-    options = "--outcome-column", "folder", "-o", folder / "explained"
+def _explain(folder: Path, count: int, side: int, *options: object) -> Usage:
+    record(folder / "videos", count, side)
+    options += "--outcome-column", "folder", "-o", folder / "explained"
     return usage_of("dsi", "explain", folder / "videos", *options)
 
 
-def record(folder: Path, count: int) -> None:
-    rng = np.random.default_rng(0)
+def record(folder: Path, count: int, side: int) -> None:
+    """Past the usual count, videos are copies."""
+    rng, files = np.random.default_rng(0), []
     for number in range(count):
         drop = int(rng.integers(15, _FRAMES - 30)) if number % 2 else _FRAMES
-        file = folder / ("failure" if number % 2 else "success") / f"run-{number}.mp4"
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with av.open(file, "w") as video:
-            stream = video.add_stream(
-                "h264", 30, {"preset": "ultrafast"}, width=_SIDE, height=_SIDE
-            )
+        files.append(folder / ("failure" if number % 2 else "success") / f"run-{number}.mp4")
+        files[-1].parent.mkdir(parents=True, exist_ok=True)
+        if number >= _VIDEOS:
+            files[-1].hardlink_to(files[number % _VIDEOS])
+            continue
+        with av.open(files[-1], "w") as video:
+            stream = video.add_stream("h264", 30, {"preset": "ultrafast"}, width=side, height=side)
             for frame in _frames(drop, rng):
                 video.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
             video.mux(stream.encode())
