@@ -3,13 +3,13 @@
 import shutil
 import sysconfig
 import venv
+from pathlib import Path
 
 import pytest
 from programs import ROOT, run
 from recordings import grey_ramp, write_video
 
 EXTRAS = "ale_py captum cv2 gpytorch matplotlib minigrid mujoco numba pandas scipy snakemake yaml"
-WITHOUT_EXTRAS = f"import sys; sys.modules.update(dict.fromkeys({EXTRAS.split()}))\n"
 
 
 @pytest.fixture
@@ -38,7 +38,10 @@ def test_an_installed_dsi_works_outside_the_checkout(package, source, tmp_path):
     home = tmp_path / "env"
     venv.create(home)
     site = next(home.glob("lib/python*/site-packages"))
-    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    (libraries := tmp_path / "libraries").mkdir()
+    for each in Path(sysconfig.get_path("purelib")).iterdir():
+        (libraries / each.name).symlink_to(each)
+    (site / "dependencies.pth").write_text(str(libraries))
     options = "--no-index", "--no-deps", "--no-build-isolation", "--ignore-installed"
     run(home / "bin/python", "-m", "pip", "install", *options, package(source)).check_returncode()
     shutil.rmtree(source)
@@ -46,7 +49,8 @@ def test_an_installed_dsi_works_outside_the_checkout(package, source, tmp_path):
     assert str(site) in run(home / "bin/python", "-c", "import dsi; print(dsi)", cwd=home).stdout
     assert (site / "dsi_snakemake_shim.pth").is_file()
     assert (site / "dsi/reporting/report.html").is_file()
-    (site / "without_extras.pth").write_text(WITHOUT_EXTRAS)
+    for name in EXTRAS.split():
+        (libraries / name).unlink()
     for number in range(6):
         write_video(home / "videos" / "ab"[number % 2] / f"{number}.mp4", grey_ramp(5, number))
     explain = "explain", "videos", "--outcome-column", "folder", "--set", "epochs=1", "-o", "out"
