@@ -12,9 +12,10 @@ _VIDEOS, _FRAMES, _SIDE = 500, 150, 64
 
 
 def duration(folder: Path) -> Iterator[Line]:
-    used = _explain(folder, _VIDEOS, _SIDE)
-    measured = f"{_VIDEOS} videos of {_FRAMES} frames, {_SIDE} × {_SIDE}"
-    yield Line("`dsi explain`", measured, used.seconds / 60, "min", at_most=10)
+    for side in (_SIDE // 2, _SIDE):
+        used = _explain(folder / str(side), _VIDEOS, side)
+        measured = f"{_VIDEOS} videos of {_FRAMES} frames, {side} × {side}"
+        yield Line("`dsi explain`", measured, used.seconds / 60, "min", at_most=10)
 
 
 def memory(folder: Path) -> Iterator[Line]:
