@@ -79,6 +79,12 @@ def test_it_finds_harder_causes(tmp_path, problem, form):
     assert hits(model, planted(problem, form, range(1000, 1200))) > 75
 
 
+@pytest.mark.parametrize(("form", "count"), [("vectors", 600), ("video", 1000)])
+def test_it_finds_the_cause_of_rare_failures(tmp_path, form, count):
+    model = fitted(tmp_path, planted("rare", form, range(count)))
+    assert hits(model, planted("rare", form, range(1000, 1600))) > 75
+
+
 def test_the_prediction_says_whether_the_cause_helped_or_hurt(detector):
     new = planted("single", "vectors", range(1000, 1100))
     late = [detector.score(each.observations).prediction[-ENDING - 1] for each in new]

@@ -51,6 +51,11 @@ class DataSummary(Settings):
         return np.array((np.array(outcomes) - self.return_mean) / self.return_std, np.float32)
 
 
+def contrast(episodes: EpisodeStore) -> int:
+    """How many episodes lack the commonest outcome. They limit what can be learned."""
+    return len(episodes) - max(Counter(episodes.outcomes).values())
+
+
 def distinct_outcomes(
     names: Sequence[str], outcomes: Sequence[Outcome | None], subject: str
 ) -> list[Outcome]:

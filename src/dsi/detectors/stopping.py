@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from dsi.detectors.batches import Batch, read_batch, spans
+from dsi.detectors.data import contrast
 from dsi.detectors.learned import LearnedDetector, Supervisor, TrainingT
 from dsi.episodes.store import EpisodeStore
 
@@ -25,6 +26,7 @@ _GAIN = 0.01  # a smaller share of the error is noise
 # As (updates, epochs), whichever is less. A weak signal shows only after a flat start.
 _SHORTEST_RUN = 400, 30
 _PATIENCE = 150, 10
+_RARE_SHARE, _MOST_STRETCH = 0.15, 3  # below this share, the flat start is longer in proportion
 
 
 class SelfStopping(LearnedDetector[TrainingT]):
@@ -50,6 +52,13 @@ class _HeldOut(Supervisor):
         spacing = max(min(_ONE_HELD_OUT_IN, len(ordered)), len(ordered) // _MOST_HELD_OUT)
         self.held_out = np.sort(ordered[spacing // 2 :: spacing])
         self.per_epoch = math.ceil((len(episodes) - len(self.held_out)) / detector.batch_size)
+        stretch = min(
+            max(_RARE_SHARE * len(episodes) / max(contrast(episodes), 1), 1), _MOST_STRETCH
+        )
+        shortest, self.patience = (
+            min(n, e * self.per_epoch) for n, e in (_SHORTEST_RUN, _PATIENCE)
+        )
+        self.shortest = stretch * shortest
         self.average = AveragedModel(detector, multi_avg_fn=get_ema_multi_avg_fn(_AVERAGING)).eval()
         self.best = deepcopy(detector.state_dict())
         self.least_error, self.last_gain = math.inf, (math.inf, 0)
@@ -63,8 +72,7 @@ class _HeldOut(Supervisor):
         if self.updates % min(_UPDATES_BETWEEN_CHECKS, self.per_epoch):
             return False
         self._check()
-        shortest, patience = (min(n, e * self.per_epoch) for n, e in (_SHORTEST_RUN, _PATIENCE))
-        return self.updates >= max(shortest, self.last_gain[1] + patience)
+        return self.updates >= max(self.shortest, self.last_gain[1] + self.patience)
 
     def finish(self) -> None:
         if self.updates % min(_UPDATES_BETWEEN_CHECKS, self.per_epoch):

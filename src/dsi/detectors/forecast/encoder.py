@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from dsi.detectors.data import contrast
 from dsi.detectors.encoders import Encoder, moments, scaled
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.episodes.record import Array
@@ -18,6 +19,8 @@ _SMALLEST_PATCH = 4
 _EPISODES_MEASURED = 256
 _PIXEL_FLOOR = 0.1  # of the mean variation, so that a nearly constant pixel is not blown up
 _OUTLIER = 5.0  # standard deviations
+_FEW_EPISODES = 200  # more are harder to learn by heart, and noise then only hides faint causes
+_AMPLE_CONTRAST = 400  # episodes; fewer are learned by heart from where things happen to be
 
 
 class SmallEncoder(Encoder):
@@ -50,6 +53,9 @@ class SmallEncoder(Encoder):
         return inputs
 
     def measure(self, episodes: EpisodeStore) -> None:
+        self.noise *= min(_FEW_EPISODES / len(episodes), 1)
+        if isinstance(network := self.layers[0], _PatchNetwork):
+            network.place_weight.fill_(min(contrast(episodes) / _AMPLE_CONTRAST, 1))
         sample = range(0, len(episodes), math.ceil(len(episodes) / _EPISODES_MEASURED))
         mean, std = moments(episodes, sample, self._raw)
         overall = std.square().mean().sqrt()
@@ -88,6 +94,8 @@ def _patches(frames: Array, side: int) -> Array:
 class _PatchNetwork(nn.Module):
     """Reads each patch in its place, and also looks for the same thing in any place."""
 
+    place_weight: Tensor
+
     def __init__(self, shape: torch.Size, features: int) -> None:
         super().__init__()
         rows, columns, values = shape
@@ -96,9 +104,11 @@ class _PatchNetwork(nn.Module):
         self.in_place = nn.Linear(rows * columns * channels, features)
         self.neighbours = nn.Conv2d(channels, channels, 3, stride=2, padding=1)
         self.anywhere = nn.Linear(channels, features)
+        self.register_buffer("place_weight", torch.ones(()))
 
     def forward(self, patches: Tensor) -> Tensor:
         embedded = self.embed(patches).relu()
         found = self.neighbours(embedded.movedim(-1, 1)).amax((2, 3)).relu()
-        features: Tensor = self.in_place(embedded.flatten(1)) + self.anywhere(found)
+        placed = self.place_weight * self.in_place(embedded.flatten(1))
+        features: Tensor = placed + self.anywhere(found)
         return features

@@ -14,7 +14,7 @@ class ForecastSettings(TrainingSettings):
     standardise: bool = True
     """Each pixel or feature is taken in units of its own variation, about its own mean."""
     noise: NonNegativeFloat = 0.5
-    """Added to vectors in training, in those units, so that episodes are not learned by heart."""
+    """Added to vectors in training, in those units, so that few are not learned by heart."""
     progress_weight: NonNegativeFloat = 1.0
     """Of a side task: to tell how soon the episode will end."""
 
