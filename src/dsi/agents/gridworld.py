@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -17,6 +18,12 @@ def shortest_path(start: Cell, target: Cell, can_enter: Callable[[Cell], bool]) 
     def distance_left(cell: Cell) -> int:
         return abs(cell[0] - target[0]) + abs(cell[1] - target[1])
 
+    @cache
+    def options(cell: Cell) -> list[Cell]:
+        """The most promising comes last."""
+        free = [each for each in neighbours(cell) if each == target or can_enter(each)]
+        return sorted(free, key=distance_left, reverse=True)
+
     best: list[Cell] | None = None
     fewest_moves: dict[Cell, int] = {}
     stack = [[start]]
@@ -31,8 +38,7 @@ def shortest_path(start: Cell, target: Cell, can_enter: Callable[[Cell], bool]) 
         if cell == target:
             best = path
             continue
-        options = [each for each in neighbours(cell) if each == target or can_enter(each)]
-        stack += [[*path, each] for each in sorted(options, key=distance_left, reverse=True)]
+        stack += [[*path, each] for each in options(cell)]
     if best is None:
         raise LookupError(f"no way from {start} to {target}")
     return best[1:]

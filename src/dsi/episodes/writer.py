@@ -151,14 +151,13 @@ class _Writer:
         data = self.datasets[key]
         if len(values) == 0:
             return
-        if values.shape[1:] != data.shape[1:]:
-            raise DsiError(
-                f"{key} have shape {values.shape[1:]}, but earlier ones have {data.shape[1:]}"
-            )
+        rows, shape = (whole := data.shape)[0], whole[1:]
+        if values.shape[1:] != shape:
+            raise DsiError(f"{key} have shape {values.shape[1:]}, but earlier ones have {shape}")
         if not np.array_equal(values.astype(data.dtype, copy=False), values, equal_nan=True):
             raise DsiError(f"{key} of type {values.dtype} do not fit the earlier {data.dtype}")
-        data.resize(len(data) + len(values), axis=0)
-        data[-len(values) :] = values
+        data.resize((rows + len(values), *shape))
+        data[rows:] = values
 
     def _create(self, key: str, values: Array) -> h5py.Dataset:
         shape = values.shape[1:]

@@ -21,15 +21,9 @@ class DoorKey(DoorKeyEnv):
         side = _VIEW_CELLS * TILE_PIXELS
         self.observation_space = gym.spaces.Box(0, 255, (side, side, 3), np.uint8)
         self.action_space = gym.spaces.Discrete(len(_USEFUL_ACTIONS))
-        self._views: dict[tuple[Any, ...], Array] = {}
 
     def gen_obs(self) -> Array:
-        """Drawing is most of a step's cost, and this small room has only a few hundred states."""
-        cells = (cell and cell.encode() for cell in self.grid.grid)
-        state = *self.agent_pos, self.agent_dir, self.carrying is None, *cells
-        if state not in self._views:
-            self._views[state] = agent_view(self)
-        return self._views[state].copy()
+        return agent_view(self)
 
     def step(self, action: Any) -> Any:
         return super().step(_USEFUL_ACTIONS[action])
