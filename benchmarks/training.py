@@ -1,6 +1,7 @@
 """The paper's method: one training step, and Table 4's sweep."""
 
 import statistics
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -13,8 +14,9 @@ import dsi
 from benchmarks.measuring import Line, apart, seconds_of
 from benchmarks.plain import PlainDsi
 from dsi.detectors import encoders
-from dsi.detectors.batches import read_batch, spans
+from dsi.detectors.batches import spans
 from dsi.detectors.data import DataSummary
+from dsi.detectors.learned import _Training
 from dsi.detectors.methods.dsi import Dsi
 from dsi.detectors.paper.settings import DsiSettings
 from dsi.detectors.paper.sweep import fit_sweep
@@ -43,10 +45,10 @@ def step(folder: Path) -> Iterator[Line]:
     measured = f"{rate:.0f} of {peak:.0f} GFLOP/s"
     yield Line("… share of the matrix-product rate", measured, 100 * rate / peak, "%")
     if any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name):
-        halved = apart(partial(_our_step, bfloat16=True), *batch)
-        yield Line("… bfloat16, which is not used", f"{halved:.2f} s", ours / halved)
+        halved = apart(partial(_our_step, mixed_precision=True), *batch)
+        yield Line("… with `mixed_precision`", f"{halved:.2f} s", plain / halved)
     else:
-        yield Line("… bfloat16, which is not used", "this CPU has none")
+        yield Line("… with `mixed_precision`", "this CPU has no bfloat16")
 
 
 def step_on_a_gpu(folder: Path) -> Iterator[Line]:
@@ -57,8 +59,10 @@ def step_on_a_gpu(folder: Path) -> Iterator[Line]:
     rng = np.random.default_rng(0)
     videos = [rng.integers(256, size=(n, 80, 80), dtype="u1") for n in rng.integers(60, 200, 16)]
     dsi.write_episodes(file, [dsi.Episode(each, n % 2 == 0) for n, each in enumerate(videos)])
-    plain, ours = (apart(each, file, _ATARI_STEPS) for each in (_plain_step, _our_step))
+    tuned = partial(_our_step_and_wait, mixed_precision=True, compile_encoder=True)
+    plain, (ours, waited) = (apart(each, file, _ATARI_STEPS) for each in (_plain_step, tuned))
     yield Line(work, f"{ours:.3f} s against {plain:.3f} s", plain / ours, at_least=4)
+    yield Line("… waiting for data", f"{waited:.3f} s", 100 * waited / ours, "%", at_most=10)
 
 
 def sweep(folder: Path) -> Iterator[Line]:
@@ -88,27 +92,33 @@ def _plain_step(file: Path, steps: int) -> float:
     return _warm_seconds(lambda: model.step(videos.to(device), labels.to(device)))
 
 
-def _our_update(store: dsi.EpisodeStore, steps: int, bfloat16: bool = False) -> Callable[[], None]:
-    """With the reading of its batch, which the baseline is spared."""
-    data, device = DataSummary.of(store), claim_device()
-    detector = Dsi(DsiSettings(max_length=steps), data, 0).to(device)
-    optimisers, targets = detector.optimisers(), data.targets(store.outcomes)
-
-    def update() -> None:
-        batch = read_batch(store, spans(store.lengths, None), targets, steps, device)
-        with torch.autocast(device.type, torch.bfloat16, bfloat16, cache_enabled=False):
-            for name, loss in detector.losses(batch):
-                optimisers[name].zero_grad()
-                loss.backward()
-                optimisers[name].step()
-                loss.item()
-
-    return update
+def _our_updates(store: dsi.EpisodeStore, steps: int, **settings: bool) -> Iterator[float]:
+    """Yields each update's wait for its batch, whose reading the baseline is spared."""
+    chosen = DsiSettings(max_length=steps, **settings)
+    detector = Dsi(chosen, DataSummary.of(store), 0).to(claim_device())
+    training = _Training(detector, store, None)
+    batches = training._batches([spans(store.lengths, None)] * (1 + _TIMED_STEPS))
+    while True:
+        started, batch = time.perf_counter(), next(batches)
+        waited = time.perf_counter() - started
+        list(training._update(batch))
+        _synchronise()
+        yield waited
 
 
-def _our_step(file: Path, steps: int, bfloat16: bool = False) -> float:
+def _our_step_and_wait(file: Path, steps: int, **settings: bool) -> tuple[float, float]:
     with dsi.EpisodeStore(file) as store:
-        return _warm_seconds(_our_update(store, steps, bfloat16))
+        updates, waits = _our_updates(store, steps, **settings), []
+        return _warm_seconds(lambda: waits.append(next(updates))), statistics.mean(waits[1:])
+
+
+def _our_step(file: Path, steps: int, **settings: bool) -> float:
+    return _our_step_and_wait(file, steps, **settings)[0]
+
+
+def _synchronise() -> None:
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
 
 
 def _our_step_on_every_frame(file: Path, steps: int) -> float:
@@ -119,7 +129,7 @@ def _our_step_on_every_frame(file: Path, steps: int) -> float:
 def _operations(file: Path, steps: int) -> int:
     """Of the convolutions and linear layers."""
     with dsi.EpisodeStore(file) as store, FlopCounterMode(display=False) as counter:
-        _our_update(store, steps)()
+        next(_our_updates(store, steps))
     return counter.get_total_flops()
 
 

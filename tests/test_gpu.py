@@ -16,6 +16,8 @@ pytestmark = pytest.mark.gpu
 VARIANTS = [
     ("dsi", {}),
     ("dsi", {"network": "3dcnn"}),
+    ("dsi", {"mixed_precision": True}),
+    ("dsi", {"mixed_precision": True, "compile_encoder": True}),
     ("dsi-stable", {}),
     ("forecast", {}),
     *((peer, {}) for peer in ALL_PEERS),

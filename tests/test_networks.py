@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 import torch
@@ -5,8 +7,9 @@ from torch import nn
 
 from dsi.detectors import encoders
 from dsi.detectors.api import detector_class
-from dsi.detectors.batches import Batch, jittered, spans
+from dsi.detectors.batches import Batch, jittered, read_ahead, spans
 from dsi.detectors.data import DataSummary
+from dsi.detectors.instance_norm import InstanceNorm
 
 CPU = torch.device("cpu")
 VARIANTS = [("dsi", {}), ("dsi", {"network": "3dcnn"}), ("dsi-stable", {})]
@@ -106,6 +109,49 @@ def test_encoding_a_recurring_frame_once_changes_neither_features_nor_gradients(
         loss = (features.sum(1) * torch.arange(7)).sum()
         results.append([features, *torch.autograd.grad(loss, list(encoder.parameters()))])
     torch.testing.assert_close(*results, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(3, 8, 5, 4), (2, 4, 3, 5, 6)])
+def test_our_instance_norm_has_the_values_and_gradients_of_torchs(shape):
+    torch.manual_seed(0)
+    maps, weights = (3 * torch.randn(shape) + 5).requires_grad_(), torch.randn(shape)
+    results = []
+    for normalised in (InstanceNorm()(maps), nn.functional.instance_norm(maps)):
+        results.append([normalised, *torch.autograd.grad((normalised * weights).sum(), maps)])
+    torch.testing.assert_close(*results)
+
+
+@pytest.mark.parametrize(
+    ("setting", "tolerance"),
+    [("mixed_precision", 0.05), pytest.param("compile_encoder", 1e-4, marks=pytest.mark.slow)],
+)
+def test_a_speed_setting_keeps_the_losses_and_gradients_and_leaves_scoring_alone(
+    setting, tolerance
+):
+    plain, tuned = (untrained("dsi", **{setting: each}) for each in (False, True))
+    results = []
+    for detector in (plain, tuned):
+        (_, masking), (_, predicting) = detector.losses(batch_of(detector, video(9), video(4)))
+        gradients = torch.autograd.grad(masking + predicting, list(detector.parameters()))
+        results.append((masking.item(), torch.cat([each.flatten() for each in gradients])))
+    (loss, gradient), (tuned_loss, tuned_gradient) = results
+    assert tuned_loss == pytest.approx(loss, rel=tolerance)
+    assert 0 < (tuned_gradient - gradient).norm() < tolerance * gradient.norm()
+    np.testing.assert_array_equal(*(each.eval().score(video(9)).score for each in (plain, tuned)))
+
+
+def test_the_next_batch_is_read_during_this_one_and_no_more():
+    was_read = [threading.Event() for _ in range(3)]
+
+    def read(number):
+        was_read[number].set()
+        return number
+
+    batches = read_ahead(read, range(3))
+    assert next(batches) == 0
+    assert was_read[1].wait(60)
+    assert not was_read[2].is_set()
+    assert list(batches) == [1, 2]
 
 
 def test_clips_cover_every_window_and_keep_a_short_episode():

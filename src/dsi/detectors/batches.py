@@ -1,7 +1,9 @@
 """Stretches of episodes, read from the store a batch at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import Self
 
 import numpy as np
@@ -69,3 +71,11 @@ def read_batch(
 ) -> Batch:
     stretches = [episodes.observations(*row) for row in rows.tolist()]
     return Batch.of(stretches, targets[rows[:, 0]], steps, device)
+
+
+def read_ahead(read: Callable[[Array], Batch], plan: Iterable[Array]) -> Iterator[Batch]:
+    """As `map`, but the next batch is read while the caller works on this one."""
+    with ThreadPoolExecutor(1) as reader:
+        for due, _ in pairwise(chain((reader.submit(read, rows) for rows in plan), [None])):
+            assert due is not None
+            yield due.result()

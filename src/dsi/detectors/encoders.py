@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from contextlib import nullcontext
+from functools import cache, partial
 from itertools import repeat
 
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
+from dsi.detectors.instance_norm import InstanceNorm
 from dsi.detectors.settings import TrainingSettings
 from dsi.episodes.store import EpisodeStore
 
@@ -37,6 +39,7 @@ class Encoder(nn.Module):
         self.channels = [scaled(channels, settings.width) for channels in _CHANNELS]
         self.features, self.shrink = self.channels[-1], settings.shrink
         self.bytes_per_pixel = self.features  # of activations, roughly
+        self.mixed_precision, self.compiled = settings.mixed_precision, settings.compile_encoder
 
     def forward(
         self, observations: Tensor, mask: Tensor | None = None, minus: Tensor | None = None
@@ -62,8 +65,10 @@ class Encoder(nn.Module):
             inputs = inputs - self.rescale(minus)
         if mask is not None:
             inputs = inputs * mask.view(*mask.shape, *[1] * (inputs.dim() - mask.dim()))
-        features: Tensor = self.layers(inputs)
-        return features
+        run = _compiled_call() if self.compiled and self.training else _call
+        halved = self.mixed_precision and self.training
+        with torch.autocast(inputs.device.type, torch.bfloat16) if halved else nullcontext():
+            return run(self.layers, inputs).float()
 
     def rescale(self, observations: Tensor) -> Tensor:
         """What `layers` takes."""
@@ -76,6 +81,17 @@ class Encoder(nn.Module):
 
     def measure(self, episodes: EpisodeStore) -> None:
         """Learn the inputs' scale. Frames have a known one."""
+
+
+def _call(layers: nn.Sequential, inputs: Tensor) -> Tensor:
+    features: Tensor = layers(inputs)
+    return features
+
+
+@cache
+def _compiled_call() -> Callable[[nn.Sequential, Tensor], Tensor]:
+    """Made on first use, since importing the compiler takes seconds."""
+    return torch.compile(_call)
 
 
 class FrameEncoder(Encoder):
@@ -182,8 +198,7 @@ def _stack(convolutions: list[nn.Conv2d] | list[nn.Conv3d]) -> nn.Sequential:
     for index, convolution in enumerate(convolutions):
         layers.append(convolution)
         if index in _NORMALISED_LAYERS:
-            # One group a channel is instance norm, in a kernel that is quicker on a CPU.
-            channels = convolution.out_channels
-            layers.append(nn.GroupNorm(channels, channels, affine=False))
-        layers.append(nn.ReLU(inplace=True))
+            layers.append(InstanceNorm())
+        # The norm's backward pass reads its output.
+        layers.append(nn.ReLU(inplace=index not in _NORMALISED_LAYERS))
     return layers.append(_GlobalAverage())

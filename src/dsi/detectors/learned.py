@@ -15,7 +15,7 @@ from torch.optim.optimizer import Optimizer, ParamsT
 from tqdm import tqdm
 
 from dsi.detectors.base import Detector, Resume
-from dsi.detectors.batches import Batch, jittered, read_batch, spans
+from dsi.detectors.batches import Batch, jittered, read_ahead, read_batch, spans
 from dsi.detectors.data import DataSummary
 from dsi.detectors.encoders import Encoder
 from dsi.detectors.settings import TrainingSettings
@@ -168,9 +168,9 @@ class _Training:
         epochs = self.settings.epochs
         while self.epoch < epochs:
             plan, history = self._plan_epoch(), defaultdict(list)
-            while self.batch < len(plan):
+            for batch in self._batches(plan[self.batch :]):
                 done = (self.epoch + self.batch / len(plan)) / epochs
-                for name, loss in self._update(plan[self.batch]):
+                for name, loss in self._update(batch):
                     history[name].append(loss)
                 if self.supervisor.has_had_enough():
                     return
@@ -190,11 +190,19 @@ class _Training:
         size = self.detector.batch_size
         return [rows[start : start + size] for start in range(0, len(rows), size)]
 
-    def _update(self, rows: np.ndarray) -> Iterator[tuple[str, float]]:
+    def _batches(self, plan: list[np.ndarray]) -> Iterator[Batch]:
+        """On a CPU, a second thread would take the core of another job."""
+        steps, device = self.detector.steps, self.detector.device
+
+        def read(rows: np.ndarray) -> Batch:
+            return read_batch(self.episodes, rows, self.targets, steps, device)
+
+        return map(read, plan) if device.type == "cpu" else read_ahead(read, plan)
+
+    def _update(self, batch: Batch) -> Iterator[tuple[str, float]]:
         detector = self.detector
         words = np.random.SeedSequence([detector.seed, self.epoch, self.batch])
         seed_generators(int(words.generate_state(1)[0]), detector.device)
-        batch = read_batch(self.episodes, rows, self.targets, detector.steps, detector.device)
         for name, loss in detector.losses(batch):
             if not math.isfinite(value := loss.item()):
                 raise DsiError(

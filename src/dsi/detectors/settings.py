@@ -22,6 +22,10 @@ class TrainingSettings(Settings):
     """Frames are first averaged over squares of this side."""
     learning_rate: PositiveFloat = 1e-4
     weight_decay: NonNegativeFloat = 1e-4
+    mixed_precision: bool = False
+    """In training, the encoder computes in bfloat16."""
+    compile_encoder: bool = False
+    """In training, it runs through `torch.compile`."""
 
     def shared(self) -> "TrainingSettings":
         """What gives another method the same encoder and the same training."""
