@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from dsi.agents.a3c.policy_file import load_policy
+from dsi.agents.bookmarks import Bookmarks, once_each
 from dsi.episodes.record import Array, Episode
 from dsi.errors import DsiError
 from dsi.tasks.pong import ACTIONS, FRAME_SIZE, Pong, PongState
@@ -20,14 +21,10 @@ from dsi.tasks.pong_rules import RALLY_FRAMES, Actions, rally_outcome
 from dsi.tasks.replay import Plan
 
 _EMULATORS = 16
-_BOOKMARK_SPACING = 16
 
 
 @dataclass(frozen=True)
 class _Bookmark:
-    """A moment of an unattacked rally, from which a replay can go on."""
-
-    step: int
     emulator: PongState
     frame: Array
     memory: Tensor
@@ -51,7 +48,6 @@ class _Play:
     def __post_init__(self) -> None:
         self.frames = [self.env.reset(seed=self.seed)[0]]
         self.rng = np.random.default_rng([self.seed, 1])
-        self.first_attack = min(self.attacked, default=RALLY_FRAMES)
 
     def act(self, logits: Array, actions: Actions) -> None:
         noise = self.rng.gumbel(size=ACTIONS) if actions == "sampled" else 0
@@ -71,11 +67,11 @@ class _Play:
 
     def bookmark(self) -> _Bookmark:
         memory, rng = self.memory.clone(), deepcopy(self.rng)
-        return _Bookmark(self.step, self.env.save(), self.frames[-1], memory, rng)
+        return _Bookmark(self.env.save(), self.frames[-1], memory, rng)
 
-    def skip_to(self, mark: _Bookmark) -> None:
+    def skip_to(self, step: int, mark: _Bookmark) -> None:
         self.env.restore(mark.emulator)
-        self.step, self.frames, self.memory = mark.step, [mark.frame], mark.memory
+        self.step, self.frames, self.memory = step, [mark.frame], mark.memory
         self.rng = deepcopy(mark.rng)
 
 
@@ -89,7 +85,7 @@ class PongPlayer:
             raise DsiError(f"{policy}: not a Pong policy: it does not have {ACTIONS} actions")
         self.actions: Actions = actions
         self._free_envs: list[Pong] = []
-        self._bookmarks: dict[int, dict[int, _Bookmark]] = {}
+        self._bookmarks = Bookmarks[_Bookmark]()
 
     def episodes(self, plans: Iterable[Plan]) -> Iterator[Episode]:
         """The first rally of each plan."""
@@ -104,12 +100,12 @@ class PongPlayer:
 
     def outcomes(self, plans: Sequence[Plan]) -> list[str]:
         """The outcomes of `episodes`, without playing an episode's unattacked start twice."""
-        keys = [(seed, frozenset(attacked)) for seed, attacked in plans]
-        found = {
-            (play.seed, play.attacked): rally_outcome(play.rewards[-1])
-            for play in self._play(dict.fromkeys(keys), bookmarked=True)
-        }
-        return [found[key] for key in keys]
+
+        def play(distinct: Iterable[Plan]) -> Iterator[str]:
+            plays = self._play(distinct, bookmarked=True)
+            return (rally_outcome(each.rewards[-1]) for each in plays)
+
+        return once_each(plans, play)
 
     def game_scores(self, seeds: Iterable[int]) -> Iterator[float]:
         """Points won less points lost, in whole games."""
@@ -155,13 +151,10 @@ class PongPlayer:
 
     def _use_bookmarks(self, play: _Play) -> None:
         """Skip to the last bookmark before the attack, or leave one for later replays."""
-        if play.step % _BOOKMARK_SPACING or play.step > play.first_attack:
-            return
-        marks = self._bookmarks.setdefault(play.seed, {})
-        if ahead := [step for step in marks if play.step < step <= play.first_attack]:
-            play.skip_to(marks[max(ahead)])
-        elif play.step not in marks:
-            marks[play.step] = play.bookmark()
+        plan = play.seed, play.attacked
+        if play.step == 0 and (start := self._bookmarks.start(plan)):
+            play.skip_to(*start)
+        self._bookmarks.offer(plan, play.step, play.bookmark)
 
 
 def player_of(policy: Path, provenance: Mapping[str, Any]) -> PongPlayer:
