@@ -16,10 +16,10 @@ from benchmarks.plain import PlainDsi
 from dsi.detectors import encoders
 from dsi.detectors.batches import spans
 from dsi.detectors.data import DataSummary
-from dsi.detectors.learned import _Training
 from dsi.detectors.methods.dsi import Dsi
 from dsi.detectors.paper.settings import DsiSettings
 from dsi.detectors.paper.sweep import fit_sweep
+from dsi.detectors.training import Training
 from dsi.jobs import gridworld_collect
 from dsi.runtime.device import claim_device
 
@@ -96,7 +96,7 @@ def _our_updates(store: dsi.EpisodeStore, steps: int, **settings: bool) -> Itera
     """Yields each update's wait for its batch, whose reading the baseline is spared."""
     chosen = DsiSettings(max_length=steps, **settings)
     detector = Dsi(chosen, DataSummary.of(store), 0).to(claim_device())
-    training = _Training(detector, store, None)
+    training = Training(detector, store, None)
     batches = training._batches([spans(store.lengths, None)] * (1 + _TIMED_STEPS))
     while True:
         started, batch = time.perf_counter(), next(batches)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import torch
 from checkouts import copy_checkout, snakemake, succeeded
-from planted import planted_episodes
+from easy_problems import planted_episodes
 
 import dsi
 

@@ -1,4 +1,4 @@
-"""A problem whose answer is known: one planted step decides the outcome, among louder decoys."""
+"""Plainer than `dsi.tasks.planted`, with no ending, so that every method can learn them."""
 
 from collections.abc import Iterator
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from checkouts import copy_checkout, snakemake, succeeded
-from planted import planted_episodes
+from easy_problems import planted_episodes
 from programs import ROOT, run
 
 import dsi

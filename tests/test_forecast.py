@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import dsi
-from dsi.detectors import learned, stopping
+from dsi.detectors import stopping, training
 from dsi.detectors.api import score_to_file
 from dsi.detectors.forecast.encoder import SmallEncoder
 from dsi.detectors.forecast.settings import ForecastSettings
@@ -121,7 +121,7 @@ def test_on_noise_it_stops_by_itself_and_keeps_weights_that_memorised_nothing(tm
 
 
 def test_held_out_episodes_have_every_class_and_are_never_trained_on(tmp_path, monkeypatch):
-    read = {learned: set(), stopping: set()}
+    read = {training: set(), stopping: set()}
     for module, seen in read.items():
 
         def spy(episodes, rows, *rest, seen=seen, real=module.read_batch):
@@ -130,7 +130,7 @@ def test_held_out_episodes_have_every_class_and_are_never_trained_on(tmp_path, m
 
         monkeypatch.setattr(module, "read_batch", spy)
     fitted(tmp_path, [dsi.Episode([[n], [0.0]], n >= 6) for n in range(60)], **TINY)
-    assert read[learned] == set(range(60)) - read[stopping]
+    assert read[training] == set(range(60)) - read[stopping]
     assert (len(read[stopping]), sum(n < 6 for n in read[stopping])) == (10, 1)
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from planted import planted_episodes
+from easy_problems import planted_episodes
 
 import dsi
 from dsi.agents.dqn.games import GAMES

@@ -3,7 +3,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from planted import planted_episodes
+from easy_problems import planted_episodes
 
 import dsi
 from dsi.detectors.api import detector_class

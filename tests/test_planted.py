@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from planted import planted_episodes
+from easy_problems import planted_episodes
 
 import dsi
 from dsi.pipeline.peers import ALL_PEERS

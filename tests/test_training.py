@@ -3,11 +3,12 @@ import logging
 import numpy as np
 import pytest
 import torch
-from planted import planted_episodes
+from easy_problems import planted_episodes
 
 import dsi
-from dsi.detectors import learned
+from dsi.detectors import training
 from dsi.detectors.api import detector_class, fit_to_file
+from dsi.detectors.learned import LearnedDetector
 from dsi.detectors.paper.sweep import fit_sweep
 from dsi.detectors.registry import method_names
 
@@ -30,7 +31,7 @@ def test_the_seed_alone_decides_the_model(planted_file, method):
 
 @pytest.mark.parametrize("method", method_names())
 def test_a_saved_model_keeps_its_settings_and_scores(planted_file, tmp_path, method):
-    learns = issubclass(detector_class(method), learned.LearnedDetector)
+    learns = issubclass(detector_class(method), LearnedDetector)
     fitted = dsi.fit(planted_file, method, seed=3, settings=TINY if learns else {})
     fitted.save(tmp_path / "model")
     loaded = dsi.load_model(tmp_path / "model")
@@ -50,7 +51,7 @@ def method(request):
 @pytest.fixture
 def interrupted(planted_file, tmp_path, monkeypatch, method):
     """Stops a fit of six batches at its fifth. Gives the model's path, and later reads."""
-    model, reads, read_batch = tmp_path / "model", [], learned.read_batch
+    model, reads, read_batch = tmp_path / "model", [], training.read_batch
 
     def counting(*arguments):
         reads.append(arguments)
@@ -59,7 +60,7 @@ def interrupted(planted_file, tmp_path, monkeypatch, method):
         return read_batch(*arguments)
 
     monkeypatch.setenv("DSI_CHECKPOINT_SECONDS", "0")
-    monkeypatch.setattr(learned, "read_batch", counting)
+    monkeypatch.setattr(training, "read_batch", counting)
     stop_at = 5
     with pytest.raises(KeyboardInterrupt):
         fit_to_file(planted_file, model, method, 0, TINY, "code")

@@ -16,7 +16,7 @@ class InstanceNorm(nn.Module):
         if not maps.is_cpu or torch.compiler.is_compiling():
             return functional.group_norm(maps, maps.shape[1], eps=_EPSILON)
         cells = maps.movedim(1, -1)
-        normalised: Tensor = _OverCells.apply(cells.flatten(1, -2))
+        normalised: Tensor = _OverCells.apply(cells.flatten(1, -2))  # type: ignore[no-untyped-call]
         return normalised.view_as(cells).movedim(-1, 1)
 
 

@@ -13,7 +13,8 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from dsi.detectors.batches import Batch, read_batch, spans
 from dsi.detectors.data import contrast
-from dsi.detectors.learned import LearnedDetector, Supervisor, TrainingT
+from dsi.detectors.learned import LearnedDetector, TrainingT
+from dsi.detectors.training import Supervisor
 from dsi.episodes.store import EpisodeStore
 
 log = logging.getLogger(__name__)

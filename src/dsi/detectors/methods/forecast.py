@@ -14,8 +14,8 @@ from dsi.detectors.data import DataSummary
 from dsi.detectors.forecast.encoder import DROPOUT, SmallEncoder
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.detectors.forecast.turns import turn_scores
-from dsi.detectors.learned import MAX_BATCH_BYTES
 from dsi.detectors.stopping import SelfStopping
+from dsi.detectors.training import MAX_BATCH_BYTES
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore

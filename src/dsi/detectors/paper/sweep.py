@@ -13,9 +13,10 @@ from torch.optim import Optimizer
 from dsi.detectors.base import Resume
 from dsi.detectors.batches import Batch
 from dsi.detectors.data import DataSummary
-from dsi.detectors.learned import LearnedDetector, train
+from dsi.detectors.learned import LearnedDetector
 from dsi.detectors.paper.masking import MaskingDetector
 from dsi.detectors.paper.settings import MaskSettings
+from dsi.detectors.training import train
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore

@@ -106,8 +106,8 @@ def _notes(runs: BenchmarkRuns) -> tuple[str, ...]:
         f"The planted problems and GridWorld-matched have {sizes.train} training and {sizes.test}"
         " test episodes, new for each seed; rare failures have five times the test episodes. The"
         " other tasks have the episodes and models of their experiments. Pong has"
-        f" {pong.episodes.train} training and {pong.attacked_episodes} attacked episodes, and each"
-        f" MuJoCo game {mujoco.train} and {mujoco.test}."
+        f" {pong.episodes.train} training and {pong.attacked_episodes} attacked episodes."
     )
+    games = f"Each MuJoCo game has {mujoco.train} training and {mujoco.test} attacked episodes."
     missing = "The MuJoCo games join once `snakemake --cores 1 mujoco_assets` has fetched them."
-    return (size_note, missing) if runs.left_out else (size_note,)
+    return size_note, missing if runs.left_out else games
