@@ -50,8 +50,9 @@ class _Play:
         self.rng = np.random.default_rng([self.seed, 1])
 
     def act(self, logits: Array, actions: Actions) -> None:
-        noise = self.rng.gumbel(size=ACTIONS) if actions == "sampled" else 0
-        action = int((logits + noise).argmax())
+        if actions == "sampled":
+            logits = logits + self.rng.gumbel(size=ACTIONS)
+        action = int(logits.argmax())
         if self.step in self.attacked:
             shift = np.random.default_rng([self.seed, 2, self.step]).integers(1, ACTIONS)
             action = int(action + shift) % ACTIONS
@@ -142,6 +143,7 @@ class PongPlayer:
             while unreported and unreported[0].over:
                 yield unreported.popleft()
 
+    @torch.inference_mode()
     def _act(self, plays: Sequence[_Play]) -> None:
         frames = torch.from_numpy(np.stack([play.frames[-1] for play in plays]))
         logits, _, memories = self.network(frames, torch.stack([play.memory for play in plays]))

@@ -154,7 +154,8 @@ class _Writer:
         rows, shape = (whole := data.shape)[0], whole[1:]
         if values.shape[1:] != shape:
             raise DsiError(f"{key} have shape {values.shape[1:]}, but earlier ones have {shape}")
-        if not np.array_equal(values.astype(data.dtype, copy=False), values, equal_nan=True):
+        stored = values.astype(data.dtype, copy=False)
+        if stored is not values and not np.array_equal(stored, values, equal_nan=True):
             raise DsiError(f"{key} of type {values.dtype} do not fit the earlier {data.dtype}")
         data.resize((rows + len(values), *shape))
         data[rows:] = values

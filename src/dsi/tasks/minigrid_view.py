@@ -14,7 +14,7 @@ from dsi.episodes.record import Array
 TILE_PIXELS = 4
 _FACING_UP = 3
 _VIEWS_KEPT = 2**13
-_OUTSIDE = Wall()
+_WALL = Wall()
 
 Code = tuple[int, int, int] | None
 
@@ -40,27 +40,35 @@ def _contents_in_view(env: MiniGridEnv) -> Iterator[WorldObj | None]:
             column = x + ahead * forward_x - right * forward_y
             row = y + ahead * forward_y + right * forward_x
             inside = 0 <= column < width and 0 <= row < height
-            yield cells[row * width + column] if inside else _OUTSIDE
+            yield cells[row * width + column] if inside else _WALL
 
 
 @lru_cache(_VIEWS_KEPT)
 def _drawn(codes: tuple[Code, ...], size: int) -> Array:
-    grid = Grid(size, size)
-    grid.grid = [code and _decoded(*code) for code in codes]
-    visible, agent = grid.process_vis((size // 2, size - 1)), _agent_index(size)
+    visible, agent = _visible(tuple(map(_is_opaque, codes)), size), _agent_index(size)
     tiles = [
         _tile(code if lit else None, index == agent, lit)
-        for index, (code, lit) in enumerate(zip(codes, visible.T.ravel().tolist(), strict=True))
+        for index, (code, lit) in enumerate(zip(codes, visible, strict=True))
     ]
     rows = np.array(tiles).reshape(size, size, TILE_PIXELS, TILE_PIXELS, 3).swapaxes(1, 2)
     return rows.reshape(size * TILE_PIXELS, size * TILE_PIXELS, 3)
 
 
-_decoded = lru_cache(WorldObj.decode)
+@lru_cache(_VIEWS_KEPT)
+def _visible(opaque: tuple[bool, ...], size: int) -> list[bool]:
+    grid = Grid(size, size)
+    grid.grid = [_WALL if each else None for each in opaque]
+    return list(map(bool, grid.process_vis((size // 2, size - 1)).T.flat))
+
+
+@lru_cache
+def _is_opaque(code: Code) -> bool:
+    content = code and WorldObj.decode(*code)
+    return content is not None and not content.see_behind()
 
 
 @lru_cache
 def _tile(code: Code, has_agent: bool, lit: bool) -> Array:
     facing = _FACING_UP if has_agent else None
-    tile: Array = Grid.render_tile(code and _decoded(*code), facing, lit, TILE_PIXELS)
+    tile: Array = Grid.render_tile(code and WorldObj.decode(*code), facing, lit, TILE_PIXELS)
     return tile.astype(np.uint8)
