@@ -1,0 +1,46 @@
+# The sizes of results/reference/: `standard`, cut to about two hours of one core.
+preset: standard
+summary: One seed, with fewer episodes and epochs than standard has. Each table gives its sizes.
+seeds: 1
+
+gridworld:
+  episodes_s: {train: 1000}
+  episodes_m: {train: 600}
+  dsi: {epochs: 6, batch_size: 16, learning_rate: 1.0e-3}
+  peers: &papers_peers [rudder, saliency, attention-rnn, rationale-net, edge]
+  epochs_3dcnn: 2
+  sweep:
+    compactness_weight: [0.001, 0.005, 0.01]
+    importance_weight: [0.5, 1, 1.5]
+    reverse_weight: [1.5, 2, 2.5]
+
+pong:
+  games: 8
+  episodes: {train: 500, validation: 64, test: 80}
+  attacked_episodes: 80
+  transfer_budgets: [10]
+  dsi: {epochs: 6, learning_rate: 1.0e-3}
+  dsi_stable: {epochs: 6}
+  peers: *papers_peers
+
+seaquest:
+  dqn: {width: 0.25, envs: 4, buffer_size: 10000, target_every: 100, evaluations: 2, evaluation_games: 2}
+  source_steps: 4000
+  games: {train: 16, test: 4}
+  dsi: {shrink: 3, epochs: 2}
+  dsi_stable: {shrink: 3, epochs: 2}
+  steps: 2000
+
+doorkey:
+  seeds: 1
+
+mujoco:
+  episodes: {train: 1000, test: 100}
+  budgets: [30]
+  dsi: {epochs: 8}
+  peers: *papers_peers
+
+benchmark:
+  dsi: {epochs: 8}
+  peers: *papers_peers
+  criticality_episodes: 12
