@@ -108,6 +108,11 @@ def run_name(experiment):
     )
 
 
+def table3_first(wildcards):
+    """A priority. Snakemake would otherwise fit every model before it makes any table."""
+    return int(wildcards.task == "gridworld-s")
+
+
 def settings_of_run(wildcards):
     run = TRAINED.get((wildcards.task, wildcards.method, wildcards.variant))
     return run.settings.model_dump_json() if run else "{}"

@@ -9,6 +9,7 @@ rule fit:
         f"{LOGS}/{RUN}/fit.log",
     wildcard_constraints:
         method=one_of(LEARNED),
+    priority: table3_first
     conda:
         ENVIRONMENT
     threads: CONFIG.training_job.threads

@@ -12,6 +12,7 @@ rule table:
     wildcard_constraints:
         name=exhibits_of_kind(TableSpec),
     localrule: True
+    priority: 2
     conda:
         ENVIRONMENT
     threads: 1

@@ -6,6 +6,7 @@ rule gridworld_collect:
         f"{LOGS}/{{task}}/seed{{seed}}/collect-{{split}}.log",
     wildcard_constraints:
         task="gridworld-(s|m|matched)",
+    priority: table3_first
     conda:
         ENVIRONMENT
     threads: CONFIG.cpu_job.threads
@@ -135,6 +136,7 @@ rule ablation:
         f"{METRICS}/ablation.csv",
     log:
         f"{LOGS}/{RUN}/ablation.log",
+    priority: table3_first
     conda:
         ENVIRONMENT
     threads: CONFIG.training_job.threads
@@ -160,6 +162,7 @@ rule length_accuracy:
     log:
         f"{LOGS}/{RUN}/length-accuracy.log",
     localrule: True
+    priority: table3_first
     conda:
         ENVIRONMENT
     threads: 1
