@@ -1,14 +1,14 @@
-# The sizes of results/reference/: `standard`, cut to about two hours of one core.
+# The sizes of results/reference/: `standard`, cut to about three hours of one core.
 preset: standard
 summary: One seed, with fewer episodes and epochs than standard has. Each table gives its sizes.
 seeds: 1
 
 gridworld:
-  episodes_s: {train: 1000}
-  episodes_m: {train: 600}
+  episodes_s: {train: 800, validation: 200, test: 200}
+  episodes_m: {train: 500, validation: 100, test: 100}
   dsi: {epochs: 6, batch_size: 16, learning_rate: 1.0e-3}
   peers: &papers_peers [rudder, saliency, attention-rnn, rationale-net, edge]
-  epochs_3dcnn: 2
+  epochs_3dcnn: 1
   sweep:
     compactness_weight: [0.001, 0.005, 0.01]
     importance_weight: [0.5, 1, 1.5]
@@ -30,9 +30,11 @@ seaquest:
   dsi: {shrink: 3, epochs: 2}
   dsi_stable: {shrink: 3, epochs: 2}
   steps: 2000
+  lookaheads: [1-step, 3-step, 5-step, random, dsi, dsi-no-orthogonal, forecast]
 
 doorkey:
   seeds: 1
+  lookaheads: [1-step, 3-step, 5-step, random, dsi, forecast]
 
 mujoco:
   episodes: {train: 1000, test: 100}

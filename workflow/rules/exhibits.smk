@@ -11,8 +11,8 @@ rule table:
         f"{LOGS}/{{name}}.log",
     wildcard_constraints:
         name=exhibits_of_kind(TableSpec),
-    localrule: True
     priority: 2
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1

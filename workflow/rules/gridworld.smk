@@ -161,8 +161,8 @@ rule length_accuracy:
         f"{METRICS}/length-accuracy.csv",
     log:
         f"{LOGS}/{RUN}/length-accuracy.log",
-    localrule: True
     priority: table3_first
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1
