@@ -1,4 +1,4 @@
-# The sizes of results/reference/: `standard`, cut to about three hours of one core.
+# The sizes of results/reference/: `standard`, cut down for two cores.
 preset: standard
 summary: One seed, with fewer episodes and epochs than standard has. Each table gives its sizes.
 seeds: 1
