@@ -1,7 +1,7 @@
 """What a detector may know of its training episodes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Self
 
 import numpy as np
@@ -51,9 +51,9 @@ class DataSummary(Settings):
         return np.array((np.array(outcomes) - self.return_mean) / self.return_std, np.float32)
 
 
-def contrast(episodes: EpisodeStore) -> int:
+def contrast(outcomes: Sequence[Hashable]) -> int:
     """How many episodes lack the commonest outcome. They limit what can be learned."""
-    return len(episodes) - max(Counter(episodes.outcomes).values())
+    return len(outcomes) - max(Counter(outcomes).values())
 
 
 def distinct_outcomes(

@@ -53,13 +53,11 @@ class _HeldOut(Supervisor):
         spacing = max(min(_ONE_HELD_OUT_IN, len(ordered)), len(ordered) // _MOST_HELD_OUT)
         self.held_out = np.sort(ordered[spacing // 2 :: spacing])
         self.per_epoch = math.ceil((len(episodes) - len(self.held_out)) / detector.batch_size)
-        stretch = min(
-            max(_RARE_SHARE * len(episodes) / max(contrast(episodes), 1), 1), _MOST_STRETCH
-        )
+        rarity = _RARE_SHARE * len(episodes) / max(contrast(episodes.outcomes), 1)
         shortest, self.patience = (
             min(n, e * self.per_epoch) for n, e in (_SHORTEST_RUN, _PATIENCE)
         )
-        self.shortest = stretch * shortest
+        self.shortest = min(max(rarity, 1), _MOST_STRETCH) * shortest
         self.average = AveragedModel(detector, multi_avg_fn=get_ema_multi_avg_fn(_AVERAGING)).eval()
         self.best = deepcopy(detector.state_dict())
         self.least_error, self.last_gain = math.inf, (math.inf, 0)

@@ -151,7 +151,7 @@ class _Writer:
         data = self.datasets[key]
         if len(values) == 0:
             return
-        rows, shape = (whole := data.shape)[0], whole[1:]
+        rows, shape = len(data), data.shape[1:]
         if values.shape[1:] != shape:
             raise DsiError(f"{key} have shape {values.shape[1:]}, but earlier ones have {shape}")
         stored = values.astype(data.dtype, copy=False)

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from dsi.detectors.data import contrast
 from dsi.episodes.record import Array
 from dsi.episodes.scores import COLLAPSE_SPREAD
 from dsi.explaining.evidence import Evidence
@@ -81,7 +82,7 @@ def verdict_of(checks: dict[str, Check]) -> tuple[Verdict, list[str]]:
 
 
 def _enough(targets: Array) -> Check:
-    others = len(targets) - int(np.unique(targets, axis=0, return_counts=True)[1].max())
+    others = contrast(list(map(tuple, targets)))
     passed = len(targets) >= _FEWEST_EPISODES and others >= _FEWEST_OTHERS
     says = f"There are {len(targets)} episodes, and {others} lack the commonest outcome."
     if not passed:

@@ -55,7 +55,7 @@ class SmallEncoder(Encoder):
     def measure(self, episodes: EpisodeStore) -> None:
         self.noise *= min(_FEW_EPISODES / len(episodes), 1)
         if isinstance(network := self.layers[0], _PatchNetwork):
-            network.place_weight.fill_(min(contrast(episodes) / _AMPLE_CONTRAST, 1))
+            network.place_weight.fill_(min(contrast(episodes.outcomes) / _AMPLE_CONTRAST, 1))
         sample = range(0, len(episodes), math.ceil(len(episodes) / _EPISODES_MEASURED))
         mean, std = moments(episodes, sample, self._raw)
         overall = std.square().mean().sqrt()
