@@ -2,9 +2,6 @@
 preset: standard
 summary: One seed, with fewer episodes and epochs than standard has. Each table gives its sizes.
 seeds: 1
-reference:
-  [table_f1, table3, table4, figure2, figure3, table_policies, figure_a3c, table_attack,
-   figure_budget, figure_pong, mujoco, benchmark]
 
 gridworld:
   episodes_s: {train: 800, validation: 200, test: 200}
