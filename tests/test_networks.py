@@ -98,6 +98,21 @@ def test_recomputing_activations_in_chunks_leaves_the_gradients_alone(monkeypatc
     torch.testing.assert_close(gradients(), whole, atol=1e-4, rtol=1e-3)
 
 
+@pytest.mark.parametrize("shrink", [1, 2])
+def test_sharing_the_first_convolution_changes_neither_outputs_nor_gradients(shrink, monkeypatch):
+    monkeypatch.setattr(encoders, "_VALUES_PER_CHUNK", 10000)
+    detector = untrained("dsi", shrink=shrink)
+    batch = batch_of(detector, video(9), video(4))
+    shared = detector.predictor.under_masks(batch)
+    for mask in torch.rand(2, 2, 84, requires_grad=True):
+        results = [
+            [outputs, *torch.autograd.grad(outputs[:, 0].sum(), mask)]
+            for outputs in (shared(mask), detector.predict(batch, mask))
+        ]
+        assert results[1][1].abs().max() > 1e-4
+        torch.testing.assert_close(*results, atol=1e-6, rtol=1e-3)
+
+
 @pytest.mark.parametrize("differences", [False, True])
 def test_encoding_a_recurring_frame_once_changes_neither_features_nor_gradients(differences):
     encoder = untrained("dsi").masker.encoder

@@ -1,9 +1,9 @@
 """Stretches of episodes, read from the store a batch at a time."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain, pairwise
 from typing import Self
 
 import numpy as np
@@ -76,6 +76,9 @@ def read_batch(
 def read_ahead(read: Callable[[Array], Batch], plan: Iterable[Array]) -> Iterator[Batch]:
     """As `map`, but the next batch is read while the caller works on this one."""
     with ThreadPoolExecutor(1) as reader:
-        for due, _ in pairwise(chain((reader.submit(read, rows) for rows in plan), [None])):
-            assert due is not None
-            yield due.result()
+        pending = deque[Future[Batch]]()
+        for rows in plan:
+            pending.append(reader.submit(read, rows))
+            if len(pending) > 1:
+                yield pending.popleft().result()
+        yield from (last.result() for last in pending)

@@ -41,15 +41,16 @@ class Encoder(nn.Module):
         self, observations: Tensor, mask: Tensor | None = None, minus: Tensor | None = None
     ) -> Tensor:
         """With `minus`, encode each observation's difference from its counterpart there."""
-        chunk = _VALUES_PER_CHUNK * (_GPU_CHUNK_FACTOR if observations.is_cuda else 1)
-        rows = math.ceil(chunk / observations[0].numel())
+        rows = _rows_per_chunk(observations)
         encode: Callable[..., Tensor] = self._encode
-        # Past this size, activations are recomputed in the backward pass instead of kept.
-        size = observations[..., 0].numel() / self.shrink**2 * self.bytes_per_pixel
-        if torch.is_grad_enabled() and size > _BYTES_KEPT_FOR_BACKWARD:
+        if torch.is_grad_enabled() and not self._keeps_activations(observations):
             encode = partial(checkpoint, encode, use_reentrant=False)
         others = (repeat(None) if each is None else each.split(rows) for each in (mask, minus))
         return torch.cat(list(map(encode, observations.split(rows), *others)))
+
+    def under_masks(self, observations: Tensor) -> Callable[[Tensor], Tensor]:
+        """`forward` for several masks of the same observations, while the weights are frozen."""
+        return partial(self, observations)
 
     def blank(self, like: Tensor) -> Tensor:
         """The features of a fully masked observation, which is also what padding is."""
@@ -61,10 +62,18 @@ class Encoder(nn.Module):
             inputs = inputs - self.rescale(minus)
         if mask is not None:
             inputs = inputs * mask.view(*mask.shape, *[1] * (inputs.dim() - mask.dim()))
+        return self._run(self.layers, inputs)
+
+    def _run(self, layers: nn.Sequential, inputs: Tensor) -> Tensor:
         run = _compiled_call() if self.compiled and self.training else _call
         halved = self.mixed_precision and self.training
         with torch.autocast(inputs.device.type, torch.bfloat16) if halved else nullcontext():
-            return run(self.layers, inputs).float()
+            return run(layers, inputs).float()
+
+    def _keeps_activations(self, observations: Tensor) -> bool:
+        """Past a size, they are recomputed in the backward pass."""
+        size = observations[..., 0].numel() / self.shrink**2 * self.bytes_per_pixel
+        return size <= _BYTES_KEPT_FOR_BACKWARD
 
     def rescale(self, observations: Tensor) -> Tensor:
         """What `layers` takes."""
@@ -77,6 +86,11 @@ class Encoder(nn.Module):
 
     def measure(self, episodes: EpisodeStore) -> None:
         """Learn the inputs' scale. Frames have a known one."""
+
+
+def _rows_per_chunk(observations: Tensor) -> int:
+    chunk = _VALUES_PER_CHUNK * (_GPU_CHUNK_FACTOR if observations.is_cuda else 1)
+    return math.ceil(chunk / observations[0].numel())
 
 
 def _call(layers: nn.Sequential, inputs: Tensor) -> Tensor:
@@ -111,6 +125,24 @@ class FrameEncoder(Encoder):
         rows, places = torch.tensor(firsts).unique(return_inverse=True)
         distinct = super().forward(observations[rows], None, None if minus is None else minus[rows])
         return distinct.index_select(0, places)
+
+    def under_masks(self, observations: Tensor) -> Callable[[Tensor], Tensor]:
+        """The first convolution is linear, so it runs once and each mask scales its output."""
+        if not self._keeps_activations(observations):
+            return super().under_masks(observations)
+        arrange, first, *rest = self.layers
+        kernel, bias = (each.detach() for each in first.parameters())
+        later, rows = nn.Sequential(*rest), _rows_per_chunk(observations)
+        unmasked = [
+            functional.conv2d(arrange(self.rescale(part)), kernel, stride=STRIDES[0])
+            for part in observations.split(rows)
+        ]
+
+        def encode(mask: Tensor) -> Tensor:
+            masked = map(bias.view(-1, 1, 1).addcmul, unmasked, mask.view(-1, 1, 1, 1).split(rows))
+            return torch.cat([self._run(later, maps) for maps in masked])
+
+        return encode
 
 
 class ClipEncoder(Encoder):

@@ -1,7 +1,6 @@
 """The Deep State Identifier as published (Liu et al., ICCV 2023)."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -25,6 +24,7 @@ _CLIPS_SCORED_AT_ONCE = 64
 class Dsi(MaskingDetector[DsiSettings]):
     method = "dsi"
     settings_type = DsiSettings
+    predictor: CnnLstm | Cnn3d
 
     def __init__(self, settings: DsiSettings, data: DataSummary, seed: int) -> None:
         super().__init__(settings, data, seed)
@@ -46,7 +46,7 @@ class Dsi(MaskingDetector[DsiSettings]):
     def shared_losses(
         self, batch: Batch, members: Mapping[str, Self]
     ) -> Iterator[tuple[str, Tensor]]:
-        predict = partial(self.predict, batch)
+        predict = self.predictor.under_masks(batch)
         for name, member in members.items():
             yield name, member.detector_loss(member.mask(batch), predict, batch.targets)
         yield "predictor", outcome_loss(self.predict(batch), batch.targets)

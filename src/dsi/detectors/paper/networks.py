@@ -1,5 +1,8 @@
 """The paper's two architectures. Each serves as the return predictor G or as the detector D."""
 
+from collections.abc import Callable
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 
@@ -24,9 +27,17 @@ class CnnLstm(nn.Module):
 
     def forward(self, batch: Batch, mask: Tensor | None = None) -> Tensor:
         features = self.encoder(batch.observations, None if mask is None else mask[batch.present])
+        return self._read(batch, features, self.encoder.blank(batch.observations))
+
+    def under_masks(self, batch: Batch) -> Callable[[Tensor], Tensor]:
+        """`forward` for several masks of one batch, while the weights are frozen."""
+        encode = self.encoder.under_masks(batch.observations)
+        blank = self.encoder.blank(batch.observations).detach()
+        return lambda mask: self._read(batch, encode(mask[batch.present]), blank)
+
+    def _read(self, batch: Batch, features: Tensor, blank: Tensor) -> Tensor:
         # Equal to encoding the padding's black frames one by one.
-        steps = batch.spread_out(features, self.encoder.blank(batch.observations))
-        outputs: Tensor = self.head(self.lstm(steps)[0])
+        outputs: Tensor = self.head(self.lstm(batch.spread_out(features, blank))[0])
         return outputs
 
 
@@ -47,3 +58,6 @@ class Cnn3d(nn.Module):
         clips = batch.spread_out(batch.observations, torch.zeros((), dtype=torch.uint8))
         outputs: Tensor = self.head(self.encoder(clips, mask))
         return outputs
+
+    def under_masks(self, batch: Batch) -> Callable[[Tensor], Tensor]:
+        return partial(self, batch)

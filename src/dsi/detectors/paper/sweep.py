@@ -1,6 +1,7 @@
 """Trains detectors that differ only in their loss weights.
 
-G's training does not depend on D, so they share one G. Each ends as it would have alone.
+G's training does not depend on D, so they share one G, and its first convolution of each batch.
+Each ends as it would have alone.
 """
 
 from collections.abc import Iterator, Sequence
