@@ -2,7 +2,6 @@
 
 import logging
 import os
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
-from dsi.importing.names import in_number_order, listed
+from dsi.importing.names import in_number_order, listed, repeated
 from dsi.importing.readers import arrays, hdf5, videos
 from dsi.importing.readers.lerobot import LeRobotDataset, is_lerobot
 from dsi.importing.readers.memory import stored_recordings
@@ -113,13 +112,13 @@ def _dataset_name(folder: Path) -> str:
 
 def _named_apart(recordings: list[Recording]) -> list[Recording]:
     """Where names recur in several folders or files, all get those in front: `day1/run_0`."""
-    recurring = [name for name, n in Counter(each.name for each in recordings).items() if n > 1]
+    recurring = repeated(each.name for each in recordings)
     if not recurring:
         return recordings
     homes = [_home(each) for each in recordings]
     shared = len(Path(os.path.commonpath(homes)).parts)
     names = ["/".join([*h.parts[shared:], r.name]) for h, r in zip(homes, recordings, strict=True)]
-    if twice := [name for name, count in Counter(names).items() if count > 1]:
+    if twice := repeated(names):
         files = [r.path for r, name in zip(recordings, names, strict=True) if name == twice[0]]
         raise DsiError(f"the name {twice[0]!r} is a duplicate, in {listed(files)}; rename one")
     log.warning(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bs4.dammit import UnicodeDammit
 
 from dsi.errors import DsiError
-from dsi.importing.names import column_key
+from dsi.importing.names import column_key, repeated
 from dsi.runtime.files import require_file
 
 MAX_BYTES = 256 * 2**20
@@ -62,7 +62,7 @@ def _text(path: Path) -> str:
 
 
 def _rows(body: str, separator: str, columns: list[str], lines_before: int) -> list[Row]:
-    if twice := [name for name in columns if name and columns.count(name) > 1]:
+    if twice := repeated(filter(None, columns)):
         raise DsiError(f"has two columns named {twice[0]!r}")
     reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True)
     rows, width = [], max(place for place, name in enumerate(columns, 1) if name)

@@ -1,6 +1,5 @@
 """Episodes that are already ours: in memory, or in an episode file."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike
 from dsi.episodes.record import Episode, Outcome
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
+from dsi.importing.names import repeated
 from dsi.importing.readers.keys import steps_of
 from dsi.importing.recording import IN_MEMORY, Recording, Steps, reading
 
@@ -27,7 +27,7 @@ def memory_recordings(episodes: Iterable[Episode | ArrayLike]) -> list[Recording
                 values = np.atleast_1d(each)
             steps = partial(steps_of, {"obs": values})
             recordings.append(Recording(str(position), IN_MEMORY, len(values), steps))
-    if twice := [name for name, n in Counter(each.name for each in recordings).items() if n > 1]:
+    if twice := repeated(each.name for each in recordings):
         raise DsiError(f"the name {twice[0]!r} is a duplicate; each episode needs its own")
     return recordings
 

@@ -47,8 +47,9 @@ def _recording(folder: Path, shapes: Mapping[str, Shape]) -> Recording:
     with reading(folder):
         table = _table(folder, ("rewards", "infos"))
         outcomes: dict[str, Any] = {RETURN: float(numbers(table["rewards"])[:-1].sum())}
-        for key in {"infos.success", "infos.is_success"} & set(table.column_names):
-            outcomes |= success_flags(numbers(table[key]))
+        for key in ("infos.success", "infos.is_success"):
+            if key in table.column_names:
+                outcomes |= success_flags(numbers(table[key]))
     read = partial(_read, folder, shapes)
     return Recording(f"episode_{folder.name}", folder, len(table), read, tuple(shapes), outcomes)
 
