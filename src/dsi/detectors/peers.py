@@ -4,7 +4,9 @@ import numpy as np
 from torch import Tensor, nn
 
 from dsi.detectors.batches import Batch
+from dsi.detectors.data import DataSummary
 from dsi.detectors.encoders import encoder_for, scaled
+from dsi.detectors.learned import LearnedDetector
 from dsi.detectors.settings import TrainingSettings
 from dsi.episodes.scores import StepScores
 
@@ -23,6 +25,17 @@ class Reader(nn.Module):
         features = batch.spread_out(self.encoder(batch.observations))
         states: Tensor = self.lstm(features if gates is None else features * gates[..., None])[0]
         return states
+
+
+class PredictingPeer(LearnedDetector[TrainingSettings]):
+    """Its only network predicts the outcome from a state."""
+
+    settings_type = TrainingSettings
+
+    def __init__(self, settings: TrainingSettings, data: DataSummary, seed: int) -> None:
+        super().__init__(settings, data, seed)
+        self.reader = Reader(data.observation_shape, settings)
+        self.head = nn.Linear(self.reader.size, data.outputs)
 
 
 def stretched(importance: Tensor) -> StepScores:

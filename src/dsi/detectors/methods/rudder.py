@@ -3,28 +3,19 @@
 from collections.abc import Iterator
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from dsi.detectors.batches import Batch
-from dsi.detectors.data import DataSummary
-from dsi.detectors.learned import LearnedDetector
 from dsi.detectors.paper.losses import outcome_loss
-from dsi.detectors.peers import Reader, belief, stretched
-from dsi.detectors.settings import TrainingSettings
+from dsi.detectors.peers import PredictingPeer, belief, stretched
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 
 _WEIGHT_OF_ALL_STEPS = 0.5
 
 
-class Rudder(LearnedDetector[TrainingSettings]):
+class Rudder(PredictingPeer):
     method = "rudder"
-    settings_type = TrainingSettings
-
-    def __init__(self, settings: TrainingSettings, data: DataSummary, seed: int) -> None:
-        super().__init__(settings, data, seed)
-        self.reader = Reader(data.observation_shape, settings)
-        self.head = nn.Linear(self.reader.size, data.outputs)
 
     def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
         prefixes = self.head(self.reader(batch))

@@ -4,14 +4,11 @@ from collections.abc import Callable, Iterator
 
 import torch
 from captum import attr
-from torch import Tensor, nn
+from torch import Tensor
 
 from dsi.detectors.batches import Batch
-from dsi.detectors.data import DataSummary
-from dsi.detectors.learned import LearnedDetector
 from dsi.detectors.paper.losses import outcome_loss
-from dsi.detectors.peers import Reader, belief, stretched
-from dsi.detectors.settings import TrainingSettings
+from dsi.detectors.peers import PredictingPeer, belief, stretched
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 from dsi.runtime.device import reproducible
@@ -27,14 +24,8 @@ def _contrast(frames: Tensor) -> Tensor:
     return frames.std((1, 2, 3), correction=0, keepdim=True).clamp(min=1 / 255)
 
 
-class Saliency(LearnedDetector[TrainingSettings]):
+class Saliency(PredictingPeer):
     method = "saliency"
-    settings_type = TrainingSettings
-
-    def __init__(self, settings: TrainingSettings, data: DataSummary, seed: int) -> None:
-        super().__init__(settings, data, seed)
-        self.reader = Reader(data.observation_shape, settings)
-        self.head = nn.Linear(self.reader.size, data.outputs)
 
     def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
         outputs = self.head(batch.at_last_step(self.reader(batch)))
