@@ -22,7 +22,7 @@ class Bookmarks(Generic[StateT]):
 
     def offer(self, plan: Plan, step: int, state: Callable[[], StateT]) -> None:
         """Call this before each action. `state` is asked for only if it will be kept."""
-        if step % _SPACING == 0 and _precedes_attack(step, plan):
+        if step and step % _SPACING == 0 and _precedes_attack(step, plan):
             marks = self._by_seed.setdefault(plan[0], {})
             if step not in marks:
                 marks[step] = state()

@@ -26,17 +26,19 @@ class DuelPlayer:
 
     def episodes(self, plans: Iterable[Plan]) -> Iterator[Episode]:
         for plan in plans:
-            observations, actions, outcome = self._play(plan, _Bookmarks())
+            observations, actions, outcome = self._play(plan, None)
             yield Episode(np.stack(observations), outcome, actions=np.stack(actions), seed=plan[0])
 
     def outcomes(self, plans: Sequence[Plan]) -> list[str]:
         """The outcomes of `episodes`, without playing an episode's unattacked start twice."""
         return once_each(plans, lambda left: (self._play(p, self._bookmarks)[2] for p in left))
 
-    def _play(self, plan: Plan, bookmarks: _Bookmarks) -> tuple[list[Array], list[Array], str]:
+    def _play(
+        self, plan: Plan, bookmarks: _Bookmarks | None
+    ) -> tuple[list[Array], list[Array], str]:
         seed, attacked = plan
         step, observation, memory = 0, self.env.reset(seed=seed)[0], self._policy.blank_memory
-        if start := bookmarks.start(plan):
+        if bookmarks and (start := bookmarks.start(plan)):
             step, (game, memory) = start
             observation = self.env.restore(game)
 
@@ -45,7 +47,8 @@ class DuelPlayer:
 
         observations, actions, over = [observation], [], False
         while not over:
-            bookmarks.offer(plan, step, state)
+            if bookmarks:
+                bookmarks.offer(plan, step, state)
             action, memory = self._policy(observation, memory)
             if step in attacked:
                 rng = np.random.default_rng([seed, 2, step])
