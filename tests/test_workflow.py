@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from contextlib import contextmanager
 from hashlib import sha256
 from itertools import product
@@ -186,6 +187,10 @@ def test_the_reference_has_the_chosen_exhibits_with_their_numbers_and_their_run(
     commit = run("git", "rev-parse", "HEAD", cwd=checkout).stdout.strip()
     assert json.loads((folder / "run.json").read_text())["commits"] == [commit]
     assert "Not part of this run: table3," in (folder / "report.html").read_text()
+    # As on a fresh clone: the published files are there, and nothing that lies behind them.
+    shutil.copytree(folder, checkout / "cloned/reference")
+    jobs = planned(checkout, "reference", "--config", chosen, "results=cloned")
+    assert {"fit", "reference_numbers", "reference_report"} < set(jobs)
 
 
 def test_snakemakes_own_report_has_the_exhibits(checkout):

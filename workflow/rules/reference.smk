@@ -41,5 +41,7 @@ use rule report as reference_report with:
 rule reference:
     """The results that are kept in the repository."""
     input:
+        # The outputs are committed, so without these a fresh clone would have nothing to do.
+        rules.reference_numbers.input,
         rules.reference_numbers.output,
         rules.reference_report.output,
