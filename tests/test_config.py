@@ -22,6 +22,19 @@ def test_every_preset_has_the_same_exhibits_but_for_doorkey_in_test():
     assert names[0] == [name for name in names[1] if "doorkey" not in name]
 
 
+@pytest.mark.parametrize(
+    ("chosen", "label"),
+    [
+        ({"seeds": 1, "pong": {"a3c_job": {"threads": 8}}, "mujoco": {"source": "."}}, "quick"),
+        ({"seeds": 2}, "quick (changed)"),
+        ({"pong": {"dsi": {"epochs": 1}}}, "quick (changed)"),
+    ],
+)
+def test_a_table_tells_whether_its_preset_was_changed(chosen, label):
+    exhibits = [spec for each in experiments(load(**chosen)) for spec in each.exhibits.values()]
+    assert {spec.preset for spec in exhibits if hasattr(spec, "preset")} == {label}
+
+
 def test_the_paper_preset_has_the_papers_gridworld_settings():
     gridworld = load(preset="paper").gridworld
     expected = {

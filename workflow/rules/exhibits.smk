@@ -75,7 +75,7 @@ rule report:
     resources:
         **LOCAL_JOB,
     params:
-        preset=CONFIG.preset,
+        preset=CONFIG.label,
         summary=CONFIG.summary,
         left_out=LEFT_OUT,
         code=code("report"),

@@ -18,6 +18,8 @@ from dsi.pipeline.resources import JobSize, SlurmConfig
 from dsi.pipeline.retraining.config import RetrainingConfig
 from dsi.settings import Settings
 
+_EXPERIMENTS = ("gridworld", "pong", "seaquest", "doorkey", "mujoco")
+
 
 class Config(Settings):
     preset: str
@@ -41,6 +43,13 @@ class Config(Settings):
     reference: tuple[str, ...] = ()
     """The targets whose exhibits `reference` publishes. By default, those of `all`."""
 
+    _changed: bool = False
+
+    @property
+    def label(self) -> str:
+        """The preset as exhibits name it, so that other sizes never pass for its own."""
+        return self.preset + " (changed)" * self._changed
+
     @property
     def folder(self) -> Path:
         return self.results / self.preset
@@ -51,7 +60,20 @@ def load_config(chosen: Mapping[str, Any], presets: Path) -> Config:
     name = str(chosen.get("preset"))
     if name not in files:
         raise DsiError(f"config: preset: unknown preset {name!r}; allowed: {', '.join(files)}")
-    return Config.parse(_overlay(yaml.safe_load(files[name].read_bytes()), chosen), "config")
+    preset = yaml.safe_load(files[name].read_bytes())
+    config = Config.parse(_overlay(preset, chosen), "config")
+    plain = Config.parse(preset | {"preset": name, "results": config.results}, name)
+    config._changed = _deciding(config) != _deciding(plain)
+    return config
+
+
+def _deciding(config: Config) -> dict[str, Any]:
+    """The settings that results depend on."""
+    values = config.model_dump(include={"seeds", "forecast", "benchmark", *_EXPERIMENTS})
+    ignored = {"source", "a3c_job", "dqn_job"}
+    for name in _EXPERIMENTS:
+        values[name] = {k: v for k, v in (values[name] or {}).items() if k not in ignored}
+    return values
 
 
 def _overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

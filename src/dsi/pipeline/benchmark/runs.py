@@ -55,7 +55,7 @@ class Contest:
 
 class BenchmarkRuns:
     def __init__(self, config: Config) -> None:
-        self.preset, self.folder, self.config = config.preset, config.folder, config.benchmark
+        self.preset, self.folder, self.config = config.label, config.folder, config.benchmark
         self.whole, self._pong, self._mujoco = config, PongRuns(config), MujocoRuns(config)
         self.left_out = set(GAMES) if self._mujoco.needs_download() else set()
         known = {method for each in self.contests(self.config.tasks) for method in each.learned}

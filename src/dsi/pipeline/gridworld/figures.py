@@ -68,7 +68,7 @@ def _strips(
     outcomes: tuple[str, ...],
     marks: dict[str, str],
 ) -> StripSpec:
-    note = f"Preset {config.preset}, seed 0: the first test episodes of each kind, not a selection."
+    note = f"Preset {config.label}, seed 0: the first test episodes of each kind, not a selection."
     return StripSpec(
         caption=Caption(title=title, reading=reading, notes=(note,)),
         episodes=next(iter(runs.values())).episodes("test"),

@@ -42,7 +42,7 @@ def table_f1(config: Config) -> TableSpec:
                 _size_note(config, config.gridworld.episodes_s),
             ),
         ),
-        preset=config.preset,
+        preset=config.label,
         label_headings=("Method",),
         measures=(*published, Measure(metric="strict_f1", heading="Strict"), _SPREAD),
         rows=tuple(
@@ -83,7 +83,7 @@ def table3(config: Config) -> TableSpec:
                 _size_note(config, config.gridworld.episodes_s),
             ),
         ),
-        preset=config.preset,
+        preset=config.label,
         label_headings=("Method", "Losses", "Network"),
         measures=(
             Measure(metric="clean_accuracy", heading="Clean"),
@@ -116,7 +116,7 @@ def table4(config: Config) -> TableSpec:
             " where the runs have not collapsed: a collapsed mask always scores as all frames do.",
             notes=(_size_note(config, config.gridworld.episodes_s),),
         ),
-        preset=config.preset,
+        preset=config.label,
         label_headings=("Method", "Weight", "Value"),
         measures=(
             Measure(metric="published_f1_2", heading="F1 as published, ±2"),
@@ -161,7 +161,7 @@ def table_detour(config: Config) -> TableSpec:
             " policy A from policy B.",
             notes=(_size_note(config, config.gridworld.episodes_m),),
         ),
-        preset=config.preset,
+        preset=config.label,
         label_headings=("Method",),
         measures=(
             Measure(metric="detour_auc", heading="Detour AUC"),

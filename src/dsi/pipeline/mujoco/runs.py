@@ -14,7 +14,7 @@ class MujocoRuns:
     """A task is a game."""
 
     def __init__(self, config: Config) -> None:
-        self.preset, self.folder, self.config = config.preset, config.folder, config.mujoco
+        self.preset, self.folder, self.config = config.label, config.folder, config.mujoco
         self.seeds = self.config.seeds or config.seeds
         self.learned = learned_methods(config.forecast, self.config)
         self._budgets = sorted({*self.config.budgets, config.benchmark.mujoco_budget})

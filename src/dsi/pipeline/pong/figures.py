@@ -26,7 +26,7 @@ def figure_budget(config: Config) -> TrendSpec:
             title="The attack against its budget",
             reading="Lower is a stronger attack. Large budgets undo most wins wherever they are"
             " spent, so the methods differ most on the left.",
-            notes=(f"Preset {config.preset}: the attack table's changes, with 95% intervals.",),
+            notes=(f"Preset {config.label}: the attack table's changes, with 95% intervals.",),
         ),
         table=table,
         metric="change",
@@ -44,7 +44,7 @@ def figure_pong(config: Config) -> StripSpec:
             reading="The policy plays on the right. A useful score peaks while the ball nears its"
             " paddle, not in the last frames, which only show the outcome.",
             notes=(
-                f"Preset {config.preset}, seed 0: the first test episodes of each kind, not a"
+                f"Preset {config.label}, seed 0: the first test episodes of each kind, not a"
                 " selection. The confidence needs the policy.",
             ),
         ),

@@ -32,7 +32,7 @@ def table_policies(config: Config) -> TableSpec:
                 f" {config.pong.actions} actions. A demonstration is a short training in this run.",
             ),
         ),
-        preset=config.preset,
+        preset=config.label,
         label_headings=("Role", "Policy"),
         measures=(
             Measure(metric="game_score", heading="Game score", bounds=(-21, 21)),
@@ -60,7 +60,7 @@ def table_attack(config: Config) -> TableSpec:
             " steps mattered. A detector earns its cost only where it beats the blind baselines.",
             notes=_notes(config),
         ),
-        preset=config.preset,
+        preset=config.label,
         label_headings=("Method", "Steps attacked"),
         measures=_ATTACK_MEASURES,
         rows=tuple(
@@ -92,7 +92,7 @@ def table_transfer(config: Config) -> TableSpec:
                 *_notes(config),
             ),
         ),
-        preset=config.preset,
+        preset=config.label,
         label_headings=("Attacked", "Method", "Steps attacked"),
         measures=_ATTACK_MEASURES,
         rows=tuple(

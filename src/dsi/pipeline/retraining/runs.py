@@ -15,7 +15,7 @@ CONSTANT = "n-step"
 class RetrainingRuns:
     def __init__(self, config: Config, game: GameName, section: RetrainingConfig) -> None:
         self.preset, self.folder, self.game, self.config = (
-            config.preset,
+            config.label,
             config.folder,
             game,
             section,
