@@ -76,6 +76,16 @@ wildcard_constraints:
     split="train|validation|test",
 
 
+def drop_default_rate_limit():
+    """With one, each finished job leaves Snakemake's scheduler another wake-up every second.
+
+    A hundred jobs into a run, that keeps a core busy. A limit that the user chose stays.
+    """
+    limit = workflow.scheduler.job_rate_limiter
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
+
+
 def python():
     if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
         return f"PYTHONPATH={shlex.quote(os.path.join(workflow.basedir, 'src'))} python"
