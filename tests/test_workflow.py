@@ -193,6 +193,13 @@ def test_the_reference_has_the_chosen_exhibits_with_their_numbers_and_their_run(
     assert {"fit", "reference_numbers", "reference_report"} < set(jobs)
 
 
+def test_the_scheduler_wakes_only_when_a_job_ends(checkout):
+    folder = "elsewhere/test/episodes/gridworld-s/seed0"
+    files = [f"{folder}/{split}.h5" for split in ("train", "validation", "test")]
+    options = "--verbose", "--cores", 1, "--config", "results=elsewhere"
+    assert succeeded(snakemake(checkout, *files, *options)).count("Ready jobs:") == len(files)
+
+
 def test_snakemakes_own_report_has_the_exhibits(checkout):
     succeeded(snakemake(checkout, "gridworld", "--report", "own.html"))
     report = (checkout / "own.html").read_text()
