@@ -2,6 +2,7 @@
 
 import os
 import pkgutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,8 @@ from typing import Any, NamedTuple, TypeVar
 from dsi.runtime.command import keep_freed_memory
 
 T = TypeVar("T")
+
+_ROUNDS = 7
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,19 @@ def apart(function: Callable[..., T], *arguments: Any, tuned: bool = True) -> T:
     initializer = keep_freed_memory if tuned else None
     with ProcessPoolExecutor(1, get_context("spawn"), initializer) as pool:
         return pool.submit(function, *arguments).result()
+
+
+def in_rounds(
+    pair: Callable[..., tuple[float, float]], *arguments: Any
+) -> tuple[float, float, str]:
+    """The means of two measurements taken in turn, and the range of the first over the second.
+
+    For a ratio whose margin is smaller than the drift in a shared machine's speed.
+    """
+    pairs = [apart(pair, *arguments) for _ in range(_ROUNDS)]
+    ratios = [first / second for first, second in pairs]
+    first, second = map(statistics.mean, zip(*pairs, strict=True))
+    return first, second, f"{_ROUNDS} rounds, from {min(ratios):.3g} to {max(ratios):.3g} ×"
 
 
 def usage_of(program: str, *arguments: object) -> Usage:

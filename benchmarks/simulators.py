@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 import dsi
-from benchmarks.measuring import Line, apart, seconds_of, usage_of
+from benchmarks.measuring import Line, apart, in_rounds, seconds_of, usage_of
 from dsi.agents.dqn.games import GAMES
 from dsi.agents.dqn.settings import DqnSettings
 from dsi.agents.dqn.trainer import Training
@@ -29,8 +29,8 @@ _DQN_ROUNDS, _DQN_CALLS_IN_A_ROUND = 3, 100
 
 
 def pong_collection(folder: Path) -> Iterator[Line]:
-    ours, bare = apart(_pong_rates, folder / "episodes.h5")
-    measured = f"{ours:.0f} steps a second, the bare emulator {bare:.0f}"
+    ours, bare, rounds = in_rounds(_pong_rates, folder / "episodes.h5")
+    measured = f"{ours:.0f} steps a second, the bare emulator {bare:.0f}; {rounds}"
     yield Line("Pong collection", measured, 100 * ours / bare, "%", at_least=45)
 
 

@@ -11,7 +11,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 import dsi
-from benchmarks.measuring import Line, apart, seconds_of
+from benchmarks.measuring import Line, apart, in_rounds, seconds_of
 from benchmarks.plain import PlainDsi
 from dsi.detectors import encoders
 from dsi.detectors.batches import spans
@@ -66,8 +66,8 @@ def step_on_a_gpu(folder: Path) -> Iterator[Line]:
 
 
 def sweep(folder: Path) -> Iterator[Line]:
-    separate, shared = apart(_sweep_seconds, _gridworld(folder, 256))
-    measured = f"{shared:.1f} s against {separate:.1f} s for 13 trainings"
+    separate, shared, rounds = in_rounds(_sweep_seconds, _gridworld(folder, 256))
+    measured = f"{shared:.1f} s against {separate:.1f} s for 13 trainings; {rounds}"
     yield Line("Table 4's sweep", measured, separate / shared, at_least=1.25)
 
 
