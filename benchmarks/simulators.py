@@ -61,7 +61,7 @@ def _collect(file: Path, player: PongPlayer, count: int) -> None:
 
 def _pong_rates(file: Path) -> tuple[float, float]:
     player = PongPlayer(_POLICY, "greedy")
-    _collect(file, player, 16)  # starts the emulators and compiles
+    _collect(file, player, 32)  # starts the emulators and compiles
     seconds = seconds_of(lambda: _collect(file, player, 200))
     with dsi.EpisodeStore(file) as store:
         games = [each.actions.repeat(_FRAMES_IN_A_STEP).tolist() for each in store]
