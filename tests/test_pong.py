@@ -74,7 +74,7 @@ def test_an_attack_replaces_its_action_and_nothing_before(collected):
 
 def test_replays_that_skip_to_a_bookmark_end_as_whole_replays_do(collected):
     store, player = collected
-    firsts = 70, 48, 100, 47, 48
+    firsts = 70, 48, 100, 47, 48, 20, 85  # more replays than emulators, so some are handed on
     plans = [(each.seed, range(first, first + 4)) for first in firsts for each in store]
     expected = [each.outcome for each in player.episodes(plans)]
     assert len(set(expected)) > 1
