@@ -12,7 +12,7 @@ from benchmarks.measuring import Line, apart, in_rounds, seconds_of, usage_of
 from dsi.agents.dqn.games import GAMES
 from dsi.agents.dqn.settings import DqnSettings
 from dsi.agents.dqn.trainer import Training
-from dsi.agents.pong import PongPlayer
+from dsi.agents.pong import _EMULATORS, PongPlayer
 from dsi.detectors.data import DataSummary
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.detectors.methods.forecast import Forecast
@@ -61,7 +61,7 @@ def _collect(file: Path, player: PongPlayer, count: int) -> None:
 
 def _pong_rates(file: Path) -> tuple[float, float]:
     player = PongPlayer(_POLICY, "greedy")
-    _collect(file, player, 32)  # starts the emulators and compiles
+    _collect(file, player, _EMULATORS)  # starts the emulators and compiles
     seconds = seconds_of(lambda: _collect(file, player, 200))
     with dsi.EpisodeStore(file) as store:
         games = [each.actions.repeat(_FRAMES_IN_A_STEP).tolist() for each in store]

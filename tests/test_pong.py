@@ -9,7 +9,7 @@ from programs import ROOT
 
 from dsi import DsiError, Episode, EpisodeStore, write_episodes
 from dsi.agents.a3c.policy_file import load_policy
-from dsi.agents.pong import PongPlayer
+from dsi.agents.pong import _EMULATORS, PongPlayer
 from dsi.evaluation.attack import measure_attack
 from dsi.evaluation.stored_attack import played, stored_attacker
 from dsi.jobs import merge, pong_collect
@@ -74,8 +74,9 @@ def test_an_attack_replaces_its_action_and_nothing_before(collected):
 
 def test_replays_that_skip_to_a_bookmark_end_as_whole_replays_do(collected):
     store, player = collected
-    firsts = 70, 48, 100, 47, 48, 20, 85  # more replays than emulators, so some are handed on
+    firsts = 70, 48, 100, 47, 48, 20, 85, 60
     plans = [(each.seed, range(first, first + 4)) for first in firsts for each in store]
+    assert len(set(plans[6:])) > _EMULATORS  # so that an emulator is handed on mid-run
     expected = [each.outcome for each in player.episodes(plans)]
     assert len(set(expected)) > 1
     assert player.outcomes(plans[:6]) + player.outcomes(plans[6:]) == expected
