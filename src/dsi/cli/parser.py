@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from dsi.cli import commands
+from dsi.cli.sources import add_sources
 from dsi.detectors.registry import DEFAULT_METHOD, method_names
 
 
@@ -29,7 +30,7 @@ def parser() -> ArgumentParser:
 
 def _explain(command: ArgumentParser) -> None:
     _output(command, "DIR", "for report.html, scores.csv, checks.json and model.safetensors")
-    _sources(command)
+    add_sources(command)
     add = command.add_argument
     add("--group", metavar="COLUMN", help="keep episodes that share its value in one fold")
     add("--folds", metavar="N", type=int, default=3, help="default: %(default)s")
@@ -39,7 +40,7 @@ def _explain(command: ArgumentParser) -> None:
 
 def _import(command: ArgumentParser) -> None:
     _output(command, "EPISODES", "the episode file to write")
-    _sources(command)
+    add_sources(command)
 
 
 def _info(command: ArgumentParser) -> None:
@@ -73,38 +74,6 @@ def _episodes(command: ArgumentParser) -> None:
 
 def _output(command: ArgumentParser, name: str, meaning: str) -> None:
     command.add_argument("-o", "--output", metavar=name, type=Path, required=True, help=meaning)
-
-
-def _sources(command: ArgumentParser) -> None:
-    command.add_argument(
-        "sources",
-        metavar="SOURCE",
-        type=Path,
-        nargs="+",
-        help="videos, .npy or .npz files, or a folder of them; a Minari or LeRobot dataset;"
-        " robomimic or Isaac Lab HDF5; an episode file",
-    )
-    add = command.add_argument_group("outcomes").add_argument
-    add("--outcomes", metavar="FILE", type=Path, help="a CSV of episode,outcome, or a monitor.csv")
-    add("--name-column", metavar="COLUMN", help="in place of `episode`")
-    add("--outcome-column", metavar="COLUMN", help="of that file or of the dataset, or `folder`")
-    add("--decimal", metavar="MARK", choices=[".", ","], help="for numbers such as 1.234")
-    add = command.add_argument_group("observations").add_argument
-    add("--keys", "--camera", metavar="KEY[,KEY]", help="default: one camera, or else all vectors")
-    add("--size", metavar="N|HxW", help="frames shrink to the area of N x N; default: 64")
-    add("--stride", metavar="N", type=int, help="keep every Nth step; default: 1, up to 1199 steps")
-    add(
-        "--blank",
-        metavar="LEFT,TOP,WIDTH,HEIGHT",
-        action="append",
-        help="black out a region, in the source's pixels, such as a scoreboard; may be repeated",
-    )
-    add(
-        "--encoder",
-        metavar="MODEL",
-        help="learn from a frozen DINOv2's features: facebook/dinov2-small, or a folder",
-    )
-    add("--skip-broken", action="store_true", help="list unusable episodes and leave them out")
 
 
 def _training(command: ArgumentParser) -> None:
