@@ -10,7 +10,7 @@ from pathlib import Path
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
 from dsi.importing.names import in_number_order, listed, repeated
-from dsi.importing.readers import arrays, hdf5, videos
+from dsi.importing.readers import arrays, hdf5, tables, videos
 from dsi.importing.readers.lerobot import LeRobotDataset, is_lerobot
 from dsi.importing.readers.memory import stored_recordings
 from dsi.importing.readers.minari import is_minari, minari_recordings
@@ -18,7 +18,7 @@ from dsi.importing.recording import Recording, reading
 
 log = logging.getLogger(__name__)
 
-_KINDS = (videos.SUFFIXES, hdf5.SUFFIXES, arrays.SUFFIXES)
+_KINDS = (videos.SUFFIXES, hdf5.SUFFIXES, arrays.SUFFIXES, tables.SUFFIXES)
 """A folder is read for the first of these that it holds."""
 _OUTCOME_FILES = (".csv", ".tsv", ".json")
 _READABLE = (
@@ -35,12 +35,14 @@ def find_recordings(
         try:
             with reading(unit):
                 found = _recordings(unit, keys, open_files)
-                if not found:
+                if not found and (unit in sources or unit.suffix not in tables.SUFFIXES):
                     raise DsiError("holds no episodes")
         except DsiError as error:
             found = [Recording(unit.stem, unit, 0, list, problem=str(error))]
         folder = {"folder": _dataset_name(unit) if unit.is_dir() else unit.absolute().parent.name}
         recordings += [replace(each, tags={**folder, **each.tags}) for each in found]
+    if not recordings:
+        raise DsiError(f"{sources[0]}: holds tables of outcomes, but no recordings")
     return _named_apart(recordings)
 
 
@@ -98,6 +100,8 @@ def _recordings(unit: Path, keys: Sequence[str], open_files: ExitStack) -> list[
         return hdf5.hdf5_recordings(unit, keys)
     if suffix in videos.SUFFIXES:
         return [videos.video_recording(unit)]
+    if suffix in tables.SUFFIXES:
+        return tables.table_recordings(unit, keys)
     if suffix in _OUTCOME_FILES:
         raise DsiError("holds no observations; if it lists outcomes, give it as --outcomes")
     if suffix == ".parquet":

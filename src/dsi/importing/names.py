@@ -5,6 +5,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
+NAME_COLUMNS = (
+    *("episode", "episode_index", "episode_id", "demo"),
+    *("name", "file", "filename", "file_name", "video"),
+)
+"""The headings of a column that names episodes. The first is the documented one."""
+
 
 def listed(names: Iterable[object], shown: int = 10) -> str:
     every = list(map(str, names))

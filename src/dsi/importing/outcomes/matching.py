@@ -8,7 +8,8 @@ from dsi.errors import DsiError
 from dsi.importing.names import folded, last_number, listed
 from dsi.importing.readers import arrays, videos
 
-_SUFFIX = re.compile(f"({'|'.join(map(re.escape, videos.SUFFIXES + arrays.SUFFIXES))})$")
+_SUFFIXES = (*videos.SUFFIXES, *arrays.SUFFIXES, ".csv", ".tsv", ".parquet")
+_SUFFIX = re.compile(f"({'|'.join(map(re.escape, _SUFFIXES))})$")
 
 
 class NameIndex:

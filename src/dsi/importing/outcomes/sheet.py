@@ -36,7 +36,7 @@ class Sheet:
 
 def read_sheet(path: Path, is_header: Callable[[Sequence[str]], bool], expected: str) -> Sheet:
     """The header is the first line that `is_header` accepts; `expected` describes it."""
-    text = _text(path)
+    text = read_text(path)
     try:
         for skipped, line in enumerate(text.split("\n", _LINES_SEARCHED_FOR_HEADER)[:-1]):
             for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
@@ -51,12 +51,12 @@ def read_sheet(path: Path, is_header: Callable[[Sequence[str]], bool], expected:
     raise DsiError(f"{path}: found no header with {expected}; the file starts with {first!r}")
 
 
-def _text(path: Path) -> str:
+def read_text(path: Path) -> str:
     require_file(path)
     if path.suffix.lower() in _SPREADSHEETS:
         raise DsiError(f"{path}: is a workbook; save it as CSV")
     if path.stat().st_size > MAX_BYTES:
-        raise DsiError(f"{path}: is past the limit of {MAX_BYTES // 2**20} MiB for outcomes")
+        raise DsiError(f"{path}: is past the limit of {MAX_BYTES // 2**20} MiB for a table")
     text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
     return io.StringIO(text, newline=None).read() + "\n"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dsi.episodes.record import as_outcome
 from dsi.errors import DsiError
-from dsi.importing.names import column_key, folded, listed
+from dsi.importing.names import NAME_COLUMNS, column_key, folded, listed
 from dsi.importing.options import ImportOptions
 from dsi.importing.outcomes.label import Label
 from dsi.importing.outcomes.matching import NameIndex
@@ -17,18 +17,14 @@ from dsi.importing.recording import Recording, reading
 
 log = logging.getLogger(__name__)
 
-# The first of each is the documented name, and wins over the rest.
-_NAME_COLUMNS = (
-    *("episode", "episode_index", "episode_id", "demo"),
-    *("name", "file", "filename", "file_name", "video"),
-)
+# The first is the documented name, and wins over the rest.
 _OUTCOME_COLUMNS = ("outcome", "success", "is_success", "return", "reward", "result", "label")
 
 
 def labels_from_file(
     path: Path, recordings: Sequence[Recording], options: ImportOptions
 ) -> list[Label]:
-    names = [column_key(options.name_column)] if options.name_column else _NAME_COLUMNS
+    names = [column_key(options.name_column)] if options.name_column else NAME_COLUMNS
     outcomes = [column_key(options.outcome_column)] if options.outcome_column else _OUTCOME_COLUMNS
     sheet = _sheet(path, names, outcomes)
     with reading(path):
