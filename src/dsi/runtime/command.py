@@ -3,25 +3,24 @@
 import ctypes
 import logging
 import platform
-import signal
 import sys
 from collections.abc import Callable
 
 from dsi.errors import DsiError
+from dsi.runtime.interrupts import note_interrupts, stop_if_asked
 
 
 def run_command(command: Callable[[], None]) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("dsi").setLevel(logging.INFO)
-    # Exit through Python, so that scratch files and worker processes are cleaned up.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    note_interrupts()
     keep_freed_memory()
     try:
         command()
     except DsiError as error:
         sys.exit(f"error: {error}")
-    except KeyboardInterrupt:
-        sys.exit(128 + signal.SIGINT)
+    finally:
+        stop_if_asked()  # also outranks the failure of a worker that got the same signal
 
 
 def keep_freed_memory() -> None:

@@ -1,21 +1,31 @@
-"""Progress bars, on a terminal or in a log file."""
+"""Progress bars, on a terminal or in a log file. Each step of one is a safe point to stop at."""
 
 import sys
-from collections.abc import Iterable
-from typing import Any, NoReturn, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
 
 from tqdm import tqdm
+
+from dsi.runtime.interrupts import stop_if_asked
 
 Item = TypeVar("Item")
 
 
-def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterable[Item]:
-    return tqdm(items, label, total, **_timing())
+def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
+    for item in tqdm(items, label, total, **_timing()):
+        stop_if_asked()
+        yield item
 
 
-def counter(label: str, total: int, done: int = 0) -> "tqdm[NoReturn]":
+class _Counter(tqdm):  # type: ignore[type-arg]
+    def update(self, n: float | None = 1) -> bool | None:
+        stop_if_asked()
+        return super().update(n)
+
+
+def counter(label: str, total: int, done: int = 0) -> _Counter:
     """A bar that its caller updates."""
-    return tqdm(desc=label, total=total, initial=done, **_timing())
+    return _Counter(desc=label, total=total, initial=done, **_timing())
 
 
 def _timing() -> dict[str, Any]:

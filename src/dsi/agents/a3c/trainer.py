@@ -76,11 +76,11 @@ def train(
             run.games += [(run.steps, score) for score in finished]
             if finished:
                 bar.set_postfix(score=np.mean([game[1] for game in run.games[-30:]]), refresh=False)
-            bar.update(run.steps - bar.n)
             while pending and run.steps >= pending[0]:
                 shared.copy_to(network)
                 weights = network.state_dict()
                 run.snapshots[pending.pop(0)] = {name: weights[name].half() for name in weights}
+            bar.update(run.steps - bar.n)  # may stop the job, so it follows the snapshots
             if checkpoint.is_due():
                 save()
     log.info("%d steps at %.0f a second", run.steps, run.steps / run.seconds)
