@@ -76,7 +76,8 @@ def test_a_bad_episode_is_named_with_the_cause(fields, cause):
         (Episode(frames(2, side=7), "won"), "earlier ones have"),
         (Episode(frames(2), 1.0), "all class names or all numbers"),
         (Episode(frames(2), "won", "first"), "same name"),
-        (Episode(frames(2), "won", actions=[0.5]), "do not fit"),
+        (Episode(frames(2), "won", actions=[[1, 2]]), "actions have shape"),
+        (Episode(outcome="won", streams={"top": frames(2)}), r"has the streams \['top'\]"),
     ],
 )
 def test_a_failed_write_keeps_the_old_file(path, second, cause):

@@ -1,30 +1,42 @@
 """One episode, as every producer and consumer sees it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from dsi.episodes.streams import MAX_EPISODE_BYTES as MAX_EPISODE_BYTES
+from dsi.episodes.streams import MAX_STEPS as MAX_STEPS
+from dsi.episodes.streams import UNNAMED, as_numbers, observations_of, require_within_limits
+from dsi.episodes.streams import Array as Array
+from dsi.episodes.streams import as_observations as as_observations
 from dsi.errors import DsiError
 
-MAX_STEPS = 1_000_000
-MAX_EPISODE_BYTES = 4 * 2**30
 OPTIONAL_PER_STEP = ("source_frames", "source_times", "pictures")
 
-Array = NDArray[Any]
 Outcome = str | float
+
+# Python keeps the bytes of a file's name that are not UTF-8 as surrogates, which no file can hold.
+_STORABLE = {0xDC00 + byte: byte for byte in range(128, 256)} | {0: 0xFFFD}
+
+
+class _Checked(dict[str, Any]):
+    """Marks what `dataclasses.replace` carries over, which gives way to new observations."""
 
 
 @dataclass(frozen=True, eq=False)
 class Episode:
     """Observation t comes before action t; the last observation may have no action."""
 
-    observations: Array
-    """uint8 frames (steps, height, width[, channels]) or float vectors (steps, features)."""
+    observations: Array = None  # type: ignore[assignment]
+    """uint8 frames (steps, height, width[, channels]) or float vectors (steps, features).
+
+    With `streams` it may be left out: it is their first camera, or else all their vectors joined.
+    """
     outcome: Outcome | None = None
     """A class name or a return. True and False become "success" and "failure"."""
     name: str | None = None
@@ -41,6 +53,14 @@ class Episode:
     """The same in seconds."""
     pictures: Array | None = None
     """Frames for people to look at, where the observations are features of them."""
+    streams: Mapping[str, Array] = field(default_factory=dict)
+    """All that the detector reads, by name and in order. Each is frames or vectors."""
+    shown: Mapping[str, Array] = field(default_factory=dict)
+    """Streams for the page only."""
+    videos: Mapping[str, str] = field(default_factory=dict)
+    """By stream, the path of the video that it came from."""
+    signal_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By stream of vectors, a name for each signal. Unnamed observations are "observations"."""
 
     def __post_init__(self) -> None:
         try:
@@ -54,16 +74,16 @@ class Episode:
         return len(self.observations)
 
     def _checked_fields(self) -> dict[str, Any]:
-        observations = as_observations(self.observations)
-        steps = len(observations)
+        checked = self._checked_streams()
+        steps = len(checked["observations"])
         if self.seed is not None and not 0 <= self.seed < 2**63:
             raise DsiError(f"the seed must lie between 0 and 2**63 - 1, not {self.seed}")
-        checked = {
-            "observations": observations,
+        checked |= {
             "outcome": as_outcome(self.outcome),
-            "name": None if self.name is None else str(self.name),
+            "name": None if self.name is None else as_text(self.name),
             "truth": {key: _per_step(key, self.truth[key], {steps}) for key in self.truth},
-            "tags": {str(key): str(value) for key, value in self.tags.items()},
+            "tags": {as_text(key): as_text(value) for key, value in self.tags.items()},
+            "videos": {as_text(key): str(path) for key, path in self.videos.items()},
         }
         for name in ("actions", "rewards"):
             if getattr(self, name) is not None:
@@ -73,48 +93,70 @@ class Episode:
                 checked[name] = _per_step(name, getattr(self, name), {steps})
         return checked
 
-
-def as_observations(values: ArrayLike) -> Array:
-    """Frames as uint8 (steps, height, width, channels), or vectors as float32 (steps, features)."""
-    array = _as_numbers("observations", values)
-    if array.size == 0:
-        raise DsiError("there are no observations")
-    if array.ndim not in (2, 3, 4):
-        raise DsiError(
-            f"observations have shape {array.shape}; expected (steps, features)"
-            " or (steps, height, width[, channels])"
-        )
-    if len(array) > MAX_STEPS or array.nbytes > MAX_EPISODE_BYTES:
-        raise DsiError(
-            f"{len(array):,} steps in {array.nbytes / 2**30:.1f} GiB are past the limit of"
-            f" {MAX_STEPS:,} steps and {MAX_EPISODE_BYTES // 2**30} GiB"
-        )
-    if array.ndim == 2:
-        vectors = array.astype(np.float32, copy=False)
-        broken = np.flatnonzero(~np.isfinite(vectors).all(axis=1))
-        if len(broken):
-            raise DsiError(f"the observation at step {broken[0]} has a NaN or infinite value")
-        return vectors
-    if array.dtype != np.uint8:
-        raise DsiError(f"frames must be uint8 (0 to 255), not {array.dtype}")
-    frames = array[..., None] if array.ndim == 3 else array
-    if frames.shape[3] > 4 >= frames.shape[1]:
-        raise DsiError(f"frames have shape {frames.shape[1:]}; the channels must come last")
-    return frames
+    def _checked_streams(self) -> dict[str, Any]:
+        streams, shown = _as_streams(self.streams), _as_streams(self.shown)
+        _require_one_length(streams)
+        if self.observations is not None:
+            observations = as_observations(self.observations)
+            if streams and not _agree(observations, observations_of(streams)):
+                if not isinstance(self.streams, _Checked):
+                    raise DsiError("its observations differ from its streams; give only one")
+                streams = {}  # the observations were replaced
+        elif not streams:
+            raise DsiError("there are no observations")
+        if streams:
+            observations = observations_of(streams)
+        read = streams or {UNNAMED: observations}
+        if both := shown.keys() & read.keys():
+            raise DsiError(f"the stream {min(both)!r} is both read and only shown")
+        _require_one_length(read | shown)
+        return {
+            "observations": observations,
+            "streams": _Checked(streams),
+            "shown": shown,
+            "signal_names": _names_of(read | shown, self.signal_names),
+        }
 
 
-def _as_numbers(name: str, values: ArrayLike) -> Array:
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise DsiError(f"{name} differ in shape from step to step") from None
-    if array.dtype.kind not in "biuf" or array.ndim == 0:
-        raise DsiError(f"{name} must be an array of numbers")
-    return array
+def as_text(value: object) -> str:
+    """Text that any file can hold. Bytes of a file's name that are not UTF-8 count as Latin-1."""
+    return str(value).translate(_STORABLE)
+
+
+def _as_streams(given: Mapping[str, Array]) -> dict[str, Array]:
+    streams = {}
+    for name, values in given.items():
+        try:
+            streams[as_text(name)] = as_observations(values)
+        except DsiError as error:
+            raise DsiError(f"stream {name!r}: {error}") from None
+    return streams
+
+
+def _agree(given: Array, derived: Array) -> bool:
+    return given is derived or np.array_equal(given, derived.astype(given.dtype, copy=False))
+
+
+def _require_one_length(streams: Mapping[str, Array]) -> None:
+    lengths = {name: len(values) for name, values in streams.items()}
+    if len(set(lengths.values())) > 1:
+        raise DsiError(f"its streams differ in their numbers of steps: {lengths}")
+    size = sum(values.nbytes for values in streams.values())
+    require_within_limits(max(lengths.values(), default=0), size)
+
+
+def _names_of(streams: Mapping[str, Array], given: Mapping[str, Sequence[str]]) -> _Checked:
+    names = _Checked()
+    for key, signals in given.items():
+        if (key := as_text(key)) in streams and streams[key].shape[1:] == (len(signals),):
+            names[key] = list(map(as_text, signals))
+        elif signals and not isinstance(given, _Checked):
+            raise DsiError(f"{len(signals)} signal names fit no stream {key!r} of as many signals")
+    return names
 
 
 def _per_step(name: str, values: ArrayLike, allowed_lengths: set[int]) -> Array:
-    array = _as_numbers(name, values)
+    array = as_numbers(name, values)
     if len(array) not in allowed_lengths:
         raise DsiError(f"{name} has {len(array)} entries for {max(allowed_lengths)} observations")
     return array
@@ -126,7 +168,7 @@ def as_outcome(outcome: object) -> Outcome | None:
     if isinstance(outcome, bool | np.bool_):
         return "success" if outcome else "failure"
     if isinstance(outcome, str) and outcome:
-        return str(outcome)
+        return as_text(outcome)
     if isinstance(outcome, Real) and math.isfinite(outcome):
         return float(outcome)
     raise DsiError(f"the outcome must be a class name or a finite number, not {outcome!r}")

@@ -11,15 +11,18 @@ from typing import Any, Self
 import h5py
 import numpy as np
 
+from dsi.episodes.layout import ABSENT, VERSION, open_hdf5
+from dsi.episodes.layout import FORMAT as FORMAT
 from dsi.episodes.record import OPTIONAL_PER_STEP, Array, Episode, Outcome
+from dsi.episodes.streams import UNNAMED
 from dsi.errors import DsiError
 from dsi.runtime.files import require_file, require_version
-
-FORMAT = "dsi-episodes"
-VERSION = 1
-ABSENT = -1  # in place of a seed, or of a count of actions or rewards
+from dsi.runtime.interrupts import stop_if_asked
 
 _CHUNK_CACHE_BYTES = 128 * 2**20
+
+_Place = dict[str, Any]
+"""A stream's `dataset`, and the range of its `columns` if it shares that with others."""
 
 
 class EpisodeStore:
@@ -29,9 +32,9 @@ class EpisodeStore:
         self.path = Path(path)
         require_file(self.path)
         try:
-            self._file = h5py.File(
-                self.path, "r", locking=False, rdcc_nbytes=_CHUNK_CACHE_BYTES, rdcc_nslots=100_003
-            )
+            self._file = open_hdf5(self.path, rdcc_nbytes=_CHUNK_CACHE_BYTES, rdcc_nslots=100_003)
+        except PermissionError:
+            raise DsiError(f"{path}: may not be read") from None
         except OSError:
             raise DsiError(f"{path}: not a dsi episode file, or a truncated one") from None
         try:
@@ -57,8 +60,8 @@ class EpisodeStore:
             label or (None if np.isnan(value) else float(value))
             for label, value in zip(index["label"].asstr()[:], index["return"][:], strict=True)
         ]
-        tags = index["tags"].asstr()[:] if "tags" in index else ["{}"] * len(self.names)
-        self.tags: list[dict[str, str]] = list(map(json.loads, tags))
+        self.tags: list[dict[str, str]] = self._json_column("tags")
+        self._videos: list[dict[str, str]] = self._json_column("videos")
         self._seeds = index["seed"][:]
         self._counts = {name: index[name][:] for name in ("length", "actions", "rewards")}
         self._ends = {name: counts.clip(0).cumsum() for name, counts in self._counts.items()}
@@ -67,8 +70,35 @@ class EpisodeStore:
         self._truth = dict(self._file.get("truth", {}))
         self._optional = {key: self._file[key] for key in OPTIONAL_PER_STEP if key in self._file}
         self.observation_shape: tuple[int, ...] = self._observations.shape[1:]
-        if self.lengths.sum() != len(self._observations):
+        self._read_streams()
+        if any(self.lengths.sum() != len(data) for data in self._data.values()):
             raise ValueError("its index and its observations disagree")
+
+    def _json_column(self, name: str) -> list[dict[str, str]]:
+        index = self._file["episodes"]
+        rows = index[name].asstr()[:] if name in index else ["{}"] * len(self.names)
+        return list(map(json.loads, rows))
+
+    def _read_streams(self) -> None:
+        attributes = self._file.attrs
+        named = json.loads(attributes.get("streams", "{}"))
+        self._is_named = bool(named)
+        self._streams: dict[str, _Place] = named or {UNNAMED: {"dataset": "observations"}}
+        self._shown: dict[str, _Place] = json.loads(attributes.get("shown", "{}"))
+        self._data = {"observations": self._observations}
+        for place in [*self._streams.values(), *self._shown.values()]:
+            self._data.setdefault(place["dataset"], self._file[place["dataset"]])
+        self.stream_shapes = {name: self._shape(place) for name, place in self._streams.items()}
+        self.shown_shapes = {name: self._shape(place) for name, place in self._shown.items()}
+        self.signal_names: dict[str, list[str]] = json.loads(attributes.get("signal_names", "{}"))
+        of_version_1 = self.provenance.get("signals") if attributes["version"] == 1 else None
+        if isinstance(of_version_1, list) and (len(of_version_1),) == self.observation_shape:
+            self.signal_names = {UNNAMED: of_version_1}
+
+    def _shape(self, place: _Place) -> tuple[int, ...]:
+        if "columns" in place:
+            return (len(range(*place["columns"])),)
+        return tuple(self._data[place["dataset"]].shape[1:])
 
     def __len__(self) -> int:
         return len(self.names)
@@ -84,10 +114,16 @@ class EpisodeStore:
             if self._counts[key][index] != ABSENT
         }
         optional |= {key: self._read(data, "length", index) for key, data in self._optional.items()}
+        if self._is_named:
+            optional["streams"] = self.streams(index)
+        else:
+            optional["observations"] = self.observations(index)
         return Episode(
-            self.observations(index),
-            self.outcomes[index],
-            name,
+            outcome=self.outcomes[index],
+            name=name,
+            shown=self.shown(index),
+            videos=self.videos(index),
+            signal_names=self.signal_names,
             seed=None if seed == ABSENT else seed,
             truth=self.truth(index),
             tags=self.tags[index],
@@ -96,6 +132,30 @@ class EpisodeStore:
 
     def observations(self, index: int, start: int = 0, stop: int | None = None) -> Array:
         return self._read(self._observations, "length", index, start, stop)
+
+    def streams(self, index: int, start: int = 0, stop: int | None = None) -> dict[str, Array]:
+        """All that the detector reads of episode `index`, by name, from step `start` to `stop`."""
+        return self._read_places(self._streams, index, start, stop)
+
+    def shown(self, index: int, start: int = 0, stop: int | None = None) -> dict[str, Array]:
+        """The same of the streams that are kept for the page only."""
+        return self._read_places(self._shown, index, start, stop)
+
+    def videos(self, index: int) -> dict[str, str]:
+        """By stream, the path of the video that episode `index` came from."""
+        return dict(self._videos[index])
+
+    def _read_places(
+        self, places: dict[str, _Place], index: int, start: int, stop: int | None
+    ) -> dict[str, Array]:
+        keys = {place["dataset"] for place in places.values()}
+        read = {key: self._read(self._data[key], "length", index, start, stop) for key in keys}
+        return {
+            name: np.ascontiguousarray(
+                read[place["dataset"]][:, slice(*place.get("columns", [None]))]
+            )
+            for name, place in places.items()
+        }
 
     def truth(self, index: int) -> dict[str, Array]:
         return {name: self._read(data, "length", index) for name, data in self._truth.items()}
@@ -114,6 +174,7 @@ class EpisodeStore:
         part.names = [self.names[index] for index in indices]
         part.outcomes = [self.outcomes[index] for index in indices]
         part.tags = [self.tags[index] for index in indices]
+        part._videos = [self._videos[index] for index in indices]
         part.lengths, part._seeds = self.lengths[indices], self._seeds[indices]
         part._counts = {name: counts[indices] for name, counts in self._counts.items()}
         part._ends = {name: ends[indices] for name, ends in self._ends.items()}
@@ -123,6 +184,7 @@ class EpisodeStore:
     def _read(
         self, data: h5py.Dataset, counted: str, index: int, start: int = 0, stop: int | None = None
     ) -> Array:
+        stop_if_asked()
         end = self._ends[counted][index]
         rows = range(end - self._counts[counted][index], end)[start:stop]
         try:

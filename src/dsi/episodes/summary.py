@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dsi.episodes.store import EpisodeStore
+from dsi.episodes.streams import UNNAMED
 
 
 def summary(episodes: EpisodeStore) -> dict[str, Any]:
@@ -19,6 +20,8 @@ def summary(episodes: EpisodeStore) -> dict[str, Any]:
         "episodes": len(episodes),
         "steps": int(episodes.lengths.sum()),
         "observation_shape": list(episodes.observation_shape),
+        "streams": {name: list(shape) for name, shape in episodes.stream_shapes.items()},
+        "shown": {name: list(shape) for name, shape in episodes.shown_shapes.items()},
         "lengths": _range(episodes.lengths),
         "outcomes": outcomes,
         "tags": sorted({key for tags in episodes.tags for key in tags}),
@@ -27,19 +30,38 @@ def summary(episodes: EpisodeStore) -> dict[str, Any]:
 
 
 def in_words(facts: dict[str, Any]) -> str:
-    lengths, outcomes, shape = facts["lengths"], facts["outcomes"], facts["observation_shape"]
+    lengths, outcomes = facts["lengths"], facts["outcomes"]
     parts = [f"{count} {name}" for name, count in outcomes.get("counts", {}).items()]
     if outcomes["kind"] == "returns":
-        parts.append("returns from {min:g} to {max:g}, median {median:g}".format(**outcomes))
+        parts.append("returns from {} to {}, median {}".format(*_told_apart(outcomes)))
     if outcomes["missing"]:
         parts.append(f"{outcomes['missing']} without one")
-    kind = "frames" if len(shape) == 3 else "vectors"
-    return (
-        f"episodes: {facts['episodes']}\n"
-        f"steps: {facts['steps']} ({lengths['min']} to {lengths['max']} an episode)\n"
-        f"observations: {kind} of {'x'.join(map(str, shape))}\n"
-        f"outcomes: {', '.join(parts)}"
-    )
+    streams = [f"observations: {_kind(facts['observation_shape'])}"]
+    if list(facts["streams"]) != [UNNAMED]:
+        streams.append(f"streams: {_listed(facts['streams'])}")
+    if facts["shown"]:
+        streams.append(f"for the page only: {_listed(facts['shown'])}")
+    lines = [
+        f"episodes: {facts['episodes']}",
+        f"steps: {facts['steps']} ({lengths['min']} to {lengths['max']} an episode)",
+        *streams,
+        f"outcomes: {', '.join(parts)}",
+    ]
+    return "\n".join(lines)
+
+
+def _kind(shape: list[int]) -> str:
+    return f"{'frames' if len(shape) == 3 else 'vectors'} of {'x'.join(map(str, shape))}"
+
+
+def _listed(shapes: dict[str, list[int]]) -> str:
+    return ", ".join(f"{name} ({_kind(shape)})" for name, shape in shapes.items())
+
+
+def _told_apart(returns: dict[str, Any]) -> list[str]:
+    """Six digits would hide the differences between returns with a large offset."""
+    digits = 6 if returns["max"] - returns["min"] > 1e-3 * abs(returns["max"]) else 15
+    return [f"{returns[key]:.{digits}g}" for key in ("min", "max", "median")]
 
 
 def _range(values: np.ndarray) -> dict[str, float]:

@@ -4,8 +4,8 @@ import hashlib
 import io
 import json
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,12 @@ from typing import Any
 import h5py
 import numpy as np
 
+from dsi.episodes.layout import ABSENT, FORMAT, VERSION
 from dsi.episodes.record import OPTIONAL_PER_STEP, Array, Episode
-from dsi.episodes.store import ABSENT, FORMAT, VERSION
+from dsi.episodes.streams import main_streams
 from dsi.errors import DsiError
 from dsi.runtime.files import atomic_output
+from dsi.runtime.interrupts import interrupts_held, stop_if_asked
 
 _CHUNK_BYTES = 2**17
 
@@ -45,8 +47,10 @@ def episode_writer(
 
         def add(episode: Episode) -> None:
             name = episode.name or str(len(writer.index))
+            stop_if_asked()
             try:
-                writer.add(name, episode)
+                with interrupts_held():
+                    writer.add(name, episode)
             except DsiError as error:
                 raise DsiError(f"{path}: episode {name!r}: {error}") from None
             disk.check()
@@ -54,9 +58,8 @@ def episode_writer(
         yield add
         if not writer.index:
             raise DsiError(f"{path}: there are no episodes to write")
-        file.attrs.update(format=FORMAT, version=VERSION)
-        file.attrs["provenance"] = json.dumps(dict(provenance), default=str)
-        writer.finish()
+        with interrupts_held():
+            writer.finish(provenance)
 
 
 class _Disk(io.FileIO):
@@ -90,12 +93,13 @@ class _Disk(io.FileIO):
 
 @contextmanager
 def _new_hdf5_file(path: Path) -> Iterator[tuple[h5py.File, _Disk]]:
-    with atomic_output(path) as scratch, _Disk(scratch, "w+") as disk:
-        try:
-            with h5py.File(disk, "w") as file:
-                yield file, disk
-        finally:
-            disk.check()
+    """HDF5 calls back into `_Disk`, so the file may be used only with interrupts held."""
+    with atomic_output(path) as scratch, _Disk(scratch, "w+") as disk, ExitStack() as cleanup:
+        cleanup.callback(disk.check)
+        with interrupts_held():
+            file = h5py.File(disk, "w")
+            cleanup.callback(interrupts_held()(file.close))
+        yield file, disk
 
 
 class _Writer:
@@ -105,6 +109,8 @@ class _Writer:
         self.datasets: dict[str, h5py.Dataset] = {}
         self.outcome_types: set[type] = set()
         self.extra_names: list[str] = []
+        self.places: dict[str, dict[str, dict[str, Any]]] = {}
+        self.signal_names: dict[str, Sequence[str]] = {}
         self.digest = hashlib.sha256()
 
     def add(self, name: str, episode: Episode) -> None:
@@ -114,6 +120,7 @@ class _Writer:
             if (values := getattr(episode, key)) is not None
         }
         self._check_against_earlier(name, episode, sorted(extras))
+        others = self._place_streams(episode)
         outcome = episode.outcome
         row = {
             "name": name,
@@ -122,17 +129,47 @@ class _Writer:
             "return": outcome if isinstance(outcome, float) else math.nan,
             "seed": ABSENT if episode.seed is None else int(episode.seed),
             "tags": json.dumps(episode.tags),
+            "videos": json.dumps(episode.videos),
         }
         self._append("observations", episode.observations)
         for key, values in (("actions", episode.actions), ("rewards", episode.rewards)):
             row[key] = ABSENT if values is None else len(values)
             if values is not None:
                 self._append(key, values)
-        for key, values in extras.items():
+        for key, values in (extras | others).items():
             self._append(key, values)
         self.index[name] = row
         self.digest.update(repr((episode.observations.shape, outcome)).encode())
         self.digest.update(np.ascontiguousarray(episode.observations).data)
+        if episode.streams:
+            self.digest.update(repr(self.places["streams"]).encode())
+        for key, values in others.items():
+            if key.startswith("streams/"):
+                self.digest.update(repr(values.shape).encode())
+                self.digest.update(np.ascontiguousarray(values).data)
+
+    def _place_streams(self, episode: Episode) -> dict[str, Array]:
+        """Returns by dataset the streams that `observations` does not hold already."""
+        places: dict[str, dict[str, dict[str, Any]]] = {"streams": {}, "shown": {}}
+        others, main, column = {}, main_streams(episode.streams), 0
+        for group, streams in (("streams", episode.streams), ("shown", episode.shown)):
+            for number, (name, values) in enumerate(streams.items()):
+                place: dict[str, Any] = {"dataset": "observations"}
+                if name not in main:
+                    # By number, since a stream's name may hold a slash.
+                    place["dataset"] = f"{group}/{number}"
+                    others[place["dataset"]] = values
+                elif len(main) > 1:
+                    place["columns"] = [column, column := column + values.shape[1]]
+                places[group][name] = place
+        self.places = self.places or places
+        for group, earlier in self.places.items():
+            if list(places[group]) != list(earlier):
+                names = f"{list(places[group])}, but earlier ones have {list(earlier)}"
+                raise DsiError(f"has the {'shown ' * (group == 'shown')}streams {names}")
+        if places != self.places:
+            raise DsiError(f"its streams {list(episode.streams)} differ in shape from earlier ones")
+        return others
 
     def _check_against_earlier(self, name: str, episode: Episode, extras: list[str]) -> None:
         if name in self.index:
@@ -144,21 +181,44 @@ class _Writer:
             self.extra_names = extras
         if extras != self.extra_names:
             raise DsiError(f"has {extras}, but earlier ones have {self.extra_names}")
+        for stream, names in episode.signal_names.items():
+            if names != (earlier := self.signal_names.setdefault(stream, names)):
+                raise DsiError(f"has the signals {names}, but earlier ones have {earlier}")
 
     def _append(self, key: str, values: Array) -> None:
-        if key not in self.datasets:
-            self.datasets[key] = self._create(key, values)
-        data = self.datasets[key]
+        data = self.datasets.get(key)
+        if data is None or len(data) == 0:  # no rows say nothing of their shape or type
+            self.file.pop(key, None)
+            data = self.datasets[key] = self._create(key, values)
         if len(values) == 0:
             return
         rows, shape = len(data), data.shape[1:]
         if values.shape[1:] != shape:
-            raise DsiError(f"{key} have shape {values.shape[1:]}, but earlier ones have {shape}")
-        stored = values.astype(data.dtype, copy=False)
+            raise DsiError(
+                f"{self._label(key)} have shape {values.shape[1:]}, but earlier ones have {shape}"
+            )
+        with np.errstate(invalid="ignore", over="ignore"):
+            stored = values.astype(data.dtype, copy=False)
         if stored is not values and not np.array_equal(stored, values, equal_nan=True):
-            raise DsiError(f"{key} of type {values.dtype} do not fit the earlier {data.dtype}")
+            data = self._widened(key, np.result_type(data.dtype, values.dtype))
         data.resize((rows + len(values), *shape))
         data[rows:] = values
+
+    def _label(self, key: str) -> str:
+        for places in self.places.values():
+            for name, place in places.items():
+                if place == {"dataset": key}:
+                    return f"the steps of {name!r}"
+        return key
+
+    def _widened(self, key: str, dtype: np.dtype[Any]) -> h5py.Dataset:
+        narrow = self.datasets[key]
+        del self.file[key]  # its rows last until it is closed
+        wide = self.datasets[key] = self._create(key, np.empty((0, *narrow.shape[1:]), dtype))
+        wide.resize(narrow.shape)
+        for chunk in narrow.iter_chunks():
+            wide[chunk] = narrow[chunk].astype(dtype)
+        return wide
 
     def _create(self, key: str, values: Array) -> h5py.Dataset:
         shape = values.shape[1:]
@@ -175,10 +235,14 @@ class _Writer:
             compression=1 if self.compress else None,
         )
 
-    def finish(self) -> None:
+    def finish(self, provenance: Mapping[str, Any]) -> None:
+        described = {"provenance": dict(provenance), "signal_names": self.signal_names}
+        self.file.attrs.update(format=FORMAT, version=VERSION)
+        for key, value in (described | self.places).items():
+            self.file.attrs[key] = json.dumps(value, default=str)
         rows = list(self.index.values())
         for column in rows[0]:
-            dtype = h5py.string_dtype() if column in ("name", "label", "tags") else None
+            dtype = h5py.string_dtype() if isinstance(rows[0][column], str) else None
             values = [row[column] for row in rows]
             self.file.create_dataset(f"episodes/{column}", data=values, dtype=dtype)
         self.file.attrs["digest"] = self.digest.hexdigest()
