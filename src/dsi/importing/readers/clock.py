@@ -74,4 +74,4 @@ def _from_text(cells: list[str], lines: Array) -> Array:
         hour, minute, second, half = found.groups("0")
         hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half.lower() == "pm")
         clocks.append(3600 * hours + 60 * int(minute) + float(second.replace(",", ".")))
-    return np.unwrap(np.array(clocks) - clocks[0], period=_DAY)
+    return np.asarray(np.unwrap(np.array(clocks) - clocks[0], period=_DAY))
