@@ -9,6 +9,7 @@ import os
 import pkgutil
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from types import UnionType
 from typing import Any, get_args, get_origin
@@ -17,6 +18,7 @@ from pydantic import ValidationError, validate_call
 
 import dsi.jobs
 from dsi.runtime.command import run_command
+from dsi.runtime.files import locked_output
 from dsi.runtime.provenance import recorded, write_trace
 from dsi.settings import Settings, describe_invalid
 
@@ -54,7 +56,10 @@ def _run(name: str, job: Callable[..., None], options: dict[str, Any]) -> None:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     reads, trace = options.pop("reads", []), options.pop("trace", None)
     writes = [path for path in options.pop("writes", []) if path != trace]
-    with recorded(name, options, reads, writes):
+    # From the start, since two runs would also share what they resume from.
+    locked = options.get("output") or options.get("curve")
+    lock = locked_output(Path(locked)) if isinstance(locked, str) else nullcontext()
+    with lock, recorded(name, options, reads, writes):
         validate_call(job)(**options)
     if trace:
         write_trace(trace, writes)

@@ -50,4 +50,10 @@ class Checkpoint:
                 atomic_output(self.path) as scratch,
                 scratch.open("wb") as file,
             ):
-                torch.save({"fingerprint": self.fingerprint, "state": state}, file)
+                try:
+                    torch.save({"fingerprint": self.fingerprint, "state": state}, file)
+                except RuntimeError as error:
+                    # After a failed write, torch raises an error of its own as it closes the file.
+                    if isinstance(error.__context__, OSError):
+                        raise error.__context__ from None
+                    raise
