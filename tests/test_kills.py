@@ -4,6 +4,7 @@ import json
 import os
 import re
 import resource
+import shutil
 import subprocess
 import sys
 import time
@@ -11,11 +12,13 @@ from signal import SIGKILL, SIGTERM
 
 import numpy as np
 import pytest
+import torch
 from programs import ROOT
 from safetensors.numpy import load_file
 
 import dsi
 from dsi.episodes.collection import collect
+from dsi.runtime.checkpoints import Checkpoint
 
 POLICY = ROOT / "workflow/resources/pong/seed1.safetensors"
 COLLECT = ["gridworld_collect", "--task", "gridworld-s", "--split", "train", "--seed", 0]
@@ -127,7 +130,7 @@ def test_a_collection_plays_only_what_it_has_not_kept(tmp_path, monkeypatch, ide
 @pytest.mark.parametrize("job", ["collect", "fit"])
 def test_a_full_disk_gives_a_message_and_no_output(planted_file, tmp_path, job):
     arguments = [*FIT, "--episodes", planted_file] if job == "fit" else [*COLLECT, "--count", 100]
-    (tmp_path / "out").write_text("earlier result")
+    earlier = shutil.copy(planted_file, tmp_path / "out").read_bytes()
 
     def little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
@@ -137,5 +140,18 @@ def test_a_full_disk_gives_a_message_and_no_output(planted_file, tmp_path, job):
     assert process.returncode == 1
     assert re.search(r"error: out\S*: could not be written", log)
     assert "Traceback" not in log
-    assert (tmp_path / "out").read_text() == "earlier result"
+    assert (tmp_path / "out").read_bytes() == earlier
     assert not list(tmp_path.rglob("*.partial*"))
+
+
+def test_a_full_disk_at_a_checkpoint_gives_a_message_and_keeps_the_last_one(tmp_path):
+    checkpoint = Checkpoint(tmp_path / "model.resume", "same")
+    checkpoint.save({"step": 1})
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, limits[1]))
+    try:
+        with pytest.raises(dsi.DsiError, match=r"model\.resume: could not be written .*too large"):
+            checkpoint.save({"step": 2, "weights": torch.zeros(2**20)})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert checkpoint.load() == {"step": 1}

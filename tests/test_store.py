@@ -1,3 +1,4 @@
+import os
 import tracemalloc
 
 import h5py
@@ -81,11 +82,40 @@ def test_a_bad_episode_is_named_with_the_cause(fields, cause):
     ],
 )
 def test_a_failed_write_keeps_the_old_file(path, second, cause):
-    path.write_text("old")
+    write_episodes(path, [Episode(frames(1))])
+    old = path.read_bytes()
     with pytest.raises(DsiError, match=f"my episodes.h5.*{cause}"):
         write_episodes(path, [Episode(frames(2), "won", "first", actions=[1]), second])
-    assert path.read_text() == "old"
+    assert path.read_bytes() == old
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_whole_actions_give_way_to_fractions(path):
+    write_episodes(path, [Episode([[0]], actions=each) for each in ([], [3], [0.5])])
+    with EpisodeStore(path) as store:
+        assert [each.actions.tolist() for each in store] == [[], [3], [0.5]]
+
+
+def test_names_that_are_not_utf_8_are_stored(path):
+    name = os.fsdecode("café".encode("latin-1"))
+    write_episodes(path, [Episode([[0]], name, name, tags={name: name}, videos={"top": name})])
+    with EpisodeStore(path) as store:
+        assert (store.names, store.outcomes, store.tags) == (["café"], ["café"], [{"café": "café"}])
+        assert store.videos(0) == {"top": name}  # a path must still lead to its file
+
+
+@pytest.mark.parametrize("mode", ["r", "r+"])
+def test_a_file_that_h5py_has_open_is_read(path, mode):
+    write_episodes(path, [Episode([[4]])])
+    with h5py.File(path, mode) as file:
+        with EpisodeStore(path) as store:
+            assert store.observations(0).tolist() == [[4]]
+        assert file["observations"][0] == 4
+
+
+def save_array(path):
+    with path.open("wb") as file:
+        np.save(file, frames(2))
 
 
 def truncate(path):
@@ -99,6 +129,23 @@ def make_foreign(path):
 def make_newer(path):
     with h5py.File(path, "r+") as file:
         file.attrs["version"] = 99
+
+
+@pytest.mark.parametrize("make", [save_array, make_foreign, lambda path: path.write_text("notes")])
+def test_no_other_file_is_replaced_and_no_time_is_spent_first(path, make):
+    make(path)
+    before, episodes = path.read_bytes(), iter([Episode(frames(1))])
+    with pytest.raises(DsiError, match=r"my episodes\.h5: exists and is not a dsi episode file"):
+        write_episodes(path, episodes)
+    assert (path.read_bytes(), len(list(episodes))) == (before, 1)
+
+
+def test_an_empty_file_and_an_episode_file_are_replaced(path):
+    path.touch()
+    for name in "ab":
+        write_episodes(path, [Episode(frames(1), name=name)])
+    with EpisodeStore(path) as store:
+        assert store.names == ["b"]
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from dsi.episodes.layout import require_replaceable
 from dsi.episodes.record import Episode
 from dsi.episodes.store import episodes_in
 from dsi.episodes.writer import write_episodes
+from dsi.runtime.files import locked_output
 from dsi.runtime.progress import counter
 from dsi.runtime.save_timer import SaveTimer
 
@@ -23,6 +25,14 @@ def collect(
     path: Path, games: Sequence[int], play: Play, provenance: Mapping[str, Any], identity: str
 ) -> None:
     """`identity` names whatever else decides the episodes, such as the policy's weights."""
+    with locked_output(path):
+        require_replaceable(path)
+        _collect(path, games, play, provenance, identity)
+
+
+def _collect(
+    path: Path, games: Sequence[int], play: Play, provenance: Mapping[str, Any], identity: str
+) -> None:
     fingerprint = hashlib.sha256(repr([list(games), provenance, identity]).encode()).hexdigest()
     parts = _Parts(path.with_name(f"{path.name}.resume"), fingerprint[:16])
     done = parts.games_kept()

@@ -3,6 +3,8 @@
 import copy
 import hashlib
 import json
+import logging
+import tempfile
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
@@ -11,13 +13,16 @@ from typing import Any, Self
 import h5py
 import numpy as np
 
+from dsi.episodes.journal import is_journal, write_as_hdf5
 from dsi.episodes.layout import ABSENT, VERSION, open_hdf5
 from dsi.episodes.layout import FORMAT as FORMAT
 from dsi.episodes.record import OPTIONAL_PER_STEP, Array, Episode, Outcome
 from dsi.episodes.streams import UNNAMED
 from dsi.errors import DsiError
-from dsi.runtime.files import require_file, require_version
+from dsi.runtime.files import require_file, require_version, writing
 from dsi.runtime.interrupts import stop_if_asked
+
+log = logging.getLogger(__name__)
 
 _CHUNK_CACHE_BYTES = 128 * 2**20
 
@@ -32,7 +37,7 @@ class EpisodeStore:
         self.path = Path(path)
         require_file(self.path)
         try:
-            self._file = open_hdf5(self.path, rdcc_nbytes=_CHUNK_CACHE_BYTES, rdcc_nslots=100_003)
+            self._file = self._open()
         except PermissionError:
             raise DsiError(f"{path}: may not be read") from None
         except OSError:
@@ -45,6 +50,19 @@ class EpisodeStore:
         except DsiError:
             self.close()
             raise
+
+    def _open(self) -> h5py.File:
+        cache = {"rdcc_nbytes": _CHUNK_CACHE_BYTES, "rdcc_nslots": 100_003}
+        with self.path.open("rb") as file:
+            if not is_journal(file):
+                return open_hdf5(self.path, **cache)
+            with open_hdf5(self.path) as header:
+                require_version(self.path, int(header.attrs["version"]), VERSION)
+            log.warning("warning: %s: was not closed; its finished episodes are read", self.path)
+            # The copy loses its name at once, and lasts until the store is closed.
+            with tempfile.NamedTemporaryFile() as whole, writing(Path(whole.name)):
+                write_as_hdf5(self.path, file, Path(whole.name))
+                return open_hdf5(Path(whole.name), **cache)
 
     def _read_index(self) -> None:
         attributes = self._file.attrs

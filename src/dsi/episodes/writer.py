@@ -13,7 +13,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from dsi.episodes.layout import ABSENT, FORMAT, VERSION
+from dsi.episodes.layout import ABSENT, FORMAT, VERSION, require_replaceable
 from dsi.episodes.record import OPTIONAL_PER_STEP, Array, Episode
 from dsi.episodes.streams import main_streams
 from dsi.errors import DsiError
@@ -30,19 +30,34 @@ def write_episodes(
 ) -> None:
     """Store `episodes`, with a note of how they were made. A failure leaves `path` untouched.
 
-    An episode without a name is named by its position.
+    An episode without a name is named by its position. An existing file is replaced only if it is
+    an episode file.
     """
-    with episode_writer(Path(path), provenance or {}) as add:
+    with episode_writer(Path(path), provenance or {}, over_recording=True) as add:
         for episode in episodes:
             add(episode)
 
 
 @contextmanager
 def episode_writer(
-    path: Path, provenance: Mapping[str, Any], compress: bool = True
+    path: Path, provenance: Mapping[str, Any], compress: bool = True, over_recording: bool = False
 ) -> Iterator[Callable[[Episode], None]]:
-    """Yield a function that adds one episode. `provenance` is read when the block ends."""
-    with _new_hdf5_file(path) as (file, disk):
+    """Yield a function that adds one episode. `provenance` is read when the block ends.
+
+    `over_recording` lets it replace a file of `RecordEpisodes`.
+    """
+    with atomic_output(path) as scratch:
+        require_replaceable(path, over_recording)
+        with hdf5_writer(path, scratch, provenance, compress) as add:
+            yield add
+
+
+@contextmanager
+def hdf5_writer(
+    path: Path, scratch: Path, provenance: Mapping[str, Any], compress: bool
+) -> Iterator[Callable[[Episode], None]]:
+    """The same straight into `scratch`. Messages name `path`."""
+    with _new_hdf5_file(scratch) as (file, disk):
         writer = _Writer(file, compress)
 
         def add(episode: Episode) -> None:
@@ -94,7 +109,7 @@ class _Disk(io.FileIO):
 @contextmanager
 def _new_hdf5_file(path: Path) -> Iterator[tuple[h5py.File, _Disk]]:
     """HDF5 calls back into `_Disk`, so the file may be used only with interrupts held."""
-    with atomic_output(path) as scratch, _Disk(scratch, "w+") as disk, ExitStack() as cleanup:
+    with _Disk(path, "w+") as disk, ExitStack() as cleanup:
         cleanup.callback(disk.check)
         with interrupts_held():
             file = h5py.File(disk, "w")
