@@ -35,7 +35,10 @@ def test_one_numpy_file_an_episode(tmp_path):
         ({"episode_starts": np.arange(7) % 4 == 0, "rewards": np.arange(7)}, [6, 15]),
         ({"episode_ends": [4, 7], "episode_returns": [1.5, 2]}, [1.5, 2]),
         ({"episode_lengths": [4, 3], "outcomes": ["a", "b"]}, ["a", "b"]),
-        ({"terminals": np.arange(7) == 3, "timeouts": np.zeros(7), "rewards": np.ones(7)}, [4, 3]),
+        (
+            {"terminals": np.arange(7) == 3, "timeouts": np.arange(7) == 6, "rewards": np.ones(7)},
+            [4, 3],
+        ),
         ({"indices": [3], "rews": np.arange(5)}, [3, 7]),
     ],
 )

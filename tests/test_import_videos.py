@@ -21,12 +21,12 @@ def test_a_step_maps_back_to_its_frame_and_time(tmp_path, suffix):
     assert episode.source_times == pytest.approx([0, 0.15, 0.3, 0.45])
 
 
-def test_a_gif_with_merged_frames_keeps_their_times(tmp_path):
+def test_a_gifs_merged_frames_are_restored(tmp_path):
     first, *rest = map(Image.fromarray, grey_ramp(4)[[0, 1, 1, 1, 2, 3, 3]])
     first.save(tmp_path / "a.gif", save_all=True, append_images=rest, duration=50)
     episode = imported(tmp_path, tmp_path)["a"]
-    assert frame_numbers(episode.observations) == [0, 1, 2, 3]
-    assert episode.source_times == pytest.approx([0, 0.05, 0.2, 0.25])
+    assert frame_numbers(episode.observations) == [0, 1, 1, 1, 2, 3, 3]
+    assert episode.source_times == pytest.approx(0.05 * np.arange(7))
 
 
 @pytest.mark.parametrize(("size", "shape"), [(None, (32, 128)), (16, (8, 32)), ("10x7", (10, 7))])
@@ -66,13 +66,14 @@ def test_every_unusable_video_is_named_and_skipped_only_on_request(tmp_path):
     (folder / "empty.mp4").touch()
     (folder / "list.mp4").write_text("ffconcat version 1.0\nfile a.mp4\n")
     (folder / "._a.mp4").write_text("a Mac's sidecar")
-    (tmp_path / "e.h5").write_text("earlier")
+    dsi.write_episodes(tmp_path / "e.h5", [dsi.Episode(np.zeros((2, 1)))])
+    earlier = (tmp_path / "e.h5").read_bytes()
     causes = "empty.mp4: the video is empty", "list.mp4: not a video", "wide.mp4: its steps have"
 
     refused = run("dsi", "import", "videos", "-o", "e.h5", cwd=tmp_path)
     assert refused.returncode == 1
     assert all(cause in refused.stderr for cause in causes)
-    assert (tmp_path / "e.h5").read_text() == "earlier"
+    assert (tmp_path / "e.h5").read_bytes() == earlier
 
     skipped = run("dsi", "import", "videos", "-o", "e.h5", "--skip-broken", cwd=tmp_path)
     assert all(cause in skipped.stderr for cause in causes)

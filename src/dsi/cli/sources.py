@@ -10,16 +10,29 @@ def add_sources(command: ArgumentParser) -> None:
         metavar="SOURCE",
         type=Path,
         nargs="+",
-        help="videos, .npy or .npz files, or a folder of them; a Minari or LeRobot dataset;"
-        " robomimic or Isaac Lab HDF5; an episode file",
+        help="videos, folders of frames, tables, .npy or .npz files, or a folder of them; a Minari,"
+        " LeRobot or diffusion policy dataset; HDF5 of robomimic, Isaac Lab, ManiSkill, ALOHA or"
+        " D4RL; an episode file",
     )
     add = command.add_argument_group("outcomes").add_argument
-    add("--outcomes", metavar="FILE", type=Path, help="a CSV of episode,outcome, or a monitor.csv")
+    add(
+        "--outcomes",
+        metavar="FILE",
+        type=Path,
+        help="a CSV of episode,outcome, a monitor.csv or an eval_info.json",
+    )
     add("--name-column", metavar="COLUMN", help="in place of `episode`")
     add("--outcome-column", metavar="COLUMN", help="of that file or of the dataset, or `folder`")
     add("--decimal", metavar="MARK", choices=[".", ","], help="for numbers such as 1.234")
     add = command.add_argument_group("observations").add_argument
-    add("--keys", "--camera", metavar="KEY[,KEY]", help="default: one camera, or else all vectors")
+    add(
+        "--keys",
+        "--camera",
+        metavar="KEY[,KEY]",
+        help="the streams to learn from: keys, columns, folders or words in the files' names;"
+        " default: one camera, or else all vectors",
+    )
+    add("--show", metavar="KEY[,KEY]", help="streams for the page only")
     add("--size", metavar="N|HxW", help="frames shrink to the area of N x N; default: 64")
     add("--stride", metavar="N", type=int, help="keep every Nth step; default: 1, up to 1199 steps")
     add(
@@ -29,8 +42,19 @@ def add_sources(command: ArgumentParser) -> None:
         help="black out a region, in the source's pixels, such as a scoreboard; may be repeated",
     )
     add(
+        "--range",
+        dest="ranges",
+        metavar="[KEY=]LOW,HIGH",
+        action="append",
+        help="black and white in frames of floats or 16 bits, such as depth; may be repeated",
+    )
+    add(
         "--encoder",
         metavar="MODEL",
         help="learn from a frozen DINOv2's features: facebook/dinov2-small, or a folder",
     )
+    add("--time-column", metavar="COLUMN", help="of a table; default: one called time or the like")
+    add = command.add_argument_group("episodes").add_argument
+    add("--rows", choices=["episodes", "steps"], help="what an array's first axis counts")
+    add("--ends", metavar="KEY[,KEY]", help="the arrays that mark where episodes end")
     add("--skip-broken", action="store_true", help="list unusable episodes and leave them out")

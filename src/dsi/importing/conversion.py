@@ -1,19 +1,30 @@
-"""From a recording's steps to an episode: stride, frame size and blanked regions."""
+"""From a recording's parts to an episode whose streams have one row for each step."""
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
+import logging
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
-from itertools import islice
+from functools import partial
+from itertools import takewhile
+from typing import NamedTuple
 
-import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
-from PIL import Image
 
-from dsi.episodes.record import MAX_EPISODE_BYTES, MAX_STEPS, Array, Episode, as_observations
+from dsi.episodes.record import Array, Episode, as_observations
+from dsi.episodes.streams import UNNAMED, as_numbers
 from dsi.errors import DsiError
+from dsi.importing.alignment import Timeline, rows_at
+from dsi.importing.frames import Footage, blank, has_alpha, shrunk
+from dsi.importing.keys import keys_called
+from dsi.importing.levels import Levels, Survey
 from dsi.importing.options import ImportOptions
-from dsi.importing.recording import Moment, Picture, Recording, Signals
+from dsi.importing.readers.tables import SIGNALS
+from dsi.importing.recording import IN_MEMORY, Moment, Picture, Recording, Signals, reading
+from dsi.runtime.interrupts import stop_if_asked
+
+log = logging.getLogger(__name__)
 
 DEFAULT_SIZE = 64
 ENCODER_SIZE = 112
@@ -21,109 +32,181 @@ _STEPS_AT_DEFAULT_STRIDE = 600  # at least, and under twice as many, in the medi
 
 
 def default_stride(recordings: Sequence[Recording]) -> int:
-    return max(int(np.median([each.length for each in recordings])) // _STEPS_AT_DEFAULT_STRIDE, 1)
+    lengths = [each.length for each in recordings if not each.problem]
+    return max(int(np.median(lengths)) // _STEPS_AT_DEFAULT_STRIDE, 1)
+
+
+class Converted(NamedTuple):
+    episode: Episode
+    source_shapes: dict[str, tuple[int, ...]]
+    """Of a step of each stream, before any shrinking."""
 
 
 class Converter:
-    """An episode file's own steps change only where an option says so."""
+    """It may convert several of `recordings` at once, in threads."""
 
-    def __init__(self, options: ImportOptions, stride: int) -> None:
-        self.options, self.stride = options, stride
-        self.signal_names: list[str] = []
-        self.source_shape: tuple[int, ...] = ()
-        """Of the steps last converted."""
-        self._scaler = VideoReformatter()
+    def __init__(self, recordings: Sequence[Recording], options: ImportOptions) -> None:
+        self.recordings, self.options = recordings, options
+        self.stride = options.stride or default_stride(recordings)
+        self.levels: dict[str, Levels] = {}
+        """By key, for the cameras whose frames are not bytes."""
+        self.is_cancelled = False
+        self._has_alpha: dict[str, bool] = {}
+        self._surveying = threading.Lock()
 
-    def episode(self, steps: Episode | Signals | Iterable[Moment]) -> Episode:
-        if isinstance(steps, Episode):
-            return self._from_stored(steps)
-        if not isinstance(steps, Signals):
-            size = self.options.size or (ENCODER_SIZE if self.options.encoder else DEFAULT_SIZE)
-            return self._from_pictures(islice(steps, 0, None, self.stride), size)
-        self._refuse_options_for_frames()
-        self.signal_names, self.source_shape = steps.names, steps.values.shape[1:]
-        vectors = as_observations(steps.values)  # all are checked, also those that are not kept
-        kept = np.arange(0, len(vectors), self.stride)
-        times = None if steps.times is None else steps.times[kept]
-        return Episode(vectors[kept], source_frames=kept, source_times=times)
-
-    def _from_stored(self, whole: Episode) -> Episode:
-        kept = slice(None, None, self.stride)
-        observations = whole.observations[kept]
-        self.source_shape = observations.shape[1:]
-        if observations.ndim == 2:
-            self._refuse_options_for_frames()
-        elif self.options.size or self.options.blank:
-            size = self.options.size or observations.shape[1:3]
-            observations = self._from_pictures(map(Moment, observations), size).observations
-        frames = np.arange(len(whole)) if whole.source_frames is None else whole.source_frames
-        return Episode(
-            observations,
-            source_frames=frames[kept],
-            source_times=None if whole.source_times is None else whole.source_times[kept],
-            pictures=None if whole.pictures is None else whole.pictures[kept],
-        )
-
-    def _refuse_options_for_frames(self) -> None:
-        if self.options.blank or self.options.encoder:
+    def converted(self, recording: Recording) -> Converted:
+        """An episode file's own frames change only where an option says so."""
+        whole = recording.stored and recording.stored()
+        read = recording.read([*recording.keys, *recording.shown])
+        cameras = [key for key in recording.keys if not isinstance(read[key], Signals)]
+        if not cameras and (self.options.blank or self.options.encoder):
             raise DsiError("holds vectors, but --blank and --encoder need frames")
-
-    def _from_pictures(self, moments: Iterator[Moment], size: int | tuple[int, int]) -> Episode:
-        frames, times = list[Array](), []
-        for picture, time in moments:
-            shape = _shape(picture)
-            if frames and shape != self.source_shape:
-                raise DsiError(f"its frames change their shape at {len(frames) * self.stride}")
-            self.source_shape = shape
-            frames.append(self._resized(picture, *_target(shape, size)))
-            times.append(time)
-            if len(frames) > MAX_STEPS or len(frames) * frames[0].nbytes > MAX_EPISODE_BYTES:
-                raise DsiError(
-                    f"is past the limit of {MAX_STEPS:,} steps and {MAX_EPISODE_BYTES // 2**30}"
-                    " GiB; raise --stride or lower --size"
+        parts: dict[str, Signals | Footage] = {}
+        for key, steps in read.items():
+            # The first camera sets the steps. The others' rows are picked once those are known.
+            stride = self.stride if [key] == cameras[:1] else 1
+            with reading(key) if len(read) > 1 and key in recording.videos else nullcontext():
+                parts[key] = (
+                    _checked(steps)
+                    if isinstance(steps, Signals)
+                    else self._footage(recording, key, steps, stride)
                 )
-        episode = Episode(np.array(frames), source_frames=np.arange(len(frames)) * self.stride)
-        self._blank(episode.observations)
-        return episode if None in times else replace(episode, source_times=np.array(times).round(6))
+        lines = {key: _timeline(key, part) for key, part in parts.items()}
+        lead = lines[cameras[0] if cameras else max(recording.keys, key=lambda k: lines[k].rows)]
+        if not lead.rows:
+            raise DsiError("there are no observations")
+        kept = np.arange(0, lead.rows, self.stride)
+        arrays = {}
+        for key, part in parts.items():
+            values = part.values if isinstance(part, Signals) else part.frames
+            is_picked = cameras and key == lead.key
+            arrays[key] = values if is_picked else values[rows_at(kept, lead, lines[key])]
+        timed = [each for each in (lead, *lines.values()) if each.rows == lead.rows]
+        times = next((each.times[kept] for each in timed if each.times is not None), None)
+        converted = _assembled(recording, parts, arrays, kept, times)
+        if whole is None:
+            return converted
+        return converted._replace(episode=_with_extras(converted.episode, whole, kept))
 
-    def _resized(self, picture: Picture, height: int, width: int) -> Array:
-        if isinstance(picture, av.VideoFrame):
-            turns = round(picture.rotation / 90)  # as phones mark an upright video
-            if turns % 2:
-                height, width = width, height
-            small = self._scaler.reformat(picture, width, height, "rgb24", interpolation="AREA")
-            return np.rot90(small.to_ndarray(), turns).copy()
-        if picture.shape[:2] == (height, width):
+    def _footage(
+        self, recording: Recording, key: str, moments: Iterable[Moment], stride: int
+    ) -> Footage:
+        size = self.options.size
+        if size is None and (recording.stored is None or recording.path == IN_MEMORY):
+            size = ENCODER_SIZE if self.options.encoder else DEFAULT_SIZE
+        wanted = takewhile(lambda _: not self.is_cancelled, moments)
+        footage = shrunk(
+            wanted, size, stride, recording.length, partial(self._bytes, recording, key)
+        )
+        if key in recording.keys:
+            blank(footage, self.options.blank)
+        return footage
+
+    def _bytes(self, recording: Recording, key: str, picture: Picture) -> Picture:
+        stop_if_asked()
+        if not isinstance(picture, np.ndarray):
             return picture
-        planes = np.moveaxis(np.atleast_3d(picture), -1, 0)
-        images = [
-            Image.fromarray(each).resize((width, height), Image.Resampling.BOX) for each in planes
-        ]
-        return np.stack([np.asarray(each) for each in images], axis=-1)
+        if picture.dtype != np.uint8:
+            with self._surveying:
+                if key not in self.levels:
+                    self.levels[key] = self._given_levels(recording, key) or self._surveyed(key)
+            picture = self.levels[key].as_bytes(picture)
+        if key not in self._has_alpha:
+            self._has_alpha[key] = has_alpha(picture)
+        return picture[..., :3] if self._has_alpha[key] and picture.shape[2:] == (4,) else picture
 
-    def _blank(self, frames: Array) -> None:
-        source, target = np.array(self.source_shape[:2]), np.array(frames.shape[1:3])
-        margin = int(any(source != target))  # resizing smears a region into its neighbours
-        for left, top, width, height in self.options.blank:
-            if top >= source[0] or left >= source[1]:
-                raise DsiError(
-                    f"the blank region at {left},{top} lies outside its frames, which are"
-                    f" {source[1]} wide and {source[0]} high"
-                )
-            start = (np.array([top, left]) * target // source - margin).clip(0)
-            stop = -(-np.array([top + height, left + width]) * target // source) + margin
-            frames[:, start[0] : stop[0], start[1] : stop[1]] = 0
+    def _given_levels(self, recording: Recording, key: str) -> Levels | None:
+        for name, (black, white) in sorted(self.options.ranges.items(), reverse=True):
+            if not name or key in keys_called(name, recording.parts):
+                return Levels(black, white)
+        return None
+
+    def _surveyed(self, key: str) -> Levels:
+        """It reads every episode's frames, since a scale for each would tell the episodes apart."""
+        survey = Survey()
+        for recording in self.recordings:
+            if key in recording.parts and not recording.problem:
+                # A broken episode is reported when its turn comes.
+                with suppress(DsiError), reading(recording):
+                    survey.add(_deep_pictures(recording, key))
+        levels, is_usual = survey.levels()
+        if not is_usual and np.isfinite(levels.black):
+            log.warning(
+                "warning: %s: its frames run from %g to %g, and are stored in 256 levels of %.3g"
+                " each; --range keeps more of a narrower span, and --rows episodes reads an array"
+                " of (episodes, steps, features)",
+                *(key, *levels, (levels.white - levels.black) / 255),
+            )
+        return levels
 
 
-def _shape(picture: Picture) -> tuple[int, ...]:
-    if not isinstance(picture, av.VideoFrame):
-        return np.atleast_3d(picture).shape
-    on_its_side = round(picture.rotation / 90) % 2
-    return (picture.width, picture.height, 3) if on_its_side else (picture.height, picture.width, 3)
+def _deep_pictures(recording: Recording, key: str) -> Iterable[Array]:
+    steps = recording.read([key])[key]
+    for picture, _ in () if isinstance(steps, Signals) else steps:
+        stop_if_asked()
+        if not isinstance(picture, np.ndarray) or picture.dtype == np.uint8:
+            return
+        yield picture
 
 
-def _target(shape: tuple[int, ...], size: int | tuple[int, int]) -> tuple[int, int]:
-    if isinstance(size, tuple):
-        return size
-    scale = min(size / math.sqrt(shape[0] * shape[1]), 1)
-    return max(round(shape[0] * scale), 1), max(round(shape[1] * scale), 1)
+def _checked(signals: Signals) -> Signals:
+    """All rows are checked, also those that are not kept."""
+    values = as_numbers("observations", signals.values)
+    if len(broken := np.flatnonzero(~np.isfinite(values).all(axis=1))):
+        raise DsiError(f"the observation at step {broken[0]} has a NaN or infinite value")
+    return signals
+
+
+def _timeline(key: str, part: Signals | Footage) -> Timeline:
+    return Timeline(key, len(part.values) if isinstance(part, Signals) else part.length, part.times)
+
+
+def _assembled(
+    recording: Recording,
+    parts: Mapping[str, Signals | Footage],
+    arrays: Mapping[str, Array],
+    kept: Array,
+    times: Array | None,
+) -> Converted:
+    members = defaultdict(list)
+    for key in recording.keys:
+        members[recording.parts[key].stream or key].append(key)
+    if list(members) == [SIGNALS]:
+        members[UNNAMED] = members.pop(SIGNALS)
+    read = list(members)
+    members.update({key: [key] for key in recording.shown})
+    streams, names, shapes = {}, {}, {}
+    for name, keys in members.items():
+        streams[name] = as_observations(np.concatenate([arrays[key] for key in keys], axis=1))
+        own = [parts[key] for key in keys]
+        shapes[name] = (
+            own[0].source_shape if isinstance(own[0], Footage) else streams[name].shape[1:]
+        )
+        names[name] = [each for part in own if isinstance(part, Signals) for each in part.names]
+    episode = Episode(
+        streams[UNNAMED] if read == [UNNAMED] else None,  # type: ignore[arg-type]
+        streams={} if read == [UNNAMED] else {name: streams[name] for name in read},
+        shown={key: streams[key] for key in recording.shown},
+        signal_names={name: each for name, each in names.items() if each},
+        videos={k: str(path.absolute()) for k, path in recording.videos.items() if k in parts},
+        source_frames=kept,
+        source_times=times,
+    )
+    return Converted(episode, shapes)
+
+
+def _with_extras(episode: Episode, whole: Episode, kept: Array) -> Episode:
+    """A kept step has its own action, and the rewards up to the next kept step."""
+    actions, rewards = whole.actions, whole.rewards
+    if actions is not None:
+        actions = actions[kept[kept < len(actions)]]
+    if rewards is not None and len(rewards):
+        rewards = np.add.reduceat(rewards.astype(float), kept[kept < len(rewards)])
+    return replace(
+        episode,
+        actions=actions,
+        rewards=rewards,
+        seed=whole.seed,
+        source_frames=kept if whole.source_frames is None else whole.source_frames[kept],
+        pictures=None if whole.pictures is None else whole.pictures[kept],
+    )

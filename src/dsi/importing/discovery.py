@@ -7,76 +7,200 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from dsi.episodes.record import as_text
 from dsi.episodes.store import EpisodeStore
+from dsi.episodes.streams import UNNAMED
 from dsi.errors import DsiError
+from dsi.importing.bundles import bundled, stream_names
+from dsi.importing.keys import keys_called
 from dsi.importing.names import in_number_order, listed, repeated
-from dsi.importing.readers import arrays, hdf5, tables, videos
+from dsi.importing.options import ImportOptions
+from dsi.importing.outcomes.paths import with_labels_from_paths
+from dsi.importing.readers import arrays, hdf5, stills, tables, videos
 from dsi.importing.readers.lerobot import LeRobotDataset, is_lerobot
 from dsi.importing.readers.memory import stored_recordings
 from dsi.importing.readers.minari import is_minari, minari_recordings
+from dsi.importing.readers.zarrs import is_zarr, zarr_recordings
 from dsi.importing.recording import Recording, reading
+from dsi.runtime.interrupts import stop_if_asked
 
 log = logging.getLogger(__name__)
 
-_KINDS = (videos.SUFFIXES, hdf5.SUFFIXES, arrays.SUFFIXES, tables.SUFFIXES)
-"""A folder is read for the first of these that it holds."""
-_OUTCOME_FILES = (".csv", ".tsv", ".json")
-_READABLE = (
-    "videos, .npy or .npz files, a Minari or LeRobot dataset, or robomimic or Isaac Lab HDF5"
-)
+_KINDS = (videos.SUFFIXES, hdf5.SUFFIXES, arrays.SUFFIXES)
+"""After datasets, a folder is read for the first of these that it holds."""
+_SIDECARS = (".csv", ".tsv", ".json")
+_READABLE = "videos, folders of frames, tables, .npy or .npz files, HDF5 files, or a dataset"
 
 
 def find_recordings(
-    sources: Sequence[Path], keys: Sequence[str], open_files: ExitStack
+    sources: Sequence[Path], lists: Sequence[Path], options: ImportOptions, open_files: ExitStack
 ) -> list[Recording]:
-    """A file that cannot be opened becomes a recording with a `problem`."""
-    recordings = []
-    for unit in dict.fromkeys(unit for source in sources for unit in _units(source)):
-        try:
-            with reading(unit):
-                found = _recordings(unit, keys, open_files)
-                if not found and (unit in sources or unit.suffix not in tables.SUFFIXES):
-                    raise DsiError("holds no episodes")
-        except DsiError as error:
-            found = [Recording(unit.stem, unit, 0, list, problem=str(error))]
-        folder = {"folder": _dataset_name(unit) if unit.is_dir() else unit.absolute().parent.name}
-        recordings += [replace(each, tags={**folder, **each.tags}) for each in found]
-    if not recordings:
-        raise DsiError(f"{sources[0]}: holds tables of outcomes, but no recordings")
-    return _named_apart(recordings)
+    """`lists` are files of outcomes. A file that cannot be opened has a `problem`."""
+    finder = _Finder(lists, options, open_files)
+    recordings = [each for source in dict.fromkeys(sources) for each in finder.usual(source)]
+    names = [*options.keys, *options.show]
+    if any(_has_keys(each, names) for each in recordings):
+        for note in finder.notes:
+            log.info("%s", note)
+    elif not all(each.problem for each in recordings):
+        everything = [each for source in dict.fromkeys(sources) for each in finder.every(source)]
+        recordings = _from_several_files(_once(recordings), _once(everything), options)
+    return _named_apart(with_labels_from_paths(_once(recordings)))
 
 
-def _units(source: Path) -> list[Path]:
-    """The files and the datasets' folders that `source` is or holds."""
-    if not source.exists():
-        raise DsiError(f"{source}: no such file or folder")
-    if not source.is_dir():
-        sibling = source.with_stem(f"{source.stem}_failed")
-        if sibling.exists():
+def _once(recordings: list[Recording]) -> list[Recording]:
+    """Sources may overlap."""
+    return list({(each.path, each.name): each for each in recordings}.values())
+
+
+def _has_keys(recording: Recording, names: Sequence[str]) -> bool:
+    with reading(recording.path):
+        return all(keys_called(name, recording.parts) for name in names)
+
+
+def _from_several_files(
+    usual: list[Recording], every: list[Recording], options: ImportOptions
+) -> list[Recording]:
+    names = [*options.keys, *options.show]
+    if not options.keys and all(len(each.parts) < 2 for each in usual):
+        raise DsiError("with --show, name the streams for the detector in --keys")
+    # A key inside a file of another kind comes before a word in a name.
+    inside = [each for each in every if _has_keys(each, names)]
+    if inside and options.keys:
+        suffixes = {each.path.suffix for each in inside}
+        return inside + [each for each in every if each.problem and each.path.suffix in suffixes]
+    if options.keys and (bundles := bundled(every, names)):
+        return bundles
+    if any(len(each.parts) > 1 for each in usual):
+        return usual  # choosing will name the keys that they do have
+    if len(names) == 1 and not stream_names(every):
+        # As when a model that was trained on one camera of a dataset scores a plain video.
+        log.warning("warning: %s has one stream, which is taken for %r", usual[0], names[0])
+        return [each if each.problem else each.renamed({names[0]: each.keys[0]}) for each in usual]
+    keys = [key for each in every for key in each.parts if key != UNNAMED]
+    raise DsiError(
+        f"{usual[0].path}: no folders, names or keys around it give all of {listed(names)}; there"
+        f" are {listed(dict.fromkeys([*stream_names(every), *keys]), 50) or 'none'}"
+    )
+
+
+class _Finder:
+    def __init__(self, lists: Sequence[Path], options: ImportOptions, files: ExitStack) -> None:
+        self.lists, self.options, self.open_files = {p.resolve() for p in lists}, options, files
+        self.loaded = arrays.Loaded()
+        self.opened: dict[Path, list[Recording]] = {}
+        self.notes: list[str] = []
+
+    def usual(self, source: Path) -> list[Recording]:
+        """Of a folder, only the recordings of its foremost kind."""
+        if not source.exists():
+            raise DsiError(f"{source}: no such file or folder")
+        if not source.is_dir():
+            return self._of_file(source)
+        found = self._files(source)
+        for suffixes in ((), *_KINDS):
+            is_kind = (lambda p, s=suffixes: p.suffix.lower() in s) if suffixes else _is_dataset
+            if chosen := list(filter(is_kind, found)):
+                return self._noting_the_rest(source, found, self._of_all(chosen))
+        # Images may be plots of the tables, or tables may be notes on the frames.
+        logs = self._of_all([path for path in found if path.suffix.lower() in tables.SUFFIXES])
+        if recordings := max(_stills(found), logs, key=len):
+            return self._noting_the_rest(source, found, recordings)
+        if any(path.suffix.lower() in tables.SUFFIXES for path in found):
+            raise DsiError(f"{source}: holds tables that are outcomes, but no recordings")
+        raise DsiError(f"{source}: holds no {_READABLE}")
+
+    def every(self, source: Path) -> list[Recording]:
+        if not source.is_dir():
+            return self._of_all([source])
+        suffixes = [suffix for kind in (*_KINDS, tables.SUFFIXES) for suffix in kind]
+        found = self._files(source)
+        units = [path for path in found if path.suffix.lower() in suffixes or _is_dataset(path)]
+        return self._of_all(units) + _stills(found)
+
+    def _files(self, folder: Path) -> list[Path]:
+        with reading(folder):
+            found = list(_walk(folder, set()))
+        return [p for p in found if p.suffix not in _SIDECARS or p.resolve() not in self.lists]
+
+    def _noting_the_rest(
+        self, source: Path, found: list[Path], recordings: list[Recording]
+    ) -> list[Recording]:
+        read = {each.path for each in recordings}
+        others = [p for p in found if not p.is_dir() and read.isdisjoint((p, p.parent))]
+        if names := [path.name for path in others if path.suffix.lower() not in _SIDECARS]:
+            self.notes.append(f"{source}: not read as episodes: {listed(names)}")
+        return recordings
+
+    def _of_file(self, file: Path) -> list[Recording]:
+        if (sibling := file.with_stem(f"{file.stem}_failed")).exists():
             log.info("%s holds this dataset's failures; give both files to use them", sibling)
-        return [source]
-    with reading(source):
-        found = list(_walk(source, set()))
-    if datasets := [path for path in found if path.is_dir()]:
-        return datasets
-    for suffixes in _KINDS:
-        if chosen := [path for path in found if path.suffix.lower() in suffixes]:
-            others = [p.name for p in found if p.suffix.lower() not in suffixes + _OUTCOME_FILES]
-            if others:
-                log.info("%s: not read as episodes: %s", source, listed(others))
-            return chosen
-    if any(path.name.endswith("monitor.csv") for path in found):
-        raise DsiError(f"{source}: holds monitor files, which are outcomes, but no recordings")
-    raise DsiError(f"{source}: holds no {_READABLE}")
+        if any(map(is_lerobot, file.absolute().parents[:3])) and file.suffix == ".parquet":
+            raise DsiError(f"{file}: is only a part of a dataset; give the folder that holds meta/")
+        if recordings := self._of_all([file]):
+            return recordings
+        raise DsiError(
+            f"{file}: holds no observations; if it lists outcomes, give it as --outcomes"
+        )
+
+    def _of_all(self, units: Sequence[Path]) -> list[Recording]:
+        for unit in units:
+            stop_if_asked()
+            try:
+                with reading(unit):
+                    if unit not in self.opened:
+                        self.opened[unit] = self._open(unit)
+            except DsiError as error:
+                self.opened[unit] = [Recording(unit.stem, unit, problem=str(error))]
+        return [recording for unit in units for recording in self.opened[unit]]
+
+    def _open(self, unit: Path) -> list[Recording]:
+        if unit.suffix.lower() in tables.SUFFIXES and not unit.is_dir():
+            return tables.table_recordings(unit, self.options)
+        if not (recordings := self._episodes(unit, unit.suffix.lower())):
+            raise DsiError("holds no episodes")
+        if not unit.is_dir():
+            return recordings
+        name = unit.resolve().parent.name if unit.resolve().name == "data" else unit.resolve().name
+        return [replace(each, tags={"folder": name, **each.tags}) for each in recordings]
+
+    def _episodes(self, unit: Path, suffix: str) -> list[Recording]:
+        if is_zarr(unit):
+            return zarr_recordings(unit, self.options, self.open_files)
+        if is_lerobot(unit):
+            return LeRobotDataset(unit, self.options).recordings()
+        if unit.is_dir():
+            return minari_recordings(unit, self.options)
+        if suffix in arrays.SUFFIXES:
+            return arrays.array_recordings(unit, self.options, self.loaded)
+        if suffix in videos.SUFFIXES:
+            return [videos.video_recording(unit)]
+        if hdf5.is_episode_file(unit):
+            return stored_recordings(self.open_files.enter_context(EpisodeStore(unit)))
+        if suffix in hdf5.SUFFIXES:
+            return hdf5.hdf5_recordings(unit, self.options)
+        if suffix in _SIDECARS:
+            raise DsiError("holds no observations; if it lists outcomes, give it as --outcomes")
+        if suffix in stills.SUFFIXES:
+            raise DsiError("is one frame; give the folder that holds the episode's frames")
+        raise DsiError(f"expected {_READABLE}")
+
+
+def _is_dataset(path: Path) -> bool:
+    return is_zarr(path) or (path.is_dir() and (is_lerobot(path) or is_minari(path)))
+
+
+def _stills(files: Sequence[Path]) -> list[Recording]:
+    return stills.still_recordings(path for path in files if path.suffix.lower() in stills.SUFFIXES)
 
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    if is_lerobot(folder) or is_minari(folder):
+    if _is_dataset(folder):
         yield folder
         return
     seen.add(folder.resolve())  # a link may lead back up
     for path in sorted(folder.iterdir(), key=in_number_order):
-        if path.name.startswith((".", "__MACOSX")):
+        if path.name.startswith((".", "__MACOSX", "~$")):
             continue
         if not path.is_dir():
             yield path
@@ -84,58 +208,21 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
             yield from _walk(path, seen)
 
 
-def _recordings(unit: Path, keys: Sequence[str], open_files: ExitStack) -> list[Recording]:
-    suffix = unit.suffix.lower()
-    if unit.is_dir():
-        is_robot = is_lerobot(unit)
-        return LeRobotDataset(unit).recordings(keys) if is_robot else minari_recordings(unit, keys)
-    if suffix in arrays.SUFFIXES:
-        return arrays.array_recordings(unit, keys)
-    is_ours = suffix not in videos.SUFFIXES and hdf5.is_episode_file(unit)
-    if keys and (is_ours or suffix in videos.SUFFIXES):
-        raise DsiError("has no keys to choose from")
-    if is_ours:
-        return stored_recordings(open_files.enter_context(EpisodeStore(unit)))
-    if suffix in hdf5.SUFFIXES:
-        return hdf5.hdf5_recordings(unit, keys)
-    if suffix in videos.SUFFIXES:
-        return [videos.video_recording(unit)]
-    if suffix in tables.SUFFIXES:
-        return tables.table_recordings(unit, keys)
-    if suffix in _OUTCOME_FILES:
-        raise DsiError("holds no observations; if it lists outcomes, give it as --outcomes")
-    if suffix == ".parquet":
-        raise DsiError("is only a part of a dataset; give the folder that holds meta/info.json")
-    raise DsiError(f"expected {_READABLE}")
-
-
-def _dataset_name(folder: Path) -> str:
-    folder = folder.resolve()
-    return folder.parent.name if folder.name == "data" else folder.name
-
-
 def _named_apart(recordings: list[Recording]) -> list[Recording]:
     """Where names recur in several folders or files, all get those in front: `day1/run_0`."""
-    recurring = repeated(each.name for each in recordings)
-    if not recurring:
-        return recordings
-    homes = [_home(each) for each in recordings]
-    shared = len(Path(os.path.commonpath(homes)).parts)
-    names = ["/".join([*h.parts[shared:], r.name]) for h, r in zip(homes, recordings, strict=True)]
-    if twice := repeated(names):
-        files = [r.path for r, name in zip(recordings, names, strict=True) if name == twice[0]]
-        raise DsiError(f"the name {twice[0]!r} is a duplicate, in {listed(files)}; rename one")
-    log.warning(
-        "warning: duplicate names (%s), so each episode is named with its source, as in %s",
-        *(listed(recurring), names[0]),
-    )
+    names = [as_text(each.name) for each in recordings]
+    if recurring := repeated(names):
+        homes = [each.place.parent for each in recordings]
+        shared = len(Path(os.path.commonpath(homes)).parts)
+        pairs = zip(homes, names, strict=True)
+        names = [as_text("/".join([*home.parts[shared:], name])) for home, name in pairs]
+        if twice := repeated(names):
+            files = [r.path for r, name in zip(recordings, names, strict=True) if name == twice[0]]
+            raise DsiError(f"the name {twice[0]!r} is a duplicate, in {listed(files)}; rename one")
+        words = [] if recordings[0].members else stream_names(recordings)
+        log.warning(
+            "warning: duplicate names (%s), so each episode is named with its source, as in %s%s",
+            *(listed(recurring), names[0]),
+            f". If those are streams of one episode, give --keys {','.join(words)}" * bool(words),
+        )
     return [replace(each, name=name) for each, name in zip(recordings, names, strict=True)]
-
-
-def _home(recording: Recording) -> Path:
-    path = Path(os.path.normpath(recording.path.absolute()))
-    if path.name == "main_data.hdf5":
-        return path.parents[1]
-    if path.stem == recording.name:
-        return path.parent
-    return path if path.is_dir() else path.with_suffix("")

@@ -1,8 +1,9 @@
 """Reads recordings and their outcomes into one episode file."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -10,27 +11,25 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from dsi.episodes.record import Episode
+from dsi.episodes.record import Episode, as_text
 from dsi.episodes.writer import episode_writer
 from dsi.errors import DsiError
-from dsi.importing.conversion import Converter, default_stride
 from dsi.importing.discovery import find_recordings
+from dsi.importing.keys import is_reward, with_chosen_keys
 from dsi.importing.names import listed
 from dsi.importing.options import ImportOptions
 from dsi.importing.outcomes.joining import Outcomes, labels_of
 from dsi.importing.outcomes.label import Label
 from dsi.importing.readers.memory import memory_recordings
-from dsi.importing.recording import Recording, reading
+from dsi.importing.recording import Recording
+from dsi.importing.run import MOST_PROBLEMS_SOUGHT, ImportRun
 from dsi.runtime.files import prepare_output
-from dsi.runtime.progress import progress
 from dsi.runtime.warnings import collected_warnings
 
 log = logging.getLogger(__name__)
 
 Location = str | PathLike[str]
 Source = Location | Iterable[Location] | Iterable[Episode | ArrayLike]
-
-_MOST_PROBLEMS_SOUGHT = 20
 
 
 def import_episodes(
@@ -40,7 +39,11 @@ def import_episodes(
     *,
     options: Mapping[str, Any] | None = None,
 ) -> None:
-    """Store the episodes of files, folders or arrays. A failure leaves `output` untouched."""
+    """Store the episodes of files, folders or arrays. A failure leaves `output` untouched.
+
+    `source` is a path, or a list of paths, arrays or `Episode`s. `outcomes` is a file, a mapping
+    or pandas Series by name, or one for each episode. `options` are those of `dsi import`.
+    """
     chosen = ImportOptions.parse(options or {}, "options")
     write_import(source, Path(output), outcomes, chosen, compress=True)
 
@@ -54,105 +57,46 @@ def write_import(
     check: Callable[[Mapping[str, Label]], None] = lambda labels: None,
 ) -> None:
     """`check` may refuse the outcomes before any time is spent on the observations."""
-    with ExitStack() as open_files, collected_warnings() as warnings:
-        recordings = _recordings(source, options, open_files)
-        inputs = {each.path for each in recordings}
-        if isinstance(outcomes, str | PathLike):
-            inputs.add(Path(outcomes))
-        prepare_output(output, *inputs)
-        unopened = [each.problem for each in recordings if each.problem]
-        if len(unopened) == len(recordings):
-            raise DsiError("\n  ".join(unopened[:_MOST_PROBLEMS_SOUGHT]))
-        labels = labels_of(recordings, outcomes, options)
-        if not unopened:
-            check(labels)
-        run = _Import(recordings, options)
-        provenance: dict[str, Any] = {"warnings": warnings}
-        with episode_writer(output, provenance, compress) as add:
-            for episode in run.episodes(recordings, labels):
-                add(episode)
-            provenance |= run.provenance()
-
-
-def _recordings(source: Source, options: ImportOptions, open_files: ExitStack) -> list[Recording]:
     given: list[Any] = [source] if isinstance(source, str | PathLike) else list(source)
     if not given:
         raise DsiError("no episodes were given")
-    if all(isinstance(each, str | PathLike) for each in given):
-        return find_recordings(list(map(Path, given)), options.keys, open_files)
-    return memory_recordings(given)
+    paths = list(map(Path, given)) if all(isinstance(x, str | PathLike) for x in given) else []
+    lists = [Path(outcomes)] if isinstance(outcomes, str | PathLike) else []
+    with ExitStack() as open_files, collected_warnings() as warnings:
+        found = find_recordings(paths, lists, options, open_files) if paths else None
+        recordings = [_chosen(each, options) for each in found or memory_recordings(given)]
+        inputs = {part.path for each in recordings for part in (each, *each.members)}
+        prepare_output(output, *inputs, *lists)
+        problems = [each.problem for each in recordings if each.problem]
+        if len(problems) == len(recordings):
+            raise DsiError("\n  ".join(list(dict.fromkeys(problems))[:MOST_PROBLEMS_SOUGHT]))
+        _warn(recordings, options)
+        labels = labels_of(recordings, outcomes, options, paths)
+        if not problems:
+            check(labels)
+        run = ImportRun(recordings, labels, options)
+        provenance: dict[str, Any] = {}
+        with episode_writer(output, provenance, compress) as add, closing(run.episodes()) as each:
+            for episode in each:
+                add(episode)
+            provenance |= {"warnings": list(map(as_text, warnings)), **run.provenance()}
 
 
-class _Import:
-    def __init__(self, recordings: Sequence[Recording], options: ImportOptions) -> None:
-        self.options, self.keys = options, recordings[0].keys
-        self.converter = Converter(options, options.stride or default_stride(recordings))
-        self.encode: Callable[[Episode], Episode] = lambda episode: episode
-        if options.encoder:
-            from dsi.importing.pretrained import PretrainedEncoder  # needs an extra
+def _chosen(recording: Recording, options: ImportOptions) -> Recording:
+    try:
+        return recording if recording.problem else with_chosen_keys(recording, options)
+    except DsiError as error:
+        # Named by its file, so that the episodes of one dataset give one message.
+        subject = recording.path if recording.home and recording.parts else recording
+        return replace(recording, problem=f"{subject}: {error}")
 
-            self.encode = PretrainedEncoder(options.encoder).encoded
-        self.first: tuple[str, tuple[int, ...], Episode] | None = None
-        self.problems: list[str] = []
 
-    def episodes(
-        self, recordings: list[Recording], labels: Mapping[str, Label]
-    ) -> Iterator[Episode]:
-        """Empties `recordings`, so that what one has loaded is freed once it is stored."""
-        recordings.reverse()
-        for label in progress(labels.values(), "reading"):
-            recording = recordings.pop()
-            try:
-                with reading(recording):
-                    episode = self._episode(recording, label)
-            except DsiError as error:
-                self.problems.append(str(error))
-                if len(self.problems) == _MOST_PROBLEMS_SOUGHT and not self.options.skip_broken:
-                    break
-            else:
-                if self.options.skip_broken or not self.problems:
-                    yield episode
-        self._report_problems(len(labels), unread=len(recordings))
-
-    def provenance(self) -> dict[str, Any]:
-        chosen = self.options.model_dump(exclude_defaults=True, mode="json")
-        chosen |= {"keys": self.keys, "stride": self.converter.stride}
-        return {"import": chosen, "signals": self.converter.signal_names}
-
-    def _episode(self, recording: Recording, label: Label) -> Episode:
-        if recording.problem:
-            raise DsiError(recording.problem)
-        episode = self.converter.episode(recording.read())
-        shape = self.converter.source_shape
-        if self.first is None:
-            self.first, self.keys = (recording.name, shape, episode), recording.keys
-            self._announce(episode)
-        name, first_shape, first = self.first
-        # A size that the user chose may bring different cameras to one shape.
-        if (shape != first_shape and not self.options.size) or (
-            episode.observations.shape[1:] != first.observations.shape[1:]
-        ):
-            hint = "; --size HEIGHTxWIDTH would fit both" * (shape[2:] == first_shape[2:] != ())
-            raise DsiError(f"its steps have the shape {shape}, but {name} has {first_shape}{hint}")
-        if (episode.source_times is None) != (first.source_times is None):
-            raise DsiError(f"only one of it and {name} has times; import each kind by itself")
-        return replace(self.encode(episode), name=recording.name, **label._asdict())
-
-    def _announce(self, episode: Episode) -> None:
-        source, stored = self.converter.source_shape, episode.observations.shape[1:]
-        what = f"vectors of {stored[0]}"
-        if len(stored) == 3:
-            what = f"frames of {source[0]}x{source[1]}, stored as {stored[0]}x{stored[1]} (--size)"
-        keys = f", from {listed(self.keys)} (--keys)" if self.keys else ""
-        log.info("observations: %s%s; stride %d (--stride)", what, keys, self.converter.stride)
-
-    def _report_problems(self, total: int, unread: int) -> None:
-        if self.problems and (not self.options.skip_broken or len(self.problems) == total):
-            if total == 1:
-                raise DsiError(self.problems[0])
-            count = f"{'at least ' * bool(unread)}{len(self.problems)} of {total} episodes"
-            advice = ["--skip-broken leaves them out"] * (self.first is not None)
-            lines = [f"{count} cannot be used:", *self.problems[:_MOST_PROBLEMS_SOUGHT], *advice]
-            raise DsiError("\n  ".join(lines))
-        for problem in self.problems:
-            log.warning("warning: left out: %s", problem)
+def _warn(recordings: Sequence[Recording], options: ImportOptions) -> None:
+    concerned = defaultdict(list)
+    for recording in recordings:
+        if recording.warning:
+            concerned[recording.warning].append(recording.name)
+    for warning, names in concerned.items():
+        log.warning("warning: %s: %s", listed(names, 5), warning)
+    if any(map(is_reward, options.keys)):
+        log.warning("warning: rewards are never an input, so they are kept for the page only")

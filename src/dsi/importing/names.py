@@ -11,6 +11,11 @@ NAME_COLUMNS = (
 )
 """The headings of a column that names episodes. The first is the documented one."""
 
+_WORDS_FOR_EPISODE = (
+    ("episode", "ep", "eps"),
+    ("demo", "traj", "trajectory", "rollout", "trial", "run"),
+)
+
 
 def listed(names: Iterable[object], shown: int = 10) -> str:
     every = list(map(str, names))
@@ -37,6 +42,23 @@ def in_number_order(name: object) -> list[str | int]:
     return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
-def last_number(name: str) -> int | None:
-    found = re.search(r"(\d{1,18})$", name)
-    return int(found[1]) if found else None
+def numbers_in(name: str) -> list[int]:
+    """Those that may count episodes: not a seed's, nor a folder's if the file has its own."""
+    return [number for _, number in _labelled_numbers(name)]
+
+
+def episode_number(name: str, or_last: bool = True) -> int | None:
+    """The number that `name` calls its episode's, as `episode_3_cam_1` does, or else its last."""
+    numbers = _labelled_numbers(name)
+    for words in _WORDS_FOR_EPISODE:
+        if called := [number for word, number in numbers if word in words]:
+            return called[-1]
+    return numbers[-1][1] if numbers and or_last else None
+
+
+def _labelled_numbers(name: str) -> list[tuple[str, int]]:
+    for text in (name.rpartition("/")[2], name):
+        found = re.findall(r"([^\W\d_]*)[-_= ]?(\d{1,18})", folded(text))
+        if numbers := [(word, int(n)) for word, n in found if word not in ("seed", "mp")]:
+            return numbers
+    return []

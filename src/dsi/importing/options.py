@@ -3,7 +3,7 @@
 import re
 from typing import Any, Literal
 
-from pydantic import NonNegativeInt, PositiveInt, field_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
 from dsi.settings import Settings
 
@@ -12,13 +12,22 @@ _LARGEST_SIDE = 4096
 
 class ImportOptions(Settings):
     keys: tuple[str, ...] = ()
-    """One camera, or vectors to put side by side. By default a camera, or else all vectors."""
+    """The streams that the detector reads. By default one camera, or else all vectors."""
+    show: tuple[str, ...] = ()
+    """Streams for the page only."""
     size: PositiveInt | tuple[PositiveInt, PositiveInt] | None = None
     """Frames shrink to the area of a square of this side, or become exactly (height, width)."""
     stride: PositiveInt | None = None
     blank: tuple[tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt], ...] = ()
     """Regions as (left, top, width, height), in the source's pixels."""
+    ranges: dict[str, tuple[float, float]] = Field(default_factory=dict)
+    """By key, or "" for all, the values of black and white in frames that are not bytes."""
     encoder: str | None = None
+    rows: Literal["episodes", "steps"] | None = None
+    """What the first axis of an array counts."""
+    ends: tuple[str, ...] = ()
+    """The arrays that mark where episodes end."""
+    time_column: str | None = None
     name_column: str | None = None
     outcome_column: str | None = None
     decimal: Literal[".", ","] | None = None
@@ -40,10 +49,29 @@ class ImportOptions(Settings):
             raise ValueError(f"a side may have at most {_LARGEST_SIDE} pixels")
         return size
 
-    @field_validator("keys", mode="before")
+    @field_validator("keys", "show", "ends", mode="before")
     @classmethod
     def _keys_as_typed(cls, keys: Any) -> Any:
-        return [key.strip() for key in keys.split(",")] if isinstance(keys, str) else keys
+        typed = keys.split(",") if isinstance(keys, str) else None
+        return keys if typed is None else [key.strip() for key in typed if key.strip()]
+
+    @field_validator("ranges", mode="before")
+    @classmethod
+    def _ranges_as_typed(cls, ranges: Any) -> Any:
+        typed = [ranges] if isinstance(ranges, str) else ranges
+        if not isinstance(typed, list | tuple) or not all(isinstance(x, str) for x in typed):
+            return ranges
+        spans = {key: span.split(",") for key, _, span in (x.rpartition("=") for x in typed)}
+        if any(len(span) != 2 for span in spans.values()):
+            raise ValueError("each range needs two numbers: [KEY=]LOW,HIGH")
+        return spans
+
+    @field_validator("ranges")
+    @classmethod
+    def _ranges_rise(cls, ranges: dict[str, tuple[float, float]]) -> Any:
+        if any(low >= high for low, high in ranges.values()):
+            raise ValueError("LOW must be less than HIGH")
+        return ranges
 
     @field_validator("blank", mode="before")
     @classmethod

@@ -12,6 +12,7 @@ import torch
 from torch.nn import functional
 
 from dsi.episodes.record import Array, Episode
+from dsi.episodes.streams import observations_of
 from dsi.errors import DsiError
 from dsi.runtime.device import claim_device
 from dsi.runtime.files import atomic_output
@@ -48,10 +49,23 @@ class PretrainedEncoder:
         log.info("features are cached in %s", self._cache)
 
     def encoded(self, episode: Episode) -> Episode:
-        frames = np.ascontiguousarray(episode.observations)
+        """With features in place of each camera, and the first camera as its pictures."""
+        if not episode.streams:
+            features = self._encoded(episode.observations)
+            return replace(episode, observations=features, pictures=episode.observations)
+        streams = {
+            name: self._encoded(values) if values.ndim > 2 else values
+            for name, values in episode.streams.items()
+        }
+        features = observations_of(streams)
+        return replace(
+            episode, observations=features, streams=streams, pictures=episode.observations
+        )
+
+    def _encoded(self, frames: Array) -> Array:
         if frames.shape[3] not in (1, 3):
             raise DsiError(f"has {frames.shape[3]} channels; the encoder takes grey or RGB")
-        return replace(episode, observations=self._cached_features(frames), pictures=frames)
+        return self._cached_features(np.ascontiguousarray(frames))
 
     def _cached_features(self, frames: Array) -> Array:
         digest = self._weights.copy()

@@ -1,15 +1,17 @@
 """An episode that has been found, but not yet read."""
 
+import os
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import av
 import pyarrow
+from PIL import Image
 
 from dsi.episodes.record import Array, Episode, Outcome
 from dsi.errors import DsiError
@@ -22,8 +24,9 @@ Picture = av.VideoFrame | Array
 """A decoded video frame stays as it is, since FFmpeg shrinks it fastest."""
 
 _DAMAGE = (
-    *(OSError, EOFError, ValueError, TypeError, IndexError),
+    *(OSError, EOFError, ValueError, TypeError, IndexError, OverflowError),
     *(av.FFmpegError, pyarrow.ArrowException, zipfile.BadZipFile, zlib.error),
+    Image.DecompressionBombError,
 )
 
 
@@ -37,38 +40,87 @@ class Signals:
     """Vector observations, as (step, signal)."""
 
     values: Array
-    names: list[str]
+    names: Sequence[str] = ()
     times: Array | None = None
 
 
 Steps = Signals | Iterable[Moment]
 
 
+class Part(NamedTuple):
+    """What a recording holds under one key."""
+
+    is_camera: bool
+    is_observation: bool = True
+    """Others, such as actions, are read only if their own key is named."""
+    stream: str | None = None
+    """The stream that it shares with the other columns of its table."""
+
+
 @dataclass(frozen=True)
 class Recording:
     name: str
     path: Path
-    length: int
+    length: int = 0
     """As its file declares it; 0 if unknown."""
-    read: Callable[[], Steps | Episode]
+    parts: Mapping[str, Part] = field(default_factory=dict)
+    read: Callable[[Sequence[str]], Mapping[str, Steps]] = lambda keys: {}
+    """Reads some of its parts, by key."""
     keys: tuple[str, ...] = ()
-    """What `read` takes from the file."""
+    """The parts for the detector. A reader gives its default, which the options may replace."""
+    shown: tuple[str, ...] = ()
+    """The parts for the page only."""
     outcomes: Mapping[str, Outcome | bool] = field(default_factory=dict)
     """The outcomes that the dataset offers, the likeliest first."""
     tags: Mapping[str, str] = field(default_factory=dict)
+    videos: Mapping[str, Path] = field(default_factory=dict)
+    """By key, the video that a part lies in."""
+    home: Path | None = None
+    """The file or dataset that it shares with others, without a suffix."""
+    position: int | None = None
+    """Its place in its file, if it has no name but that."""
+    members: tuple["Recording", ...] = ()
+    """The recordings that it was put together from."""
+    stored: Callable[[], Episode] | None = None
+    """Gives it whole, if it lies in an episode file."""
+    has_sparse_rewards: bool = False
+    """Whether its format marks success by a reward of 1."""
+    warning: str | None = None
+    """What was guessed or lost in reading it."""
     problem: str | None = None
-    """Why its file could not even be opened."""
+    """Why it cannot be read at all."""
+
+    @property
+    def place(self) -> Path:
+        """Where it would lie if each episode were a file without a suffix."""
+        folder = self.home or (self.path / "..")
+        return Path(os.path.normpath(folder.absolute()), self.name.rpartition("/")[2])
+
+    def renamed(self, old_by_new: Mapping[str, str]) -> Self:
+        """With some parts under other keys."""
+        new_by_old = {old: new for new, old in old_by_new.items()}
+
+        def read(keys: Sequence[str]) -> dict[str, Steps]:
+            steps = self.read([old_by_new.get(key, key) for key in keys])
+            return {key: steps[old_by_new.get(key, key)] for key in keys}
+
+        return replace(
+            self,
+            parts={new_by_old.get(key, key): part for key, part in self.parts.items()},
+            videos={new_by_old.get(key, key): path for key, path in self.videos.items()},
+            keys=tuple(new_by_old.get(key, key) for key in self.keys),
+            read=read,
+        )
 
     def __str__(self) -> str:
         if self.path == IN_MEMORY:
             return f"episode {self.name!r}"
-        is_whole_file = self.name.rpartition("/")[2] == self.path.stem
-        return str(self.path) if is_whole_file else f"{self.path}: {self.name}"
+        return f"{self.path}: {self.name}" if self.home else str(self.path)
 
 
-def success_flags(per_step: Array) -> dict[str, Outcome | bool]:
-    """Datasets do not say whether success must last, so both readings are on offer."""
-    return {SUCCESS: bool(per_step[-1:].any()), "ever_success": bool(per_step.any())}
+def by_key(read: Callable[[str], Steps]) -> Callable[[Sequence[str]], Mapping[str, Steps]]:
+    """A `Recording.read` for parts that are read one by one."""
+    return lambda keys: {key: read(key) for key in keys}
 
 
 @contextmanager
@@ -81,6 +133,8 @@ def reading(subject: object) -> Iterator[None]:
         raise DsiError(str(error) if named else f"{subject}: {error}") from None
     except KeyError as error:
         raise DsiError(f"{subject}: cannot be read: it lacks {error}") from None
+    except MemoryError:
+        raise DsiError(f"{subject}: does not fit in memory at the size it declares") from None
     except _DAMAGE as error:
         cause = getattr(error, "strerror", None) or error
         raise DsiError(f"{subject}: cannot be read: {cause}") from None

@@ -1,9 +1,12 @@
 """Gives each recording its outcome: from a file, from memory or from its dataset."""
 
 import logging
+import math
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from dsi.episodes.record import Outcome, as_outcome
 from dsi.errors import DsiError
@@ -13,7 +16,7 @@ from dsi.importing.outcomes.label import Label
 from dsi.importing.outcomes.matching import NameIndex
 from dsi.importing.outcomes.table import labels_from_file
 from dsi.importing.outcomes.values import parse_outcomes
-from dsi.importing.recording import Recording, reading
+from dsi.importing.recording import RETURN, SUCCESS, Recording, reading
 
 log = logging.getLogger(__name__)
 
@@ -21,15 +24,25 @@ Given = Outcome | bool | None
 Outcomes = str | PathLike[str] | Mapping[str, Given] | Iterable[Given]
 """A file, outcomes by name, or one for each episode in order."""
 
+_FOUND_BY_NAME = ("outcomes.csv", "eval_info.json")
+_TAGS_THAT_ARE_OUTCOMES = ("outcome", "result", "return", "reward")
+
 
 def labels_of(
-    recordings: Sequence[Recording], outcomes: Outcomes | None, options: ImportOptions
+    recordings: Sequence[Recording],
+    outcomes: Outcomes | None,
+    options: ImportOptions,
+    sources: Sequence[Path],
 ) -> dict[str, Label]:
     """By the recordings' names."""
     if isinstance(outcomes, str | PathLike):
         labels = labels_from_file(Path(outcomes), recordings, options)
+    elif outcomes is None and (beside := _from_a_file_beside(recordings, options, sources)):
+        labels = beside
     else:
-        values = _values(recordings, outcomes, options.outcome_column)
+        values = (
+            _from_dataset(recordings, options) if outcomes is None else _given(recordings, outcomes)
+        )
         labels = list(map(_label, recordings, values))
         if {str, float} <= {type(label.outcome) for label in labels}:
             raise DsiError("outcomes must be all class names or all numbers")
@@ -46,44 +59,106 @@ def labels_of(
     }
 
 
+def _from_a_file_beside(
+    recordings: Sequence[Recording], options: ImportOptions, sources: Sequence[Path]
+) -> list[Label] | None:
+    """From the source folder's own list, for recordings that have no outcome in their files."""
+    column = column_key(options.outcome_column or "")
+    if len(sources) != 1 or any(
+        column in (*each.outcomes, *each.tags) or (each.outcomes and not (column or each.members))
+        for each in recordings
+    ):
+        return None
+    for file in filter(Path.is_file, (sources[0] / name for name in _FOUND_BY_NAME)):
+        try:
+            return labels_from_file(file, recordings, options)
+        except DsiError as error:  # nobody asked for it, so it must not stop the import
+            log.warning("warning: not used: %s", error)
+    return None
+
+
 def _label(recording: Recording, outcome: Given) -> Label:
     with reading(recording):
         return Label(as_outcome(outcome), {})
 
 
-def _values(
-    recordings: Sequence[Recording],
-    outcomes: Mapping[str, Given] | Iterable[Given] | None,
-    column: str | None,
-) -> list[Given]:
-    if outcomes is None:
-        return _from_dataset(recordings, column and column_key(column))
-    if not isinstance(outcomes, Mapping):
+def _given(recordings: Sequence[Recording], outcomes: Any) -> list[Given]:
+    if hasattr(outcomes, "columns"):
+        raise DsiError('outcomes must be one column, such as table.set_index("episode")["outcome"]')
+    pairs = list(outcomes.items()) if hasattr(outcomes, "items") else None
+    if hasattr(outcomes, "isna"):  # a pandas Series
+        pairs = _of_series(recordings, outcomes)
+        outcomes = outcomes.astype(object).where(outcomes.notna(), None)
+    if pairs is None:
         if len(values := list(outcomes)) != len(recordings):
             raise DsiError(f"there are {len(values)} outcomes for {len(recordings)} episodes")
         return values
-    index = NameIndex([each.name for each in recordings])
-    found = {name: index.find(str(name)) for name in outcomes}
-    if unmatched := [name for name in found if found[name] is None]:
+    found = NameIndex.of(recordings).find_all(str(name) for name, _ in pairs)
+    if unmatched := [name for name, _ in pairs if str(name) not in found]:
         log.warning("warning: these outcomes match no episode: %s", listed(unmatched, 100))
-    by_index = {found[name]: outcomes[name] for name in outcomes}
-    return [by_index.get(position) for position in range(len(recordings))]
+    joined: dict[int, tuple[object, Given]] = {}
+    for name, value in pairs:
+        if (position := found.get(str(name))) is not None:
+            other, earlier = joined.setdefault(position, (name, value))
+            if earlier != value and not (isinstance(value, float) and math.isnan(value)):
+                episode = recordings[position].name
+                raise DsiError(f"{other!r} and {name!r} give {episode!r} different outcomes")
+    return [joined.get(position, (None, None))[1] for position in range(len(recordings))]
 
 
-def _from_dataset(recordings: Sequence[Recording], column: str | None) -> list[Given]:
-    offered = list(dict.fromkeys(name for each in recordings for name in each.outcomes))
-    if column and column not in offered:
-        tags = list(dict.fromkeys(name for each in recordings for name in each.tags))
-        if column not in tags:
-            raise DsiError(f"the episodes have no column {column!r}, only {listed(offered + tags)}")
-        cells = {place: each.tags.get(column, "") for place, each in enumerate(recordings)}
-        parsed = cells if column == "folder" else parse_outcomes(cells, ",", None)
-        return [parsed.get(place) for place in cells]
-    columns = {name: [each.outcomes.get(name) for each in recordings] for name in offered}
+def _of_series(recordings: Sequence[Recording], series: Any) -> list[tuple[object, Given]] | None:
+    """By its index, or None if that only counts its rows."""
+    names = list(series.index)
+    if names == list(range(len(recordings))) and series.index.name is None:
+        return None
+    are_unnamed = all(each.name == str(each.position) for each in recordings)
+    are_numbers = all(isinstance(name, Integral) for name in names)
+    if (
+        are_unnamed
+        and are_numbers
+        and len(names) == len(recordings)
+        and names != sorted(range(len(names)))
+    ):
+        raise DsiError(
+            "the outcomes' index may number the episodes, or be left from sorting or filtering;"
+            " give outcomes.to_dict() to join by it, or outcomes.tolist() to join in order"
+        )
+    return list(series.dropna().items())
+
+
+def _from_dataset(recordings: Sequence[Recording], options: ImportOptions) -> list[Given]:
+    own = _with_success_from_sparse_rewards(recordings)
+    offered = list(dict.fromkeys(name for each in own for name in each))
+    tags = list(dict.fromkeys(name for each in recordings for name in each.tags))
+    columns = {name: [each.get(name) for each in own] for name in offered}
     # A dataset may have a column that nobody filled in.
     varied = [name for name, values in columns.items() if len(set(values) - {None}) > 1]
-    if not (column := column or next(iter(varied + offered), None)):
+    in_names = [name for name in _TAGS_THAT_ARE_OUTCOMES if name in tags]
+    column = column_key(options.outcome_column or "") or next(iter(varied + offered + in_names), "")
+    if not column:
         return [None] * len(recordings)
+    if column not in offered + tags:
+        raise DsiError(f"the episodes have no column {column!r}, only {listed(offered + tags)}")
     others = listed(name for name in offered if name != column)
     log.info("outcomes: the dataset's %s%s", column, others and f" (--outcome-column: {others})")
-    return columns[column]
+    if column not in offered:
+        cells = {place: each.tags.get(column, "") for place, each in enumerate(recordings)}
+        parsed = cells if column == "folder" else parse_outcomes(cells, ",", options.decimal)
+        return [parsed.get(place) for place in cells]
+    values = columns[column]
+    if column not in (RETURN, "outcome") and set(values) <= {0, 1, None}:
+        return [None if value is None else bool(value) for value in values]
+    return values
+
+
+def _with_success_from_sparse_rewards(recordings: Sequence[Recording]) -> list[Mapping[str, Given]]:
+    sparse = [each for each in recordings if each.has_sparse_rewards and RETURN in each.outcomes]
+    if sparse and not any(each.outcomes[RETURN] for each in sparse):
+        log.warning("warning: every reward is 0, so they were never filled in, or no episode won")
+        return [{k: v for k, v in each.outcomes.items() if k != RETURN} for each in recordings]
+    return [
+        {SUCCESS: bool(each.outcomes[RETURN]), **each.outcomes}
+        if each.has_sparse_rewards and RETURN in each.outcomes
+        else each.outcomes
+        for each in recordings
+    ]

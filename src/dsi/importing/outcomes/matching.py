@@ -2,46 +2,117 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple, Self
 
+from dsi.episodes.record import as_text
 from dsi.errors import DsiError
-from dsi.importing.names import folded, last_number, listed
-from dsi.importing.readers import arrays, videos
+from dsi.importing.names import episode_number, folded, listed, numbers_in
+from dsi.importing.recording import IN_MEMORY, Recording
 
-_SUFFIXES = (*videos.SUFFIXES, *arrays.SUFFIXES, ".csv", ".tsv", ".parquet")
-_SUFFIX = re.compile(f"({'|'.join(map(re.escape, _SUFFIXES))})$")
+_SUFFIX = re.compile(r"\.(mp4|webm|avi|gif|mov|mkv|m4v|np[yz]|csv|tsv|parquet|h5|hdf5)$")
+
+
+class _Match(NamedTuple):
+    agreeing: int
+    """How many parts of the typed path, from its end, are the recording's."""
+    is_elsewhere: bool
+    """Whether a folder in front of those is not."""
+    position: int
 
 
 class NameIndex:
-    """Case, a file's extension and folders in front do not matter. A bare 7 finds `run_007`."""
+    """Case and a file's extension do not matter. A bare 7 finds `run_007`.
 
-    def __init__(self, names: Sequence[str]) -> None:
+    Folders in front need not be the recording's own, since data moves, unless they name another
+    run of the same kind, as `day2` does for `day1`.
+    """
+
+    def __init__(self, names: Sequence[str], places: Sequence[Sequence[Path]] = ()) -> None:
+        """`places` gives for each name the paths, without a suffix, that it is also known by."""
         self.names = names
         self._exact = {name: index for index, name in enumerate(names)}
-        self._by_ending: dict[str, list[int]] = defaultdict(list)
-        self._by_number: dict[int | None, list[int]] = defaultdict(list)
+        self._by_stem: dict[str, list[tuple[int, list[str], Path | None]]] = defaultdict(list)
         for index, name in enumerate(names):
-            for ending in _endings(name):
-                self._by_ending[ending].append(index)
-            self._by_number[last_number(name)].append(index)
+            known = [(_parts(str(place)), place) for place in places[index]] if places else []
+            if not any(parts[-len(_parts(name)) :] == _parts(name) for parts, _ in known):
+                self._by_stem[_parts(name)[-1]].append((index, _parts(name), None))
+            for parts, place in known:
+                self._by_stem[parts[-1]].append((index, parts, place))
+        self._by_number = _by_number(names)
+
+    @classmethod
+    def of(cls, recordings: Sequence[Recording]) -> Self:
+        places = [
+            [part.place for part in (each, *each.members) if part.position is None or part is each]
+            for each in recordings
+        ]
+        is_on_disk = all(each.path != IN_MEMORY for each in recordings)
+        return cls([each.name for each in recordings], places if is_on_disk else ())
 
     def find(self, typed: str) -> int | None:
+        """The position of the name that `typed` means, if any. If several fit, it is refused."""
+        match = self._match(typed)
+        return match.position if match else None
+
+    def find_all(self, typed: Iterable[str]) -> dict[str, int]:
+        """Likewise. Where some name the recordings' own folder, those of others are not taken."""
+        matches = {each: match for each in dict.fromkeys(typed) if (match := self._match(each))}
+        closest = max((match.agreeing for match in matches.values()), default=0)
+        return {
+            each: match.position
+            for each, match in matches.items()
+            if not match.is_elsewhere or match.agreeing == closest
+        }
+
+    def _match(self, typed: str) -> _Match | None:
         if typed in self._exact:
-            return self._exact[typed]
+            return _Match(len(_parts(typed)), False, self._exact[typed])
         # A leading apostrophe is how spreadsheets, and our own scores, mark text.
-        for ending in _endings(typed) + _endings(typed.removeprefix("'")):
-            if ending in self._by_ending:
-                return self._only(typed, self._by_ending[ending])
+        for parts in (_parts(typed), _parts(typed.removeprefix("'"))):
+            known = self._by_stem.get(parts[-1], [])
+            matches = [match for each in known if (match := _compared(parts, *each))]
+            if matches:
+                best = max(matches, key=lambda match: (match.agreeing, not match.is_elsewhere))
+                self._only(typed, [each.position for each in matches if each[:2] == best[:2]])
+                return best
         number = re.fullmatch(r"(\d{1,18})([.,]0+)?", typed)
-        return self._only(typed, self._by_number.get(int(number[1]), [])) if number else None
+        found = self._by_number.get(int(number[1])) if number else None
+        return _Match(1, False, self._only(typed, found)) if found else None
 
-    def _only(self, typed: str, found: list[int]) -> int | None:
-        if len(found) > 1:
+    def _only(self, typed: str, found: list[int]) -> int:
+        if len(found := list(dict.fromkeys(found))) > 1:
             raise DsiError(f"{typed!r} may be any of {listed(self.names[i] for i in found)}")
-        return found[0] if found else None
+        return found[0]
 
 
-def _endings(name: str) -> list[str]:
-    """Of a/b.mp4: a/b, and b."""
-    parts = re.split(r"[/\\]", _SUFFIX.sub("", folded(name)))
-    return ["/".join(parts[start:]) for start in range(len(parts))]
+def _parts(name: str) -> list[str]:
+    parts = re.split(r"[/\\]", _SUFFIX.sub("", folded(as_text(name))))
+    return [part for part in parts if part not in ("", ".", "..")] or [""]
+
+
+def _compared(typed: list[str], index: int, own: list[str], place: Path | None) -> _Match | None:
+    for agreeing, (given, actual) in enumerate(zip(typed[::-1], own[::-1], strict=False)):
+        if given != actual:
+            is_of_a_series = re.sub(r"\d+", "0", given) == re.sub(r"\d+", "0", actual)
+            above = place.parents[agreeing : agreeing + 1] if place else ()
+            is_beside = any((folder / given).is_dir() for folder in above)
+            return None if is_of_a_series or is_beside else _Match(agreeing, True, index)
+    return _Match(min(len(typed), len(own)), False, index)
+
+
+def _by_number(names: Sequence[str]) -> dict[int, list[int]]:
+    """A name goes by the number that it calls its episode's, or else by each that varies."""
+    values = defaultdict(set)
+    for name in names:
+        for place, number in enumerate(numbers_in(name)):
+            values[place].add(number)
+    found = defaultdict(list)
+    for index, name in enumerate(names):
+        numbers = numbers_in(name)
+        varying = [number for place, number in enumerate(numbers) if len(values[place]) > 1]
+        own = episode_number(name, or_last=False)
+        for number in [own] if own is not None else varying or numbers[-1:]:
+            found[number].append(index)
+    return found

@@ -1,15 +1,15 @@
 """The logs of Stable-Baselines3 and of Gym, whose row k belongs to the video numbered k."""
 
-import json
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from dsi.errors import DsiError
-from dsi.importing.names import last_number, listed
+from dsi.importing.names import episode_number, listed
 from dsi.importing.outcomes.sheet import Row, Sheet
-from dsi.importing.recording import Recording, reading
+from dsi.importing.recording import Recording
 
 log = logging.getLogger(__name__)
 
@@ -20,18 +20,16 @@ def is_monitor(columns: Sequence[str]) -> bool:
     return {"r", "l", "t"} <= set(columns)
 
 
-def gym_statistics(path: Path) -> Sheet:
+def gym_statistics(path: Path, kept: Mapping[str, Any]) -> Sheet:
     """A `.stats.json`, as the monitor.csv that took its place."""
-    with reading(path):
-        kept = json.loads(path.read_bytes())
-        episodes = zip(kept["episode_rewards"], kept["episode_lengths"], strict=True)
-        rows = [Row(n, {"r": str(r), "l": str(steps)}) for n, (r, steps) in enumerate(episodes, 1)]
+    episodes = zip(kept["episode_rewards"], kept["episode_lengths"], strict=True)
+    rows = [Row(n, {"r": str(r), "l": str(steps)}) for n, (r, steps) in enumerate(episodes, 1)]
     return Sheet(path, ",", ["r", "l", "t"], rows)
 
 
 def rows_by_number(sheet: Sheet, recordings: Sequence[Recording]) -> dict[int, Row]:
     """By the recording's index."""
-    numbers = [last_number(each.name) for each in recordings]
+    numbers = [episode_number(each.name) for each in recordings]
     counts, rows, disagreeing = Counter(numbers), {}, []
     for index, (recording, number) in enumerate(zip(recordings, numbers, strict=True)):
         if number is None or counts[number] > 1 or "-step-" in recording.name:

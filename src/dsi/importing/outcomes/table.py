@@ -1,5 +1,6 @@
 """A file of outcomes, joined to the recordings."""
 
+import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,12 +9,14 @@ from dsi.episodes.record import as_outcome
 from dsi.errors import DsiError
 from dsi.importing.names import NAME_COLUMNS, column_key, folded, listed
 from dsi.importing.options import ImportOptions
+from dsi.importing.outcomes.evaluations import evaluation_sheet, is_evaluation
 from dsi.importing.outcomes.label import Label
 from dsi.importing.outcomes.matching import NameIndex
 from dsi.importing.outcomes.monitors import gym_statistics, is_monitor, rows_by_number
 from dsi.importing.outcomes.sheet import Row, Sheet, read_sheet
 from dsi.importing.outcomes.values import parse_outcomes
 from dsi.importing.recording import Recording, reading
+from dsi.runtime.files import require_file
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +30,8 @@ def labels_from_file(
     names = [column_key(options.name_column)] if options.name_column else NAME_COLUMNS
     outcomes = [column_key(options.outcome_column)] if options.outcome_column else _OUTCOME_COLUMNS
     sheet = _sheet(path, names, outcomes)
+    if path.suffix.lower() == ".json" and not options.outcome_column:
+        outcomes = ["success", "return"]
     with reading(path):
         if is_monitor(sheet.columns) and not set(names) & set(sheet.columns):
             rows, name = rows_by_number(sheet, recordings), ""
@@ -52,7 +57,10 @@ def _sheet(path: Path, names: Sequence[str], outcomes: Sequence[str]) -> Sheet:
         return is_monitor(columns) or all({*each} & {*columns} for each in (names, outcomes))
 
     if path.suffix.lower() == ".json":
-        return gym_statistics(path)
+        require_file(path)
+        with reading(path):
+            content = json.loads(path.read_bytes())
+            return (evaluation_sheet if is_evaluation(content) else gym_statistics)(path, content)
     expected = f"{names[0]!r} and {outcomes[0]!r} (--name-column and --outcome-column name others)"
     return read_sheet(path, is_header, expected)
 
@@ -67,11 +75,10 @@ def _column(sheet: Sheet, candidates: Sequence[str], option: str) -> str:
 def _rows_by_name(
     sheet: Sheet, name: str, outcome: str, recordings: Sequence[Recording]
 ) -> dict[int, Row]:
-    index, rows = NameIndex([each.name for each in recordings]), dict[int, Row]()
+    positions = NameIndex.of(recordings).find_all(row.cells[name] for row in sheet.rows)
+    rows = dict[int, Row]()
     for row in sheet.rows:
-        with reading(f"line {row.line}"):
-            found = index.find(row.cells[name])
-        if found is not None:
+        if (found := positions.get(row.cells[name])) is not None:
             first = rows.setdefault(found, row)
             if folded(first.cells[outcome]) != folded(row.cells[outcome]):
                 raise DsiError(

@@ -34,6 +34,10 @@ class Grid:
     faults: dict[str, str] = field(default_factory=dict)
     """Why a column of numbers cannot be used, which matters only once it is chosen."""
 
+    def rows(self, some: Array) -> "Grid":
+        columns = {name: values[some] for name, values in self.columns.items()}
+        return Grid(columns, self.lines[some], self.faults)
+
 
 def read_grid(path: Path, decimal: str | None) -> Grid:
     if path.suffix.lower() == ".parquet":

@@ -1,30 +1,32 @@
-"""HDF5 files of episodes: robomimic's, Isaac Lab's, Minari's and our own."""
+"""HDF5 files: a group for each episode, or arrays that hold one episode or many."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 
-from dsi.episodes.record import Outcome
-from dsi.episodes.store import FORMAT
+from dsi.episodes.layout import FORMAT, open_hdf5
+from dsi.episodes.record import Array
 from dsi.errors import DsiError
+from dsi.importing.keys import default_keys, last_part
 from dsi.importing.names import in_number_order
-from dsi.importing.readers.keys import Shape, choose_keys, decoded, steps_of, timed
-from dsi.importing.recording import (
-    RETURN,
-    SUCCESS,
-    Moment,
-    Recording,
-    Signals,
-    Steps,
-    success_flags,
-)
+from dsi.importing.options import ImportOptions
+from dsi.importing.outcomes.offered import is_outcome, offered_by
+from dsi.importing.readers.flat import FlatArrays
+from dsi.importing.readers.steps import LazyArray, decoded, steps_of
+from dsi.importing.recording import Part, Recording, Steps, by_key
 
 SUFFIXES = (".hdf5", ".h5")
-_JPEG_START = b"\xff\xd8\xff"
+
+_OBSERVATIONS = ("observations", "obs")
+_IMAGE_STARTS = (b"\xff\xd8\xff", b"\x89PNG")
+_NOT_OFFERED = ("next_obs", "next_observations", "metadata", "compress_len")
+_DEEPEST = 16  # a link may lead back up
 
 
 def is_episode_file(path: Path) -> bool:
@@ -34,101 +36,133 @@ def is_episode_file(path: Path) -> bool:
         return str(file.attrs.get("format")) == FORMAT
 
 
-def hdf5_recordings(path: Path, wanted: Sequence[str]) -> list[Recording]:
+def hdf5_recordings(path: Path, options: ImportOptions) -> list[Recording]:
     with _open(path) as file:
-        if any(name.startswith("episode_") for name in file):
-            return _each(path, file, "observations", wanted)
-        if not isinstance(file.get("data"), h5py.Group):
-            raise DsiError("an HDF5 file, but not one of robomimic, Isaac Lab, Minari or dsi")
-        recordings = _each(path, file["data"], "obs", wanted)
-        rewards = [demo["rewards"] for demo in file["data"].values() if "rewards" in demo]
-        if not all(np.isin(each, (0, 1)).all() for each in rewards):
-            return recordings
-    return list(map(_with_success_from_sparse_rewards, recordings))
+        if any(name in file for name in _OBSERVATIONS):  # ALOHA and D4RL
+            return _flat(path, file, options)
+        groups = [name for name in file if isinstance(file.get(name), h5py.Group)]
+        if episodes := [name for name in groups if re.match(r"episode_|traj_\d", name)]:
+            return _each(path, [file[name] for name in episodes], options)  # Minari and ManiSkill
+        if "data" not in groups:
+            raise DsiError(
+                "an HDF5 file, but not one of robomimic, Isaac Lab, Minari, ManiSkill, ALOHA, D4RL"
+                " or dsi"
+            )
+        demos = [each for each in file["data"].values() if isinstance(each, h5py.Group)]
+        recordings = _each(path, demos, options)
+        rewards = (LazyArray.of(demo["rewards"]).whole() for demo in demos if "rewards" in demo)
+        is_sparse = all(np.isin(each, (0, 1)).all() for each in rewards)
+    return [replace(each, has_sparse_rewards=is_sparse) for each in recordings]
 
 
 def _open(path: Path) -> h5py.File:
     try:
-        return h5py.File(path, "r", locking=False)
+        return open_hdf5(path)
+    except PermissionError:
+        raise DsiError(f"{path}: may not be read") from None
     except OSError:
         raise DsiError(f"{path}: not an HDF5 file, or a truncated one") from None
 
 
-def _each(path: Path, parent: h5py.Group, member: str, wanted: Sequence[str]) -> list[Recording]:
-    names = sorted((n for n in parent if isinstance(parent[n], h5py.Group)), key=in_number_order)
-    observed = [parent[name][member] for name in names if member in parent[name]]
-    if not observed:
-        raise DsiError(
-            f"its episodes have no `{member}`; robomimic's dataset_states_to_obs.py adds them"
-        )
-    keys = choose_keys({key: _shape(data) for key, data in _leaves(observed[0])}, wanted)
+def _flat(path: Path, file: h5py.File, options: ImportOptions) -> list[Recording]:
+    arrays, observed = _arrays(path, file)
+    recordings = FlatArrays(path, arrays, observed.__contains__, options).recordings()
+    if len(recordings) > 1:
+        return recordings
+    marked = offered_by(_attributes(file), options.outcome_column, must_last=False)
+    return [replace(each, outcomes={**marked, **each.outcomes}) for each in recordings]
+
+
+def _each(path: Path, groups: list[h5py.Group], options: ImportOptions) -> list[Recording]:
+    home = path.parents[1] if path.name == "main_data.hdf5" else path.with_suffix("")
     recordings = []
-    for name in names:
-        episode = parent[name]
-        arrays = dict(_leaves(episode[member])) if member in episode else {}
-        length = len(arrays.get(keys[0], ()))
-        read = partial(_read, path, f"{episode.name}/{member}", keys)
-        recordings.append(Recording(name, path, length, read, keys, _outcomes(episode)))
+    for group in sorted(groups, key=lambda each: in_number_order(each.name)):
+        arrays, observed = _arrays(path, group)
+        parts = {k: Part(a.is_camera, k in observed) for k, a in arrays.items() if a.shape}
+        columns = {
+            key: np.asarray(group[key][()] if not array.shape else LazyArray.of(group[key]).whole())
+            for key, array in arrays.items()
+            if key not in observed and is_outcome(key, options.outcome_column)
+        }
+        # A success that is only among the infos comes after the return.
+        infos = {key: columns.pop(key) for key in list(columns) if key.startswith("infos/")}
+        outcomes = offered_by(_attributes(group), options.outcome_column, must_last=False)
+        for each in (columns, infos):
+            for name, value in offered_by(each, options.outcome_column, must_last=True).items():
+                outcomes.setdefault(name, value)
+        keys, name = default_keys(parts), group.name.rpartition("/")[2]
+        length = arrays[keys[0]].shape[0] if keys else 0
+        read = by_key(partial(_read, arrays))
+        recordings.append(
+            Recording(name, path, length, parts, read, keys, outcomes=outcomes, home=home)
+        )
+    if recordings and not options.keys and not any(each.keys for each in recordings):
+        raise DsiError(
+            "its episodes have no observations; robomimic's dataset_states_to_obs.py or ManiSkill's"
+            " replay_trajectory adds them, or name other arrays with --keys"
+        )
     return recordings
 
 
-def _leaves(node: h5py.Group | h5py.Dataset, key: str = "") -> Iterator[tuple[str, h5py.Dataset]]:
-    """The arrays of numbers under `node`, by their paths from it."""
-    if isinstance(node, h5py.Group):
+def _read(arrays: Mapping[str, LazyArray], key: str) -> Steps:
+    return steps_of(key, arrays[key])
+
+
+def _attributes(group: h5py.Group) -> dict[str, Array]:
+    return {key: np.asarray(value) for key, value in group.attrs.items() if np.size(value) == 1}
+
+
+def _arrays(path: Path, group: h5py.Group) -> tuple[dict[str, LazyArray], list[str]]:
+    """By key, and the observations' keys. Those are their paths within the observations' group."""
+    arrays, observed = {}, []
+    member = next((name for name in _OBSERVATIONS if name in group), None)
+    if member:
+        for key, data in _leaves(group[member], ""):
+            if data.ndim and 0 not in data.shape[1:] and not h5py.check_string_dtype(data.dtype):
+                key = key or _OBSERVATIONS[0]
+                arrays[key] = _lazy(path, data)
+                # ManiSkill keeps its cameras' matrices beside their pictures.
+                observed += [key] * (not key.startswith("sensor_param/"))
+    for name in group:
+        if name != member and name not in _NOT_OFFERED:
+            for key, data in _leaves(group.get(name), name):
+                if last_part(key) != "compress_len":
+                    arrays.setdefault(key, _lazy(path, data))
+    return arrays, observed
+
+
+def _leaves(node: Any, key: str) -> Iterator[tuple[str, h5py.Dataset]]:
+    if isinstance(node, h5py.Group) and key.count("/") < _DEEPEST:
         for name in sorted(node, key=in_number_order):
-            yield from _leaves(node[name], f"{key}/{name}" if key else name)
-    elif node.ndim and not h5py.check_string_dtype(node.dtype):
-        yield key or "observations", node
+            yield from _leaves(node.get(name), f"{key}/{name}" if key else name)
+    elif isinstance(node, h5py.Dataset) and node.shape is not None:
+        yield key, node
 
 
-def _holds_jpegs(data: h5py.Dataset) -> bool:
-    """Minari's flag for this is unreliable, and JPEGs of one length look like vectors."""
-    is_bytes = (h5py.check_vlen_dtype(data.dtype) or data.dtype) == np.uint8
-    return is_bytes and data.ndim <= 2 and len(data) > 0 and data[0].tobytes()[:3] == _JPEG_START
+def _lazy(path: Path, data: h5py.Dataset) -> LazyArray:
+    """It opens the file for each read, since a folder may hold more files than can be open."""
+    name = data.name
 
-
-def _shape(data: h5py.Dataset) -> Shape:
-    shape: Shape = decoded(data[0].tobytes()).shape if _holds_jpegs(data) else data.shape[1:]
-    return shape
-
-
-def _read(path: Path, member: str, keys: Sequence[str]) -> Steps:
-    with _open(path) as file:
-        if member not in file:
-            raise DsiError("there are no observations")
-        if isinstance(steps := _steps(file[member], keys), Signals):
-            return steps
-
-    def pictures() -> Iterator[Moment]:
+    def get(rows: Any) -> Any:
         with _open(path) as file:
-            moments = _steps(file[member], keys)
-            assert not isinstance(moments, Signals)
-            yield from moments
+            return file[name][rows]
 
-    return pictures()
+    if not _holds_images(data):
+        return LazyArray(data.shape, data.dtype, get)
+    # ALOHA hands RGB to OpenCV, which takes it for BGR.
+    order = slice(None, None, -1 if data.file.attrs.get("compress") else 1)
 
+    def pictures(rows: slice) -> Array:
+        images = [decoded(row.tobytes()) for row in get(rows)]
+        return np.array([each[..., order] if each.ndim == 3 else each for each in images])
 
-def _steps(node: h5py.Group | h5py.Dataset, keys: Sequence[str]) -> Steps:
-    arrays = dict(_leaves(node))
-    if _holds_jpegs(first := arrays[keys[0]]):
-        return timed((decoded(row.tobytes()) for row in first), None)
-    return steps_of({key: arrays[key] for key in keys})
-
-
-def _outcomes(episode: h5py.Group) -> dict[str, Outcome | bool]:
-    outcomes: dict[str, Outcome | bool] = {}
-    if "success" in episode.attrs:
-        outcomes[SUCCESS] = bool(episode.attrs["success"])
-    if "rewards" in episode:
-        outcomes[RETURN] = float(np.sum(episode["rewards"]))
-    for key in ("infos/success", "infos/is_success"):
-        if key in episode:
-            outcomes |= success_flags(episode[key][:])
-    return outcomes
+    first = decoded(data[0].tobytes())
+    return LazyArray((len(data), *first.shape), first.dtype, pictures)
 
 
-def _with_success_from_sparse_rewards(recording: Recording) -> Recording:
-    if RETURN not in recording.outcomes:
-        return recording
-    success = {SUCCESS: bool(recording.outcomes[RETURN])}
-    return replace(recording, outcomes={**success, **recording.outcomes})
+def _holds_images(data: h5py.Dataset) -> bool:
+    """Minari's flag for this is unreliable, and images of one length look like vectors."""
+    if h5py.check_vlen_dtype(data.dtype) == np.uint8 and data.ndim == 1 and len(data):
+        return bool(data[0].tobytes().startswith(_IMAGE_STARTS))
+    is_bytes = data.dtype == np.uint8 and data.ndim == 2 and len(data) > 0
+    return is_bytes and data[0, :4].tobytes().startswith(_IMAGE_STARTS)

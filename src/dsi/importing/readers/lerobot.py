@@ -1,32 +1,29 @@
 """A LeRobot dataset's folder, in version 2 or 3."""
 
-import json
 import logging
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow
-import pyarrow.parquet
 
-from dsi.episodes.record import Outcome
 from dsi.errors import DsiError
+from dsi.importing.keys import ACTIONS, default_keys
 from dsi.importing.names import listed
+from dsi.importing.options import ImportOptions
+from dsi.importing.outcomes.offered import is_outcome, offered_by
 from dsi.importing.readers.columns import numbers
-from dsi.importing.readers.keys import Shape, choose_keys, decoded, steps_of, timed
+from dsi.importing.readers.lerobot_files import Entry, LeRobotFiles
+from dsi.importing.readers.steps import LazyArray, decoded, is_picture, steps_of, timed
 from dsi.importing.readers.videos import part_of_video
-from dsi.importing.recording import RETURN, SUCCESS, Recording, Steps, reading
+from dsi.importing.recording import Part, Recording, Steps, by_key
 
 log = logging.getLogger(__name__)
 
-Entry = Mapping[str, Any]
-"""An episode's row of the metadata."""
-
-_FACTS = ("episode_index", "task_index", "next.success", "next.reward")
-_PLACEHOLDER = re.compile(r"\{(\w+)(?::(0\d)d)?\}")
+_BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index", *ACTIONS)
 
 
 def is_lerobot(folder: Path) -> bool:
@@ -34,102 +31,124 @@ def is_lerobot(folder: Path) -> bool:
 
 
 class LeRobotDataset:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.info = folder, json.loads((folder / "meta" / "info.json").read_bytes())
-        version = str(self.info["codebase_version"])
-        if not version.startswith(("v2", "v3")):
-            raise DsiError(f"LeRobot {version} is not read; convert the dataset to v2 or v3")
-        self.shares_files = version.startswith("v3")
-        self.kinds = {key: each["dtype"] for key, each in self.info["features"].items()}
-        # In version 3, neighbouring episodes lie in one file.
-        self._columns = lru_cache(1)(self._read_columns)
+    def __init__(self, folder: Path, options: ImportOptions) -> None:
+        self.folder, self.chosen, self.files = folder, options.outcome_column, LeRobotFiles(folder)
+        self.features: dict[str, Any] = self.files.info["features"]
+        self.fps = float(self.files.info["fps"])
+        if not self.fps > 0:
+            raise DsiError(f"its fps must be above 0, not {self.fps:g}")
+        self.entries = [entry for entry in self.files.entries if self.files.has_rows(entry)]
+        self.cameras = [key for key, each in self.features.items() if each["dtype"] == "video"]
+        self.overlaps = {camera: self._overlaps(camera) for camera in self.cameras}
 
-    def recordings(self, wanted: Sequence[str]) -> list[Recording]:
-        entries = sorted(self._entries(), key=lambda entry: entry["episode_index"])
-        present = [entry for entry in entries if self._data_file(entry).is_file()]
-        if not present:
+    def recordings(self) -> list[Recording]:
+        if not self.entries:
             raise DsiError("none of its episodes' parquet files is there")
-        if absent := [_name(entry) for entry in entries if not self._data_file(entry).is_file()]:
+        if absent := [_name(each) for each in self.files.entries if not self.files.has_rows(each)]:
             log.warning(
                 "warning: %s: %d of its %d episodes are not on disk: %s",
-                *(self.folder, len(absent), len(entries), listed(absent)),
+                *(self.folder, len(absent), len(self.files.entries), listed(absent)),
             )
-        keys = choose_keys(self._shapes(present, wanted), wanted)
-        return [self._recording(entry, keys) for entry in present]
+        parts = self._parts()
+        template = Recording("", self.folder, 0, parts, keys=default_keys(parts), home=self.folder)
+        return [self._recording(entry, template) for entry in self.entries]
 
-    def _entries(self) -> Iterator[Entry]:
-        if not self.shares_files:
-            lines = (self.folder / "meta" / "episodes.jsonl").read_bytes().splitlines()
-            yield from (json.loads(line) for line in lines if line.strip())
-        for file in self.folder.glob("meta/episodes/*/*.parquet"):
-            names = pyarrow.parquet.read_schema(file).names
-            needed = [name for name in names if not name.startswith("stats/")]
-            yield from pyarrow.parquet.read_table(file, columns=needed).to_pylist()
-
-    def _shapes(self, entries: Sequence[Entry], wanted: Sequence[str]) -> dict[str, Shape]:
-        shapes, absent = {}, []
-        for key, feature in self.info["features"].items():
-            kind = self.kinds[key]
-            if kind == "video" and not any(self._video(each, key).is_file() for each in entries):
+    def _parts(self) -> dict[str, Part]:
+        parts, absent = {}, []
+        is_prefixed = any(key.startswith("observation") for key in self.features)
+        for key, feature in self.features.items():
+            videos = (self.files.video(entry, key) for entry in self.entries)
+            if key in self.cameras and not any(each and each.is_file() for each in videos):
                 absent.append(key)
-            elif kind != "string" and (wanted or key.startswith("observation")):
-                shapes[key] = tuple(feature["shape"])
+            elif feature["dtype"] in ("video", "image"):
+                parts[key] = Part(is_camera=True)
+            elif feature["dtype"] != "string":
+                is_other = key in _BOOKKEEPING or key.startswith("next.")
+                is_observation = key.startswith("observation") if is_prefixed else not is_other
+                is_camera = is_picture(tuple(feature["shape"]), _dtype(feature))
+                parts[key] = Part(is_camera, is_observation and not is_outcome(key, self.chosen))
         if absent:
             log.warning("warning: %s: has no video files of %s", self.folder, listed(absent))
-        return shapes
+        return parts
 
-    def _recording(self, entry: Entry, keys: tuple[str, ...]) -> Recording:
-        file = self._data_file(entry)
-        with reading(file):
-            facts = self._rows(entry, _FACTS)
-        outcomes: dict[str, Outcome | bool] = {}
-        if "next.success" in facts.column_names:
-            outcomes[SUCCESS] = bool(numbers(facts["next.success"]).any())
-        if "next.reward" in facts.column_names:
-            outcomes[RETURN] = float(numbers(facts["next.reward"]).sum(dtype=float))
-        tags = {"task": "; ".join(entry["tasks"])} if entry.get("tasks") else {}
-        if len(facts) and "task_index" in facts.column_names:
+    def _overlaps(self, camera: str) -> dict[str, str]:
+        """By episode, another one that claims some of its frames."""
+        claims = defaultdict(list)
+        for entry in self.entries:
+            if video := self.files.video(entry, camera):
+                first = round(_start(entry, camera) * self.fps)
+                claims[video].append((first, first + entry["length"], _name(entry)))
+        overlaps: dict[str, str] = {}
+        for spans in claims.values():
+            reached, reached_by = 0, ""
+            for first, stop, name in sorted(spans):
+                if first < reached:
+                    overlaps |= {name: reached_by, reached_by: name}
+                reached, reached_by = max((reached, reached_by), (stop, name))
+        return overlaps
+
+    def _recording(self, entry: Entry, template: Recording) -> Recording:
+        wanted = [key for key in self.files.columns if is_outcome(key, self.chosen)]
+        facts = self.files.rows(entry, ("task_index", *wanted))
+        columns = {key: np.array([value]) for key, value in entry.items() if np.isscalar(value)}
+        columns |= {key: numbers(facts[key]) for key in wanted if key in facts.column_names}
+        tasks = entry.get("tasks")
+        tags = {"task": tasks if isinstance(tasks, str) else "; ".join(tasks)} if tasks else {}
+        if "task_index" in facts.column_names:
             tags["task_index"] = str(int(numbers(facts["task_index"])[0, 0]))
-        read = partial(self._read, entry, keys)
-        return Recording(_name(entry), self.folder, len(facts), read, keys, outcomes, tags)
+        return replace(
+            template,
+            name=_name(entry),
+            length=len(facts),
+            read=by_key(partial(self._read, entry)),
+            outcomes=offered_by(columns, self.chosen, must_last=False),
+            tags=tags,
+            videos={key: path for key in self.cameras if (path := self.files.video(entry, key))},
+        )
 
-    def _read(self, entry: Entry, keys: tuple[str, ...]) -> Steps:
-        rows, fps = self._rows(entry, ("episode_index", *keys)), float(self.info["fps"])
+    def _read(self, entry: Entry, key: str) -> Steps:
+        rows, feature = self.files.rows(entry, (key,)), self.features[key]
         if len(rows) != entry["length"]:
             raise DsiError(f"has {len(rows)} rows, but its metadata says {entry['length']:g}")
-        times = np.arange(len(rows)) / fps
-        if self.kinds[keys[0]] == "video":
-            start = entry.get(f"videos/{keys[0]}/from_timestamp", 0.0)
-            return part_of_video(self._video(entry, keys[0]), start, len(rows), fps)
-        if self.kinds[keys[0]] == "image":
-            cells = (cell.as_py() for cell in rows[keys[0]])
-            return timed((decoded(c["bytes"] if isinstance(c, dict) else c) for c in cells), times)
-        return steps_of({key: numbers(rows[key]) for key in keys}, times)
-
-    def _rows(self, entry: Entry, columns: tuple[str, ...]) -> pyarrow.Table:
-        table = self._columns(self._data_file(entry), columns)
-        return table.filter(numbers(table["episode_index"])[:, 0] == entry["episode_index"])
-
-    def _read_columns(self, file: Path, columns: tuple[str, ...]) -> pyarrow.Table:
-        stored = pyarrow.parquet.read_schema(file).names
-        return pyarrow.parquet.read_table(file, columns=[c for c in stored if c in columns])
-
-    def _data_file(self, entry: Entry) -> Path:
-        return self._file("data_path", entry, "data")
-
-    def _video(self, entry: Entry, camera: str) -> Path:
-        return self._file("video_path", entry, f"videos/{camera}", video_key=camera)
-
-    def _file(self, template: str, entry: Entry, prefix: str, **values: str | int) -> Path:
-        number = int(entry["episode_index"])
-        values |= {"episode_index": number, "episode_chunk": number // self.info["chunks_size"]}
-        if self.shares_files:
-            for name in ("chunk_index", "file_index"):
-                values[name] = int(entry.get(f"{prefix}/{name}", entry.get(f"{prefix}_{name}")))
-        # Not str.format, which would let a dataset's template reach into objects.
-        filled = _PLACEHOLDER.sub(lambda m: format(values[m[1]], m[2] or ""), self.info[template])
-        return self.folder / filled
+        times = np.arange(len(rows)) / self.fps
+        if key in self.cameras:
+            if (video := self.files.video(entry, key)) is None:
+                raise DsiError(f"its metadata names no footage of {key}")
+            if other := self.overlaps[key].get(_name(entry)):
+                raise DsiError(f"its frames of {key} overlap those of {other} in {video.name}")
+            return part_of_video(video, _start(entry, key), len(rows), self.fps)
+        if feature["dtype"] == "image":
+            return timed((decoded(_image(cell.as_py())) for cell in rows[key]), times)
+        values = numbers(rows[key])
+        if is_picture(tuple(feature["shape"]), _dtype(feature)):
+            values = values.reshape(len(rows), *feature["shape"]).astype(_dtype(feature))
+        names = [f"{key}[{name}]" for name in _names(feature.get("names"))]
+        return steps_of(key, LazyArray.of(values), times, names)
 
 
 def _name(entry: Entry) -> str:
     return f"episode_{int(entry['episode_index']):06d}"
+
+
+def _start(entry: Entry, camera: str) -> float:
+    return float(entry.get(f"videos/{camera}/from_timestamp") or 0)
+
+
+def _dtype(feature: Mapping[str, Any]) -> np.dtype[Any]:
+    return np.dtype(feature["dtype"] if feature["dtype"] in np.sctypeDict else "float32")
+
+
+def _image(cell: Any) -> bytes:
+    encoded = cell.get("bytes") if isinstance(cell, dict) else cell
+    if not isinstance(encoded, bytes):
+        raise DsiError("an image is missing from its parquet file")
+    return encoded
+
+
+def _names(declared: Any) -> Sequence[str]:
+    """They come as a list, or in groups such as {"motors": [...]}."""
+    if isinstance(declared, dict):
+        declared = list(declared.values())
+    if isinstance(declared, list):
+        return [name for each in declared for name in _names(each)]
+    return [declared] if isinstance(declared, str) else []

@@ -1,54 +1,102 @@
 """Episodes that are already ours: in memory, or in an episode file."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dsi.episodes.record import Episode, Outcome
+from dsi.episodes.record import Array, Episode
 from dsi.episodes.store import EpisodeStore
+from dsi.episodes.streams import UNNAMED
 from dsi.errors import DsiError
 from dsi.importing.names import repeated
-from dsi.importing.readers.keys import steps_of
-from dsi.importing.recording import IN_MEMORY, Recording, Steps, reading
+from dsi.importing.readers.steps import LazyArray, steps_of, timed
+from dsi.importing.recording import IN_MEMORY, Part, Recording, Signals, Steps, by_key, reading
 
 
 def memory_recordings(episodes: Iterable[Episode | ArrayLike]) -> list[Recording]:
     recordings = []
     for position, each in enumerate(episodes):
-        if isinstance(each, Episode):
-            name = each.name or str(position)
-            steps = partial(steps_of, {"obs": each.observations}, each.source_times)
-            recordings.append(_ours(name, IN_MEMORY, len(each), steps, each.outcome, each.tags))
-        else:
-            with reading(f"episode {position}"):
-                values = np.atleast_1d(each)
-            steps = partial(steps_of, {"obs": values})
-            recordings.append(Recording(str(position), IN_MEMORY, len(values), steps))
+        with reading(f"episode {position}"):
+            recordings.append(_in_memory(str(position), each))
     if twice := repeated(each.name for each in recordings):
         raise DsiError(f"the name {twice[0]!r} is a duplicate; each episode needs its own")
     return recordings
 
 
+def _in_memory(name: str, given: Episode | ArrayLike) -> Recording:
+    if isinstance(given, Episode):
+        recording = _ours(given, IN_MEMORY, lambda: given)
+        return replace(
+            recording, name=given.name or name, position=None if given.name else int(name)
+        )
+    array = LazyArray.of(np.atleast_1d(given))
+    parts, read = {UNNAMED: Part(array.is_camera)}, by_key(lambda key: steps_of(key, array))
+    return Recording(name, IN_MEMORY, array.shape[0], parts, read, (UNNAMED,), position=int(name))
+
+
 def stored_recordings(store: EpisodeStore) -> list[Recording]:
     """They can be read while `store` is open."""
+    in_use = WeakValueDictionary[int, Episode]()
+
+    def load(index: int) -> Episode:
+        episode = in_use[index] = in_use.get(index) or store[index]
+        return episode
+
+    first = _ours(store[0], store.path, partial(load, 0))
     return [
-        _ours(name, store.path, int(length), partial(store.__getitem__, index), outcome, tags)
-        for index, (name, length, outcome, tags) in enumerate(
-            zip(store.names, store.lengths, store.outcomes, store.tags, strict=True)
+        replace(
+            first,
+            name=name,
+            length=int(store.lengths[index]),
+            read=partial(_read, partial(load, index)),
+            stored=partial(load, index),
+            outcomes={} if outcome is None else {"outcome": outcome},
+            tags=store.tags[index],
+            videos={key: Path(path) for key, path in store.videos(index).items()},
+            home=store.path.with_suffix(""),
         )
+        for index, (name, outcome) in enumerate(zip(store.names, store.outcomes, strict=True))
     ]
 
 
-def _ours(
-    name: str,
-    path: Path,
-    length: int,
-    read: Callable[[], Steps | Episode],
-    outcome: Outcome | None,
-    tags: Mapping[str, str],
-) -> Recording:
-    outcomes = {} if outcome is None else {"outcome": outcome}
-    return Recording(name, path, length, read, outcomes=outcomes, tags=tags)
+def _ours(episode: Episode, path: Path, load: Callable[[], Episode]) -> Recording:
+    keys = tuple(episode.streams) or (UNNAMED,)
+    observed = {*keys, *episode.shown}
+    parts = {
+        key: Part(key in observed and values.ndim > 2, key in observed)
+        for key, values in _arrays(episode).items()
+    }
+    return Recording(
+        *(episode.name or "", path, len(episode), parts, partial(_read, load), keys),
+        shown=tuple(episode.shown),
+        outcomes={} if episode.outcome is None else {"outcome": episode.outcome},
+        tags=episode.tags,
+        videos={key: Path(path) for key, path in episode.videos.items()},
+        stored=load,
+    )
+
+
+def _arrays(episode: Episode) -> dict[str, Array]:
+    others = {"actions": episode.actions, "rewards": episode.rewards}
+    arrays = {**(episode.streams or {UNNAMED: episode.observations}), **episode.shown}
+    return arrays | {k: v for k, v in others.items() if v is not None and k not in arrays}
+
+
+def _read(load: Callable[[], Episode], keys: Sequence[str]) -> Mapping[str, Steps]:
+    episode, read = load(), dict[str, Steps]()
+    arrays = _arrays(episode)
+    for key in keys:
+        values = arrays[key]
+        times = None if episode.source_times is None else episode.source_times[: len(values)]
+        if values.ndim == 4 and key not in ("actions", "rewards"):
+            read[key] = timed(values, times)
+        else:
+            width = int(np.prod(values.shape[1:]))
+            vectors = values.reshape(len(values), width)
+            read[key] = Signals(vectors, episode.signal_names.get(key, ()), times)
+    return read

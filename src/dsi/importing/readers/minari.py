@@ -10,13 +10,17 @@ import numpy as np
 import pyarrow
 import pyarrow.dataset
 
+from dsi.importing.keys import default_keys
 from dsi.importing.names import in_number_order
+from dsi.importing.options import ImportOptions
+from dsi.importing.outcomes.offered import is_outcome, offered_by
 from dsi.importing.readers.columns import numbers
 from dsi.importing.readers.hdf5 import hdf5_recordings
-from dsi.importing.readers.keys import Shape, choose_keys, decoded, steps_of, timed
-from dsi.importing.recording import RETURN, Recording, Steps, reading, success_flags
+from dsi.importing.readers.steps import LazyArray, Shape, decoded, is_picture, steps_of, timed
+from dsi.importing.recording import Part, Recording, Steps, reading
 
 _OBSERVATIONS = "observations"
+_PADDED = ("actions", "rewards")  # to as many rows as there are observations
 
 
 def is_minari(folder: Path) -> bool:
@@ -25,33 +29,47 @@ def is_minari(folder: Path) -> bool:
     return has_parts or (folder / "main_data.hdf5").is_file()
 
 
-def minari_recordings(folder: Path, wanted: Sequence[str]) -> list[Recording]:
+def minari_recordings(folder: Path, options: ImportOptions) -> list[Recording]:
     if (folder / "main_data.hdf5").is_file():
-        return hdf5_recordings(folder / "main_data.hdf5", wanted)
-    space = json.loads(json.loads((folder / "metadata.json").read_bytes())["observation_space"])
-    shapes = dict(_leaves(space, _OBSERVATIONS))
-    chosen = {key: shapes[key] for key in choose_keys(shapes, wanted)}
+        return hdf5_recordings(folder / "main_data.hdf5", options)
+    metadata = json.loads((folder / "metadata.json").read_bytes())
+    leaves = list(_leaves(json.loads(metadata["observation_space"]), _OBSERVATIONS))
+    if "action_space" in metadata:
+        leaves += _leaves(json.loads(metadata["action_space"]), "actions")
+    shapes = {key: shape for key, shape, _ in leaves} | {"rewards": ()}
+    parts = {
+        key: Part(is_picture(shape, dtype), key.startswith(_OBSERVATIONS))
+        for key, shape, dtype in leaves
+    } | {"rewards": Part(is_camera=False, is_observation=False)}
     episodes = sorted({part.parent for part in folder.glob("*/part-0.*")}, key=in_number_order)
-    return [_recording(episode, chosen) for episode in episodes]
+    return [_recording(each, shapes, parts, options.outcome_column) for each in episodes]
 
 
-def _leaves(space: Mapping[str, Any], key: str) -> Iterator[tuple[str, Shape]]:
+def _leaves(space: Mapping[str, Any], key: str) -> Iterator[tuple[str, Shape, np.dtype[Any]]]:
     parts = space.get("subspaces", {})
     for name, part in parts.items() if isinstance(parts, dict) else enumerate(parts):
         yield from _leaves(part, f"{key}.{name}")
     if space["type"] in ("Box", "Discrete"):
-        yield key, tuple(space.get("shape", ()))
+        yield key, tuple(space.get("shape", ())), np.dtype(space.get("dtype", "float32"))
+    elif space["type"] in ("MultiDiscrete", "MultiBinary"):
+        size = np.size(space["nvec"]) if "nvec" in space else np.prod(space["n"])
+        yield key, (int(size),), np.dtype(int)
 
 
-def _recording(folder: Path, shapes: Mapping[str, Shape]) -> Recording:
+def _recording(
+    folder: Path, shapes: Mapping[str, Shape], parts: Mapping[str, Part], chosen: str | None
+) -> Recording:
     with reading(folder):
         table = _table(folder, ("rewards", "infos"))
-        outcomes: dict[str, Any] = {RETURN: float(numbers(table["rewards"])[:-1].sum())}
-        for key in ("infos.success", "infos.is_success"):
-            if key in table.column_names:
-                outcomes |= success_flags(numbers(table[key]))
-    read = partial(_read, folder, shapes)
-    return Recording(f"episode_{folder.name}", folder, len(table), read, tuple(shapes), outcomes)
+        outcomes = offered_by({"rewards": numbers(table["rewards"])[:-1]}, chosen, must_last=True)
+        names = [key for key in table.column_names if key != "rewards" and is_outcome(key, chosen)]
+        infos = offered_by({key: numbers(table[key]) for key in names}, chosen, must_last=True)
+    return Recording(
+        *(f"episode_{folder.name}", folder, len(table), parts, partial(_read, folder, shapes)),
+        keys=default_keys(parts),
+        outcomes=outcomes | infos | outcomes,
+        home=folder.parents[1],
+    )
 
 
 def _table(folder: Path, columns: Sequence[str]) -> pyarrow.Table:
@@ -64,10 +82,15 @@ def _table(folder: Path, columns: Sequence[str]) -> pyarrow.Table:
     return table
 
 
-def _read(folder: Path, shapes: Mapping[str, Shape]) -> Steps:
-    table = _table(folder, [_OBSERVATIONS])
-    if pyarrow.types.is_binary((first := table[next(iter(shapes))]).type):
-        return timed((decoded(cell.as_py()) for cell in first), None)
-    return steps_of(
-        {key: np.reshape(numbers(table[key]), (-1, *shape)) for key, shape in shapes.items()}
-    )
+def _read(folder: Path, shapes: Mapping[str, Shape], keys: Sequence[str]) -> dict[str, Steps]:
+    table = _table(folder, list({key.partition(".")[0] for key in keys}))
+    read: dict[str, Steps] = {}
+    for key in keys:
+        if pyarrow.types.is_binary(table[key].type):
+            read[key] = timed((decoded(cell.as_py()) for cell in table[key]), None)
+        else:
+            values = np.reshape(numbers(table[key]), (-1, *shapes[key]))
+            read[key] = steps_of(
+                key, LazyArray.of(values[: -1 if key.startswith(_PADDED) else None])
+            )
+    return read

@@ -1,0 +1,60 @@
+"""Brings frames of floats or of more than 8 bits to bytes, alike in every episode."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from dsi.episodes.record import Array
+from dsi.errors import DsiError
+
+_OVERSHOOT = 0.25  # of the range, as noise or sharpening leaves it
+_ROUNDING = 0.05  # of a level
+
+
+class Levels(NamedTuple):
+    black: float
+    white: float
+
+    def as_bytes(self, picture: Array) -> Array:
+        _require_finite(picture)
+        scaled = (picture.astype(float) - self.black) * (255 / (self.white - self.black))
+        return np.asarray(np.rint(scaled).clip(0, 255).astype(np.uint8))
+
+
+class Survey:
+    """The values that a camera's frames take."""
+
+    def __init__(self) -> None:
+        self.low, self.high = np.inf, -np.inf
+        self.is_colour = self.is_integer_type = False
+        self._exact = {1.0, 255.0}
+        """The whites under which every value so far is one of 256 levels."""
+
+    def add(self, pictures: Iterable[Array]) -> None:
+        for picture in pictures:
+            _require_finite(picture)
+            values = picture.astype(float)
+            self.low, self.high = min(self.low, values.min()), max(self.high, values.max())
+            self.is_colour = picture.shape[2:] in ((3,), (4,))
+            self.is_integer_type = picture.dtype.kind in "iu"
+            for white in list(self._exact):
+                levels = values * (255 / white)
+                if np.abs(levels - np.rint(levels)).max() > _ROUNDING:
+                    self._exact.remove(white)
+
+    def levels(self) -> tuple[Levels, bool]:
+        """And whether they are the usual ones of a picture, so that there is nothing to report."""
+        low, high = float(self.low), float(self.high)
+        for white in (255.0,) if self.is_integer_type else (1.0, 255.0):
+            if white in self._exact and low >= 0 and high <= white:
+                return Levels(0, white), True
+            margin = white * _OVERSHOOT
+            if self.is_colour and low >= -margin and white / 16 < high <= white + margin:
+                return Levels(0, white), True
+        return Levels(low, high if high > low else low + 1), False
+
+
+def _require_finite(picture: Array) -> None:
+    if picture.dtype.kind == "f" and not np.isfinite(picture).all():
+        raise DsiError("its frames have a NaN or infinite value")

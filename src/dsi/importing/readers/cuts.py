@@ -1,0 +1,104 @@
+"""Where the episodes begin and end, in arrays that hold them end to end."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dsi.episodes.record import Array
+from dsi.errors import DsiError
+from dsi.importing.names import listed
+from dsi.importing.readers.steps import LazyArray
+
+STARTS = ("episode_starts", "episode_start", "is_first")
+ENDS = ("episode_ends", "episode_end")
+LENGTHS = ("episode_lengths", "episode_length", "ep_lengths", "traj_lengths", "lengths")
+NUMBERS = ("episode_index", "episode_id", "episode_ids", "episode")
+END_FLAGS = (
+    *("done", "dones", "is_last", "is_terminal", "timeout", "timeouts", "terminal", "terminals"),
+    *("terminated", "terminateds", "termination", "terminations"),
+    *("truncated", "truncateds", "truncation", "truncations"),
+)
+MARKS = ("indices", *STARTS, *ENDS, *LENGTHS, *NUMBERS, *END_FLAGS)
+
+
+class Cuts(NamedTuple):
+    edges: list[int]
+    """Episode k has the observations from edges[k] up to edges[k + 1]."""
+    has_tail: bool = False
+    """Whether the last episode lacks its end, because the recording stopped."""
+
+
+def find_cuts(arrays: Mapping[str, LazyArray], rows: int, named: Sequence[str]) -> Cuts:
+    """For observations of so many `rows`. `named` are the arrays that --ends gives."""
+    if absent := [key for key in named if key not in arrays]:
+        raise DsiError(f"has no array {absent[0]!r} for --ends; it has {listed(arrays, 50)}")
+    marks = {key: arrays[key].whole().ravel() for key in named or MARKS if key in arrays}
+    for key, values in marks.items():
+        if key == "indices":  # of imitation, which cuts the actions
+            return _checked(key, _with_last_observations([*values, rows - len(values) - 1]), rows)
+        if key in STARTS:
+            starts = np.flatnonzero(values) if _are_flags(values, rows) else values
+            is_short = _are_flags(values, rows) and len(values) + len(starts) == rows
+            if is_short:
+                return _checked(key, _with_last_observations([*starts[1:], len(values)]), rows)
+            if _are_flags(values, rows) and len(values) not in (rows, rows - 1):
+                raise _misfit(key, len(values), rows)
+            return _checked(key, [*starts[starts != 0], rows], rows)
+        if key in LENGTHS and arrays[key].shape:
+            return _from_ends(key, values.cumsum(), rows)
+        if key in NUMBERS and len(values) == rows:
+            return Cuts([0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), rows])
+        if key in (*ENDS, *named) and key not in END_FLAGS and not _are_flags(values, rows):
+            is_inclusive = len(values) > 1 and values[-1] == rows - 1
+            return _from_ends(key, values + is_inclusive, rows)
+    # A flag of the whole file, as in a file for each episode, cuts nothing.
+    flags = {k: v for k, v in marks.items() if k in (*END_FLAGS, *ENDS, *named) and len(v) > 1}
+    return _from_flags(flags, rows) if flags else Cuts([0, rows])
+
+
+def _are_flags(values: Array, rows: int) -> bool:
+    return values.dtype == bool or (len(values) > min(rows - 1, 2) and set(values) <= {0, 1})
+
+
+def _with_last_observations(ends: Sequence[int]) -> list[int]:
+    """From ends among the actions to ends among observations, of which each has one more."""
+    return [end + count for count, end in enumerate(ends, 1)]
+
+
+def _from_ends(key: str, ends: Array, rows: int) -> Cuts:
+    if len(ends) and ends[-1] + len(ends) == rows:
+        return _checked(key, _with_last_observations(ends.tolist()), rows)
+    return _checked(key, ends.tolist(), rows)
+
+
+def _from_flags(flags: Mapping[str, Array], rows: int) -> Cuts:
+    key, count = listed(flags), len(next(iter(flags.values())))
+    if any(len(values) != count for values in flags.values()):
+        raise DsiError(f"its flags {key} differ in length; name the right ones with --ends")
+    ends = (np.flatnonzero(np.any(list(flags.values()), axis=0)) + 1).tolist()
+    # No end, or one that stays set, as it does in a demonstration that goes on after success.
+    is_single = not ends or ends == list(range(ends[0], count + 1))
+    if is_single and count in (rows, rows - 1):
+        return Cuts([0, rows])
+    if count in (rows, rows - 1):  # a last observation may follow them all
+        return _checked(key, [rows if end == count else end for end in ends], rows)
+    if count + len({*ends, count}) == rows:
+        return _checked(key, _with_last_observations(ends), rows)
+    raise _misfit(key, count, rows)
+
+
+def _misfit(key: str, count: int, rows: int) -> DsiError:
+    return DsiError(
+        f"{key} has {count} entries, which do not fit its {rows} observations; --ends names the"
+        " arrays that end its episodes"
+    )
+
+
+def _checked(key: str, ends: Sequence[int], rows: int) -> Cuts:
+    edges = [0, *map(int, ends)]
+    if max(edges) > rows:
+        raise DsiError(f"by {key}, its episodes end at row {max(edges)}, but it has {rows} rows")
+    if edges[1:] != list(ends) or (np.diff(edges) <= 0).any():
+        raise DsiError(f"{key} must give each episode at least one whole row, in order")
+    return Cuts(edges) if edges[-1] == rows else Cuts([*edges, rows], has_tail=len(edges) > 1)
