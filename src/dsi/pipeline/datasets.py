@@ -1,6 +1,8 @@
 """The `datasets` section of the configuration: a user's own recordings."""
 
+import hashlib
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,6 +24,10 @@ class Dataset(ImportOptions, ExplainOptions):
         return [source] if isinstance(source, str) else source
 
     def files(self) -> list[Path]:
+        """The job's inputs. Snakemake takes braces for a wildcard, so `contents` watches those."""
+        return [path for path in self._given() if "{" not in str(path)]
+
+    def _given(self) -> list[Path]:
         return [*self.source, *([self.outcomes] if self.outcomes else [])]
 
     def arguments(self) -> str:
@@ -31,6 +37,17 @@ class Dataset(ImportOptions, ExplainOptions):
         return json.dumps({**values, "options": options})
 
     def contents(self) -> str:
-        """Changes with any file in a source folder, which the folder's own date does not."""
-        found = [each.stat() for path in self.source for each in path.rglob("*") if each.is_file()]
-        return f"{len(found)} files, newest {max((each.st_mtime_ns for each in found), default=0)}"
+        """Changes when a file is edited, added, removed or moved, at any depth of a folder."""
+        found = [each for path in self._given() for each in _described(path, set())]
+        return f"{len(found)} files, {hashlib.sha256(repr(found).encode()).hexdigest()[:16]}"
+
+
+def _described(path: Path, seen: set[Path]) -> Iterator[tuple[str, int, int]]:
+    """Like the importer, it follows links and passes over hidden files."""
+    if path.is_file():
+        facts = path.stat()
+        yield str(path), facts.st_size, facts.st_mtime_ns
+    elif path.is_dir() and path.resolve() not in seen:
+        seen.add(path.resolve())
+        for child in sorted(path.glob("[!.]*")):
+            yield from _described(child, seen)

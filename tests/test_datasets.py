@@ -1,0 +1,47 @@
+"""A user's own recordings in the pipeline."""
+
+import json
+
+import pytest
+from checkouts import copy_checkout, planned
+
+from dsi.importing.options import ImportOptions
+from dsi.pipeline.datasets import Dataset
+
+
+@pytest.mark.parametrize(
+    ("change", "is_noticed"),
+    [
+        (lambda top: (top / "v/success/a.mp4").rename(top / "v/failure/a.mp4"), True),
+        (lambda top: (top / "v/success/a.mp4").rename(top / "v/success/a_failure.mp4"), True),
+        (lambda top: (top / "elsewhere/b.mp4").write_text("longer"), True),
+        (lambda top: (top / "logs/0.monitor.csv").write_text("longer"), True),
+        (lambda top: (top / "v/.DS_Store").touch(), False),
+    ],
+    ids=["moved", "renamed", "behind a link", "outcomes", "hidden"],
+)
+def test_a_change_in_a_folder_is_noticed(tmp_path, change, is_noticed):
+    for name in ("v/success/a.mp4", "v/failure/c.mp4", "elsewhere/b.mp4", "logs/0.monitor.csv"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    (tmp_path / "v/linked").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "v/loop").symlink_to(tmp_path / "v")
+    dataset = Dataset(source=[tmp_path / "v"], outcomes=tmp_path / "logs")
+    before = dataset.contents()
+    change(tmp_path)
+    assert (dataset.contents() != before) == is_noticed
+
+
+def test_every_import_option_reaches_the_job():
+    chosen = {"keys": "top,state", "size": "48x64", "skip_broken": True}
+    options = json.loads(Dataset(source="v", **chosen).arguments())["options"]
+    assert set(options) == set(ImportOptions.model_fields)
+    assert ImportOptions.parse(options, "") == ImportOptions.parse(chosen, "")
+
+
+def test_a_path_may_have_braces(tmp_path):
+    checkout = copy_checkout(tmp_path)
+    (checkout / "runs {lr}").mkdir()
+    with (checkout / "config.yaml").open("a") as config:
+        config.write('datasets:\n  mine: {source: "runs {lr}"}\n')
+    assert planned(checkout, "datasets")["dataset_explain"] == 1
