@@ -8,6 +8,7 @@ import numpy as np
 
 from dsi.agents.bookmarks import Bookmarks, once_each
 from dsi.episodes.record import Array, Episode
+from dsi.runtime.interrupts import stop_if_asked
 from dsi.tasks.duels.games import GAMES, WON, DuelState
 from dsi.tasks.duels.policies import ACTIONS
 from dsi.tasks.replay import WIN, Plan
@@ -47,6 +48,7 @@ class DuelPlayer:
 
         observations, actions, over = [observation], [], False
         while not over:
+            stop_if_asked()
             if bookmarks:
                 bookmarks.offer(plan, step, state)
             action, memory = self._policy(observation, memory)

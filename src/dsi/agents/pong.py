@@ -16,6 +16,7 @@ from dsi.agents.a3c.policy_file import load_policy
 from dsi.agents.bookmarks import Bookmarks, once_each
 from dsi.episodes.record import Array, Episode
 from dsi.errors import DsiError
+from dsi.runtime.interrupts import stop_if_asked
 from dsi.tasks.pong import ACTIONS, FRAME_SIZE, Pong, PongState
 from dsi.tasks.pong_rules import RALLY_FRAMES, Actions, rally_outcome
 from dsi.tasks.replay import Plan
@@ -129,6 +130,7 @@ class PongPlayer:
         """In the plans' order. A free emulator takes the next plan, so that batches stay full."""
         waiting, going, unreported = iter(plans), list[_Play](), deque[_Play]()
         while True:
+            stop_if_asked()
             for seed, attacked in islice(waiting, _EMULATORS - len(going)):
                 env = self._free_envs.pop() if self._free_envs else Pong()
                 going.append(

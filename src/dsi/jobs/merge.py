@@ -29,5 +29,5 @@ def main(shards: list[Path], split: Split, output: Path) -> None:
 
 def _joined(notes: list[dict[str, Any]]) -> dict[str, Any]:
     """A value on which the shards differ becomes a list, with one entry for each."""
-    columns = {key: [note.get(key) for note in notes] for key in notes[0]}
+    columns = {key: [note.get(key) for note in notes] for each in notes for key in each}
     return {key: v[0] if v.count(v[0]) == len(v) else v for key, v in columns.items()}

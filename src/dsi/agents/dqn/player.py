@@ -11,6 +11,7 @@ import torch
 from dsi.agents.dqn.games import Game
 from dsi.agents.dqn.network import QNetwork
 from dsi.episodes.record import Array
+from dsi.runtime.interrupts import stop_if_asked
 
 _ENVS = 4
 
@@ -60,6 +61,7 @@ class Player:
             if record:
                 self._record(plays)
             while going := [play for play in plays if not play.over]:
+                stop_if_asked()
                 with torch.no_grad():
                     values, _ = network(np.stack([play.observation for play in going]))
                 for play, row in zip(going, values.cpu().numpy(), strict=True):
