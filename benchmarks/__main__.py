@@ -14,6 +14,7 @@ GROUPS = {
     "dqn": "simulators:adaptive_dqn",
     "scaling": "scaling:more_and_longer",
     "startup": "startup:commands",
+    "import": "importing:videos",
     "explain": "explaining:duration",
     "explain-memory": "explaining:memory",
 }

@@ -189,3 +189,34 @@ def test_a_short_lerobot_video_is_named(lerobot):
     write_video(next(lerobot.rglob("*.mp4")), grey_ramp(18), fps=30)
     with pytest.raises(dsi.DsiError, match=r"episode_000001: .* only 5 of the episode's 8 frames"):
         imported(lerobot, lerobot)
+
+
+def test_rewards_that_nobody_filled_in_are_no_failures(tmp_path, caplog):
+    write_robomimic(tmp_path / "lost.hdf5", [[0, 0, 0]] * 2)
+    assert set(outcomes_of(imported(tmp_path, tmp_path)).values()) == {None}
+    assert "every reward is 0" in caplog.text
+    write_robomimic(tmp_path / "won.hdf5", [[0, 0, 1]] * 2)
+    assert outcomes_of(imported(tmp_path, tmp_path))["lost/demo_2"] == "failure"
+
+
+def test_minari_arrow_with_discrete_spaces_and_actions(tmp_path):
+    (tmp_path / "data/0").mkdir(parents=True)
+    parts = {
+        "cell": {"type": "MultiDiscrete", "nvec": [9, 9]},
+        "keys": {"type": "MultiBinary", "n": 1},
+    }
+    spaces = {"observation": {"type": "Dict", "subspaces": parts}, "action": {"type": "Discrete"}}
+    metadata = {f"{name}_space": json.dumps(space) for name, space in spaces.items()}
+    (tmp_path / "data/metadata.json").write_text(json.dumps(metadata))
+    rows = [{"cell": [3, 4], "keys": [0]}, {"cell": [5, 6], "keys": [1]}]
+    table = pyarrow.table({"observations": rows, "actions": [2, 0], "rewards": [1, 0]})
+    pyarrow.feather.write_feather(table, tmp_path / "data/0/part-0.arrow")
+    assert imported(tmp_path, tmp_path)["episode_0"].observations.tolist() == [[3, 4, 0], [5, 6, 1]]
+    chosen = imported(tmp_path, tmp_path, keys="cell,action")["episode_0"]
+    assert chosen.observations.tolist() == [[3, 4, 2], [5, 6, 2]]
+
+
+def test_a_dataset_that_is_open_in_h5py(tmp_path):
+    write_robomimic(tmp_path / "d.hdf5", [[0, 1, 1], [0, 0, 0]])
+    with h5py.File(tmp_path / "d.hdf5"):
+        assert len(imported(tmp_path, tmp_path)) == 2

@@ -1,5 +1,7 @@
 import json
+import os
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -101,3 +103,82 @@ def test_an_input_is_never_overwritten(tmp_path):
     write_video(tmp_path / "a.mp4", grey_ramp(3))
     with pytest.raises(dsi.DsiError, match="is also an input"):
         dsi.import_episodes(tmp_path, tmp_path / "a.mp4")
+
+
+def write_encoded(path, codec, frames, pixels="yuv420p", seconds_of_sound=0, **options):
+    with av.open(path, "w") as video:
+        stream = video.add_stream(codec, 10, options, width=32, height=32)
+        stream.pix_fmt = pixels
+        sound = video.add_stream("libopus", 48000, layout="mono") if seconds_of_sound else None
+        for step in range(max(len(frames), 10 * seconds_of_sound)):
+            if step < len(frames):
+                kind = "rgb24" if frames.ndim == 4 else pixels
+                video.mux(stream.encode(av.VideoFrame.from_ndarray(frames[step], kind)))
+            if sound:
+                samples = av.AudioFrame.from_ndarray(np.zeros((1, 4800), np.int16), "s16", "mono")
+                samples.rate, samples.pts = 48000, 4800 * step
+                video.mux(sound.encode(samples))
+        for each in video.streams:
+            video.mux(each.encode())
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mkv", "h264"), ("a.webm", "libvpx")])
+@pytest.mark.parametrize("seconds", [6, 9])
+def test_a_video_with_sound_is_whole_or_refused(tmp_path, name, codec, seconds):
+    write_encoded(path := tmp_path / name, codec, noise(60), seconds_of_sound=seconds)
+    assert len(imported(tmp_path, tmp_path)["a"]) == 60
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(dsi.DsiError, match="breaks off"):
+        imported(tmp_path, tmp_path)
+
+
+def test_h264_in_avi_has_its_times_in_order(tmp_path):
+    write_encoded(
+        tmp_path / "a.avi", "h264", grey_ramp(20), **{"x264-params": "b-adapt=0:scenecut=0"}
+    )
+    episode = imported(tmp_path, tmp_path)["a"]
+    assert frame_numbers(episode.observations) == list(range(20))
+    assert episode.source_times == pytest.approx(np.arange(20) / 10)
+
+
+def test_a_gif_at_30_frames_a_second_is_not_lengthened(tmp_path):
+    write_video(tmp_path / "a.gif", noise(12), fps=30)
+    assert len(imported(tmp_path, tmp_path)["a"]) == 12
+
+
+@pytest.mark.parametrize("kind", ["video", "images"])
+def test_depth_of_16_bits_keeps_its_levels(tmp_path, kind):
+    depth = np.zeros((4, 32, 32), np.uint16) + np.uint16([900, 901, 902, 905])[:, None, None]
+    if kind == "video":
+        write_encoded(tmp_path / "a.mkv", "ffv1", depth, "gray16le")
+    else:
+        (tmp_path / "a").mkdir()
+        for step, frame in enumerate(depth):
+            Image.fromarray(frame).save(tmp_path / f"a/{step}.png")
+    assert imported(tmp_path, tmp_path)["a"].observations[:, 0, 0, 0].tolist() == [0, 51, 102, 255]
+
+
+def test_a_folder_of_frames_for_each_episode(tmp_path, caplog):
+    for name, suffix, mode in (("won_success", "png", "RGBA"), ("lost_failure", "jpg", "RGB")):
+        (tmp_path / name).mkdir()
+        for step, frame in enumerate(grey_ramp(12)):
+            Image.fromarray(frame).convert(mode).save(tmp_path / name / f"frame{step}.{suffix}")
+        Image.new("RGB", (5, 5)).save(tmp_path / name / "thumbnail.png")
+    episodes = imported(tmp_path, tmp_path)
+    assert outcomes_of(episodes) == {"lost_failure": "failure", "won_success": "success"}
+    assert [frame_numbers(each.observations) for each in episodes.values()] == [[*range(12)]] * 2
+
+    (tmp_path / "won_success/frame4.png").unlink()
+    (tmp_path / "lost_failure/frame7.jpg").write_text("torn")
+    assert list(imported(tmp_path, tmp_path, skip_broken=True)) == ["won_success"]
+    assert "won_success: numbers are missing among its frames" in caplog.text
+    assert "lost_failure: frame7.jpg: cannot be read" in caplog.text
+
+
+def test_names_that_are_not_utf8(tmp_path):
+    folder = tmp_path / os.fsdecode(b"d\xe9p\xf4t")
+    write_video(tmp_path / "a.mp4", grey_ramp(3))
+    folder.mkdir()
+    (tmp_path / "a.mp4").rename(folder / os.fsdecode(b"caf\xe9.mp4"))
+    episode = imported(folder, tmp_path, {"Café": True})["café"]
+    assert (episode.outcome, episode.tags["folder"], len(episode)) == ("success", "dépôt", 3)

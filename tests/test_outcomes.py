@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from recordings import imported, outcomes_of
 
@@ -104,3 +105,94 @@ def test_a_monitor_is_joined_by_the_videos_numbers(tmp_path, caplog):
     np.save(tmp_path / "rl-video-step-5.npy", np.zeros((9, 2)))
     with pytest.raises(dsi.DsiError, match="rows go by episode number, and 'rl-video-step-5'"):
         imported(tmp_path, tmp_path, monitor)
+
+
+def save(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        np.save(folder / f"{name}.npy", np.zeros((4, 2)))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("series", "outcomes"),
+    [
+        (pd.Series({"run_3": 30.0, "run_1": 10, "run_2": np.nan}), [10, None, 30]),
+        (pd.Series({3: 30, 1: 10, 2: 20}), [10, 20, 30]),
+        (pd.Series([10, None, 30], dtype="Int64"), [10, None, 30]),
+    ],
+)
+def test_a_series_is_joined_by_its_index_unless_that_only_counts(tmp_path, series, outcomes):
+    episodes = imported(save(tmp_path, "run_1", "run_2", "run_3"), tmp_path, series)
+    assert list(outcomes_of(episodes).values()) == outcomes
+
+
+def test_a_shuffled_series_for_unnamed_arrays_is_refused(tmp_path):
+    with pytest.raises(dsi.DsiError, match=r"to_dict.*tolist"):
+        imported(np.zeros((2, 4, 2)), tmp_path, pd.Series({1: "a", 0: "b"}))
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        {"monday/run_0": 5, "tuesday/run_0": 7, "tuesday/run_1": 8},
+        {"old/monday/run_0": 5, "old/friday/run_1": 8},
+        {"run_0": 5, "sunday/run_1": 8},
+    ],
+)
+def test_rows_of_another_folder_are_not_taken(tmp_path, others):
+    save(tmp_path, "monday/run_0", "monday/run_1", "sunday/run_1")
+    episodes = imported(tmp_path / "monday", tmp_path, others)
+    assert outcomes_of(episodes) == {"run_0": 5, "run_1": None}
+
+
+def test_another_day_is_not_taken_for_a_folder_that_moved(tmp_path):
+    folder = save(tmp_path / "day1", "run_0")
+    assert imported(folder, tmp_path, {"day2/run_0": 5})["run_0"].outcome is None
+    with pytest.raises(dsi.DsiError, match="'a/run_0' and 'b/run_0' give 'run_0' different"):
+        imported(folder, tmp_path, {"a/run_0": 5, "b/run_0": 6})
+
+
+@pytest.mark.parametrize(
+    ("meant", "other"),
+    [
+        ("run_002", "run_020"),
+        ("episode_2_seed_0", "episode_0_seed_2"),
+        ("seed7_2", "seed2_7"),
+        ("v2_take_2_cam1", "v2_take_1_cam1"),
+    ],
+)
+def test_a_bare_number_is_the_episodes(tmp_path, meant, other):
+    episodes = imported(save(tmp_path, meant, other), tmp_path, {2: 5})
+    assert outcomes_of(episodes) == {meant: 5, other: None}
+
+
+def test_a_bare_number_that_two_names_have_is_refused(tmp_path):
+    with pytest.raises(dsi.DsiError, match="'2' may be any of take_0_2, take_2_0"):
+        imported(save(tmp_path, "take_0_2", "take_2_0"), tmp_path, {2: 5})
+
+
+@pytest.mark.parametrize(
+    ("won", "lost", "task"),
+    [
+        ("01--success=True--task=pick_up", "02--success=False--task=a_success", "pick_up"),
+        ("run1_task=pick_up_is_success=1", "run2_task=push_is_success=0", "pick_up"),
+        ("task=lift/run1_Success", "task=push/run2-failed", "lift"),
+        ("success/day1/run/camera", "failure/day1/run/camera", None),
+        ("run1,outcome=yes", "run2,outcome=no", None),
+    ],
+)
+def test_outcomes_and_columns_in_paths(tmp_path, won, lost, task):
+    episodes = imported(save(tmp_path, won, lost), tmp_path)
+    by_outcome = {each.outcome: each for each in episodes.values()}
+    assert won.endswith(by_outcome["success"].name)
+    assert lost.endswith(by_outcome["failure"].name)
+    assert by_outcome["success"].tags.get("task") == task
+
+
+def test_the_folder_is_the_parent_unless_one_above_is_an_outcome(tmp_path):
+    save(tmp_path, "success/ppo/a", "success/sac/b", "failure/ppo/c")
+    mixed = imported(tmp_path, tmp_path, outcome_column="folder")
+    assert outcomes_of(mixed) == {"a": "success", "b": "success", "c": "failure"}
+    winners = imported(tmp_path / "success", tmp_path, outcome_column="folder")
+    assert outcomes_of(winners) == {"a": "ppo", "b": "sac"}

@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from dsi.errors import DsiError
-from dsi.importing.keys import keys_called, last_part
+from dsi.importing.keys import keys_described, keys_spelled, last_part
 from dsi.importing.names import column_key, episode_number, folded, listed
 from dsi.importing.outcomes.matching import NameIndex
 from dsi.importing.recording import Recording, Steps, reading
@@ -33,7 +33,7 @@ def bundled(recordings: Sequence[Recording], names: Sequence[str]) -> list[Recor
 
     A name is that of a folder, a word of a file's name, or a key inside a file.
     """
-    root = Path(os.path.commonpath([_whole(each).parent for each in recordings]))
+    root = _root(recordings)
     claims = _claims(recordings, names, root)
     columns = [claims.get(name) or _inside(name, recordings, claims, root) for name in names]
     if not all(columns):
@@ -49,8 +49,33 @@ def bundled(recordings: Sequence[Recording], names: Sequence[str]) -> list[Recor
     for name, column, joined in zip(names, columns, found, strict=True):
         used = {id(member) for member in joined.values()}
         if spare := [member.recording for member in column if id(member) not in used]:
-            log.warning("warning: %s has only %s, and is left out", listed(spare, 5), name)
+            log.warning("warning: left out, having only %s: %s", name, listed(spare, 3))
     return bundles
+
+
+def are_told_apart(recordings: Sequence[Recording], names: Sequence[str]) -> bool:
+    """Whether `names` are words in the paths of some of `recordings`, but not of all."""
+    claims = _claims(recordings, names, _root(recordings))
+    return any(len(members) < len(recordings) for members in claims.values())
+
+
+def named_after(rows: list[Recording], files: Sequence[Recording]) -> list[Recording]:
+    """An array's episodes under the names of the files that they go with, if that is certain."""
+    if any(each.position is None for each in rows) or any(each.home for each in files):
+        return rows
+    root, words = _root([*rows, *files]), stream_names(files)
+    lead = [_Member(each.place.relative_to(root), each) for each in files]
+    lead = _claims(files, words[:1], root)[words[0]] if words else lead
+    try:
+        joined = _by_number([_Member(each.place, each) for each in rows], lead)
+    except DsiError:
+        return rows
+    named = [_bundle(root / place, {"": member}) for place, member in joined.items()]
+    return named if len(named) == len(rows) else rows
+
+
+def _root(recordings: Sequence[Recording]) -> Path:
+    return Path(os.path.commonpath([_whole(each).parent for each in recordings]))
 
 
 def _whole(recording: Recording) -> Path:
@@ -131,14 +156,18 @@ def _inside(
 ) -> list[_Member]:
     """The files that have a key called `name`."""
     claimed = {id(m.recording.members[0]): m.place for each in claims.values() for m in each}
-    members = []
+    members, group = [], name.partition("/")[0]
     for recording in recordings:
-        with reading(recording.path):
-            keys = keys_called(name, recording.parts)
         place = claimed.get(id(recording))
-        if keys and not (place and list(recording.parts) == keys):
-            place = place or _place(recording, _whole(recording).relative_to(root))
-            members.append(_Member(place, _only(recording, {key: key for key in keys})))
+        with reading(recording.path):
+            if keys := keys_spelled(name, recording.parts):
+                own = _only(recording, {key: key for key in keys})
+            elif place is None and keys_described(group, recording.parts):
+                own = _labelled(recording, group)
+            else:
+                continue
+        place = place or _place(recording, _whole(recording).relative_to(root))
+        members.append(_Member(place, own))
     return members
 
 
@@ -220,6 +249,7 @@ def _bundle(place: Path, by_name: Mapping[str, _Member | None]) -> Recording:
         *(place.name, first.path, (cameras or members)[0].length),
         parts={key: each.parts[key] for key, each in owners.items()},
         read=partial(_read, owners),
+        keys=first.keys,
         outcomes={key: value for each in members for key, value in each.outcomes.items()},
         tags={key: value for each in members for key, value in each.tags.items()},
         videos={key: each.videos[key] for key, each in owners.items() if key in each.videos},

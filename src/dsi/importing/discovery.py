@@ -11,8 +11,8 @@ from dsi.episodes.record import as_text
 from dsi.episodes.store import EpisodeStore
 from dsi.episodes.streams import UNNAMED
 from dsi.errors import DsiError
-from dsi.importing.bundles import bundled, stream_names
-from dsi.importing.keys import keys_called
+from dsi.importing.bundles import are_told_apart, bundled, named_after, stream_names
+from dsi.importing.keys import keys_called, keys_spelled
 from dsi.importing.names import in_number_order, listed, repeated
 from dsi.importing.options import ImportOptions
 from dsi.importing.outcomes.paths import with_labels_from_paths
@@ -39,7 +39,7 @@ def find_recordings(
     finder = _Finder(lists, options, open_files)
     recordings = [each for source in dict.fromkeys(sources) for each in finder.usual(source)]
     names = [*options.keys, *options.show]
-    if any(_has_keys(each, names) for each in recordings):
+    if _having_keys(recordings, names):
         for note in finder.notes:
             log.info("%s", note)
     elif not all(each.problem for each in recordings):
@@ -53,9 +53,14 @@ def _once(recordings: list[Recording]) -> list[Recording]:
     return list({(each.path, each.name): each for each in recordings}.values())
 
 
-def _has_keys(recording: Recording, names: Sequence[str]) -> bool:
-    with reading(recording.path):
-        return all(keys_called(name, recording.parts) for name in names)
+def _having_keys(recordings: list[Recording], names: Sequence[str]) -> list[Recording]:
+    """`state` may describe any table, but not if it is also the name of some tables' folder."""
+    spelled, called = [], []
+    for each in recordings:
+        with reading(each.path):
+            spelled += [each] * all(keys_spelled(name, each.parts) for name in names)
+            called += [each] * all(keys_called(name, each.parts) for name in names)
+    return [] if called and not spelled and are_told_apart(called, names) else called
 
 
 def _from_several_files(
@@ -65,10 +70,11 @@ def _from_several_files(
     if not options.keys and all(len(each.parts) < 2 for each in usual):
         raise DsiError("with --show, name the streams for the detector in --keys")
     # A key inside a file of another kind comes before a word in a name.
-    inside = [each for each in every if _has_keys(each, names)]
+    inside = _having_keys(every, names)
     if inside and options.keys:
         suffixes = {each.path.suffix for each in inside}
-        return inside + [each for each in every if each.problem and each.path.suffix in suffixes]
+        broken = [each for each in every if each.problem and each.path.suffix in suffixes]
+        return named_after(inside, usual) + broken
     if options.keys and (bundles := bundled(every, names)):
         return bundles
     if any(len(each.parts) > 1 for each in usual):

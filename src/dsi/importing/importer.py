@@ -1,10 +1,12 @@
 """Reads recordings and their outcomes into one episode file."""
 
 import logging
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -30,6 +32,8 @@ log = logging.getLogger(__name__)
 
 Location = str | PathLike[str]
 Source = Location | Iterable[Location] | Iterable[Episode | ArrayLike]
+
+_FRAMES_TRIED = 16
 
 
 def import_episodes(
@@ -76,10 +80,18 @@ def write_import(
             check(labels)
         run = ImportRun(recordings, labels, options)
         provenance: dict[str, Any] = {}
-        with episode_writer(output, provenance, compress) as add, closing(run.episodes()) as each:
-            for episode in each:
+        episodes = open_files.enter_context(closing(run.episodes()))
+        first = next(episodes)
+        with episode_writer(output, provenance, compress and _compresses_well(first)) as add:
+            for episode in chain([first], episodes):
                 add(episode)
             provenance |= {"warnings": list(map(as_text, warnings)), **run.provenance()}
+
+
+def _compresses_well(episode: Episode) -> bool:
+    """Camera footage hardly shrinks, and compressing it takes a quarter as long as decoding it."""
+    sample = episode.observations[:: len(episode) // _FRAMES_TRIED + 1].tobytes()
+    return not episode.videos or 2 * len(zlib.compress(sample, 1)) < len(sample)
 
 
 def _chosen(recording: Recording, options: ImportOptions) -> Recording:

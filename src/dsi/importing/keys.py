@@ -60,6 +60,10 @@ def _resolved(names: Sequence[str], parts: Mapping[str, Part]) -> tuple[str, ...
 
 
 def keys_called(name: str, parts: Mapping[str, Part]) -> list[str]:
+    return keys_spelled(name, parts) or keys_described(name, parts)
+
+
+def keys_spelled(name: str, parts: Mapping[str, Part]) -> list[str]:
     """The key that `name` is or ends, or the keys of the group that it names, or none."""
     if name in parts:
         return [name]
@@ -73,11 +77,15 @@ def keys_called(name: str, parts: Mapping[str, Part]) -> list[str]:
         group = [key for key in parts if re.search(rf"(^|[./])({words})[./]", column_key(key))]
         if found := found or [key for key in group if parts[key].is_observation] or group:
             return found
-    # Any of the usual words will do for the only observations that there are.
+    return []
+
+
+def keys_described(name: str, parts: Mapping[str, Part]) -> list[str]:
+    """The only observations that there are, if `name` is a usual word for such, as `state` is."""
     observed = {key: part for key, part in parts.items() if part.is_observation}
     if len({part.stream or key for key, part in observed.items()}) == 1:
         key, part = next(iter(observed.items()))
         usual = _FRAMES if part.is_camera else _VECTORS
-        if typed in usual and (part.stream or column_key(key) in usual):
+        if column_key(name) in usual and (part.stream or column_key(key) in usual):
             return list(observed)
     return []

@@ -9,7 +9,7 @@ from dsi.episodes.record import Array
 from dsi.errors import DsiError
 
 _OVERSHOOT = 0.25  # of the range, as noise or sharpening leaves it
-_ROUNDING = 0.05  # of a level
+_ROUNDING = 1e-4  # of a level
 
 
 class Levels(NamedTuple):
@@ -38,9 +38,11 @@ class Survey:
             self.low, self.high = min(self.low, values.min()), max(self.high, values.max())
             self.is_colour = picture.shape[2:] in ((3,), (4,))
             self.is_integer_type = picture.dtype.kind in "iu"
+            # Half precision holds k / 255 only roughly.
+            rounding = 1000 * _ROUNDING if picture.dtype == np.float16 else _ROUNDING
             for white in list(self._exact):
                 levels = values * (255 / white)
-                if np.abs(levels - np.rint(levels)).max() > _ROUNDING:
+                if np.abs(levels - np.rint(levels)).max() > rounding:
                     self._exact.remove(white)
 
     def levels(self) -> tuple[Levels, bool]:
