@@ -3,6 +3,7 @@
 import csv
 import os
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -152,3 +153,33 @@ def test_a_full_page_says_which_episodes_have_no_video(browser, tmp_path, monkey
     assert page["video"].is_displayed()
     page["tbody tr:last-child"].click()
     assert page["#no-clip"].is_displayed()
+
+
+def page_of_scores(browser, folder, outcomes, tops):
+    """Of a method that predicts nothing. A top of None leaves all of an episode's scores at 0."""
+    episodes = [dsi.Episode(np.arange(12.0).reshape(6, 2), outcome) for outcome in outcomes]
+    dsi.write_episodes(folder / "e.h5", episodes, {"warnings": [], "signals": []})
+    scores = {str(n): dsi.StepScores(1.0 * (np.arange(6) == top)) for n, top in enumerate(tops)}
+    found = SimpleNamespace(verdict="no-evidence", checks={}, scores=scores)
+    with dsi.EpisodeStore(folder / "e.h5") as store:
+        writer.write_page(folder / "report.html", found, store)
+    return Page(browser, folder)
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "columns"),
+    [([None] * 3, ["all episodes"]), ([5, 5, None], ["5"]), ([True, False, True], ["success"])],
+    ids=["no outcome", "one outcome", "no marked failure"],
+)
+def test_scores_need_no_prediction_and_no_top_step(browser, tmp_path, outcomes, columns):
+    page = page_of_scores(browser, tmp_path, outcomes, [3, None, 0])
+    assert page.texts("#gallery h3") == columns
+    assert page["#readout"].text == "step 3 · score 1.00"
+    assert not page["th[data-key=turn]"].is_displayed()
+    page["th[data-key=top]"].click()
+    assert page.texts("td:nth-child(4)") == ["0", "3", "none"]
+    page["tbody tr:last-child"].click()
+    assert page["#no-top"].is_displayed()
+    assert not page["#to-top"].is_enabled()
+    assert not any(text.startswith("1,") for text in page.texts(".moment > span:last-child"))
+    assert not [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"]

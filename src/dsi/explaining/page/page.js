@@ -45,10 +45,12 @@ function show(index) {
   shown = rows[index];
   shown.line.classList.add("shown");
   detail = parsed(`episode-${index}`);
-  $("#title").textContent = `${shown.name}: ${brief(shown.outcome)}`;
+  $("#title").textContent = shown.outcome === null ? shown.name : `${shown.name}: ${brief(shown.outcome)}`;
+  $("#to-top").disabled = shown.top === null;
+  $("#no-top").hidden = shown.top !== null;
   $("#lanes").replaceChildren(
     lane("score", "score (0 to 1)", detail.score, 0, 1),
-    forecastLane(shown, detail.forecast),
+    ...(detail.forecast ? [forecastLane(shown, detail.forecast)] : []),
     ...(detail.signals ?? []).map((signal) => signalLane(signal)),
   );
   timeline.setAttribute("aria-valuemax", shown.steps - 1);
@@ -59,7 +61,7 @@ function show(index) {
     const bytes = Uint8Array.from(atob(detail.clip), (letter) => letter.charCodeAt(0));
     video.src = URL.createObjectURL(new Blob([bytes], { type: "video/webm" }));
   }
-  seek(shown.top);
+  seek(shown.top ?? 0);
 }
 
 function moveCursor(to) {
@@ -69,10 +71,10 @@ function moveCursor(to) {
   const origin = [detail.frame && `frame ${detail.frame[step]}`, detail.time && `${detail.time[step].toFixed(2)} s`];
   $("#readout").textContent = [
     `step ${step}`,
-    ...origin.filter(Boolean),
+    ...origin,
     `score ${detail.score[step].toFixed(2)}`,
-    `${forecastName(shown)} ${brief(detail.forecast[step])}`,
-  ].join(" · ");
+    detail.forecast && `${forecastName(shown)} ${brief(detail.forecast[step])}`,
+  ].filter(Boolean).join(" · ");
 }
 
 function seek(to) {
@@ -112,7 +114,8 @@ const compare = (a, b) => typeof a === "number" && typeof b === "number" ? a - b
 function sortBy(heading, sign) {
   for (const each of document.querySelectorAll("th")) each.removeAttribute("aria-sort");
   heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-  const key = heading.dataset.key, sorted = [...rows].sort((a, b) => sign * compare(a[key], b[key]));
+  const key = heading.dataset.key, lacks = (row) => row[key] === null;
+  const sorted = [...rows].sort((a, b) => lacks(a) - lacks(b) || sign * compare(a[key], b[key]));
   for (const row of sorted) $("tbody").append(row.line);
   return sorted;
 }
@@ -129,8 +132,8 @@ function momentCard({ index, stills }) {
 }
 
 rows.forEach((row, index) => {
-  const turn = `${row.turn > 0 ? "+" : ""}${brief(+row.turn.toPrecision(2))}`;
-  const cells = [row.name, brief(row.outcome), row.steps, row.top, row.peak.toFixed(2), turn];
+  const turn = row.turn === null ? "" : `${row.turn > 0 ? "+" : ""}${brief(+row.turn.toPrecision(2))}`;
+  const cells = [row.name, brief(row.outcome), row.steps, row.top ?? "none", row.peak.toFixed(2), turn];
   row.index = index;
   row.line = element("tr", "", ...cells.map((cell) => element("td", "", cell)));
   row.line.tabIndex = 0;
@@ -143,6 +146,8 @@ for (const heading of document.querySelectorAll("th")) {
 for (const { title, moments } of gallery) {
   $("#gallery").append(element("div", "", element("h3", "", title), element("div", "moments", ...moments.map(momentCard))));
 }
+if (!gallery.length) $("#gallery").append("No step of any episode stands out.");
+$("table").classList.toggle("no-turns", rows.every((row) => row.turn === null));
 $("#filter").oninput = ({ target }) => {
   const wanted = target.value.trim().toLowerCase();
   for (const row of rows) row.line.hidden = !`${row.name} ${brief(row.outcome)}`.toLowerCase().includes(wanted);

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from dsi.episodes.record import Array
+from dsi.episodes.record import Array, Outcome
 from dsi.episodes.store import EpisodeStore
 from dsi.explaining.checks import CAVEAT, MEANINGS
 from dsi.explaining.explanation import Explanation
@@ -52,8 +52,8 @@ def write_page(path: Path, explanation: Explanation, episodes: EpisodeStore) -> 
 
 class _Content:
     def __init__(self, explanation: Explanation, episodes: EpisodeStore) -> None:
-        self.episodes, self.classes = episodes, explanation.model.data.classes
-        self.scores = list(explanation.scores.values())
+        self.episodes, self.scores = episodes, list(explanation.scores.values())
+        self.classes = list(self.scores[0].chances) or _classes_among(episodes.outcomes)
         self.tops = [int(each.score.argmax()) for each in self.scores]
         self.peaks = np.array([each.score.max() for each in self.scores])
 
@@ -62,6 +62,7 @@ class _Content:
         gallery = [
             {"title": title, "moments": list(map(self._moment, self._strongest(members)))}
             for title, members in self._columns().items()
+            if self.peaks[members].any()
         ]
         return {"rows": rows, "gallery": gallery, "fps": media.CLIP_FPS, "classes": self._names()}
 
@@ -74,9 +75,10 @@ class _Content:
             detail = {
                 "index": index,
                 "score": _rounded(scores.score),
-                "forecast": _rounded(self._forecast(index)),
                 **{name: _rounded(each) for name, each in self.episodes.origin(index).items()},
             }
+            if (forecast := self._forecast(index)) is not None:
+                detail["forecast"] = _rounded(forecast)
             if (frames := self._frames(index)) is None:
                 vectors = self.episodes.observations(index)
                 detail["signals"] = media.signals(vectors, self.tops[index], names, scale)
@@ -92,12 +94,12 @@ class _Content:
     def _shown_class(self, index: int) -> int:
         """Of two classes always the last, so that up means the same in every episode."""
         outcome = self.episodes.outcomes[index]
-        is_own = len(self.classes) > 2 and outcome in self.classes
-        return self.classes.index(outcome) if is_own else len(self.classes) - 1
+        if outcome is not None and len(self.classes) > 2 and outcome in self.classes:
+            return self.classes.index(outcome)
+        return len(self.classes) - 1
 
-    def _forecast(self, index: int) -> Array:
+    def _forecast(self, index: int) -> Array | None:
         scores = self.scores[index]
-        assert scores.prediction is not None
         chances = list(scores.chances.values())
         return chances[self._shown_class(index)] if chances else scores.prediction
 
@@ -109,18 +111,23 @@ class _Content:
 
     def _row(self, index: int) -> dict[str, Any]:
         forecast, (before, top, after) = self._forecast(index), self._around(index)
+        is_marked, turn = bool(self.peaks[index]), None
+        if is_marked and forecast is not None:
+            turn = float(f"{forecast[after] - forecast[before]:.3g}")
         return {
             "name": self.episodes.names[index],
             "outcome": self.episodes.outcomes[index],
-            "steps": len(forecast),
-            "top": top,
+            "steps": int(self.episodes.lengths[index]),
+            "top": top if is_marked else None,
             "peak": round(float(self.peaks[index]), 3),
-            "turn": float(f"{forecast[after] - forecast[before]:.3g}"),
+            "turn": turn,
             "forecastOf": self._shown_class(index),
         }
 
     def _columns(self) -> dict[str, Array]:
         outcomes = self.episodes.outcomes
+        if all(outcome is None for outcome in outcomes):
+            return {"all episodes": np.arange(len(outcomes))}
         if not self.classes:
             returns = np.array(outcomes, float)  # None becomes NaN
             low, high = np.nanquantile(returns, [1 / 3, 2 / 3])
@@ -139,7 +146,8 @@ class _Content:
         }
 
     def _strongest(self, indices: Array) -> list[int]:
-        return sorted(indices.tolist(), key=lambda each: -self.peaks[each])[:_MOMENTS_IN_A_COLUMN]
+        marked = indices[self.peaks[indices] != 0].tolist()
+        return sorted(marked, key=lambda each: -self.peaks[each])[:_MOMENTS_IN_A_COLUMN]
 
     def _moment(self, index: int) -> dict[str, Any]:
         frames = self._frames(index)
@@ -159,6 +167,12 @@ class _Content:
         usual = np.mean([self.episodes.observations(each).std(0) for each in sample], axis=0)
         scale: Array = 1 / np.where(usual > 0, usual, np.inf)
         return scale
+
+
+def _classes_among(outcomes: list[Outcome | None]) -> list[Outcome]:
+    """Empty for returns. One or two numbers are flags rather than amounts."""
+    distinct = sorted({outcome for outcome in outcomes if outcome is not None})
+    return distinct if len(distinct) <= 2 or isinstance(distinct[0], str) else []
 
 
 def _rounded(values: Array) -> list[float]:
