@@ -12,7 +12,7 @@ from PIL import Image
 import dsi
 from benchmarks.measuring import Line, in_rounds, seconds_of
 
-_VIDEOS, _FRAMES, _WIDTH, _HEIGHT = 8, 150, 640, 480
+_VIDEOS, _FRAMES, _WIDTH, _HEIGHT = 8, 300, 640, 480
 _BITS_A_SECOND = 2_000_000
 _NOISE = 16
 

@@ -182,3 +182,16 @@ def test_names_that_are_not_utf8(tmp_path):
     (tmp_path / "a.mp4").rename(folder / os.fsdecode(b"caf\xe9.mp4"))
     episode = imported(folder, tmp_path, {"Café": True})["café"]
     assert (episode.outcome, episode.tags["folder"], len(episode)) == ("success", "dépôt", 3)
+
+
+def test_a_phones_upright_video(tmp_path):
+    frames = np.zeros((2, 32, 64, 3), np.uint8)
+    frames[:, :, :32] = 200
+    with av.open(tmp_path / "a.mp4", "w") as video:
+        stream = video.add_stream("h264", 10, width=64, height=32)
+        stream.set_display_rotation(-90)
+        for frame in frames:
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
+        video.mux(stream.encode())
+    upright = imported(tmp_path, tmp_path, size="4x2")["a"].observations
+    np.testing.assert_allclose(upright[0, [0, 3], :, 0], [[200, 200], [0, 0]], atol=20)

@@ -158,6 +158,7 @@ def test_another_day_is_not_taken_for_a_folder_that_moved(tmp_path):
     [
         ("run_002", "run_020"),
         ("episode_2_seed_0", "episode_0_seed_2"),
+        ("run1_002", "run1_001"),
         ("seed7_2", "seed2_7"),
         ("v2_take_2_cam1", "v2_take_1_cam1"),
     ],

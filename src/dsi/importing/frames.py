@@ -37,19 +37,22 @@ def shrunk(
 ) -> Footage:
     """`declared` is how many pictures the source claims, and `prepare` makes bytes of each."""
     frames, times, scaler = list[Array](), list[float | None](), VideoReformatter()
-    source: tuple[int, ...] = ()
     for count, (picture, time) in enumerate(moments):
         times.append(time)
         if count % stride:
             continue
         picture = prepare(picture)
         if not frames:
-            source = _shape(picture)
+            stored = _shape(picture)
+            # As phones mark an upright video.
+            turns = round(picture.rotation / 90) if isinstance(picture, av.VideoFrame) else 0
+            source = (stored[1], stored[0], stored[2]) if turns % 2 else stored
             height, width = _target(source, size)
-        elif _shape(picture) != source:
+            height, width = (width, height) if turns % 2 else (height, width)
+            most = min(MAX_STEPS, MAX_EPISODE_BYTES // (height * width * stored[2]))
+        elif _shape(picture) != stored:
             raise DsiError(f"its frames change their shape at {count}")
-        steps = max(len(frames) + 1, declared // stride)
-        if steps > MAX_STEPS or steps * height * width * source[2] > MAX_EPISODE_BYTES:
+        if max(len(frames) + 1, declared // stride) > most:
             raise DsiError(
                 f"is past the limit of {MAX_STEPS:,} steps and {MAX_EPISODE_BYTES // 2**30}"
                 " GiB; raise --stride or lower --size"
@@ -58,7 +61,8 @@ def shrunk(
     if not frames:
         raise DsiError("there are no observations")
     known = None if None in times else np.array(times).round(6)
-    return Footage(np.array(frames), len(times), known, source)
+    upright = np.ascontiguousarray(np.rot90(np.array(frames), turns, axes=(1, 2)))
+    return Footage(upright, len(times), known, source)
 
 
 def has_alpha(picture: Array) -> bool:
@@ -86,11 +90,8 @@ def blank(footage: Footage, regions: Sequence[Region]) -> None:
 
 def _resized(picture: Picture, height: int, width: int, scaler: VideoReformatter) -> Array:
     if isinstance(picture, av.VideoFrame):
-        turns = round(picture.rotation / 90)  # as phones mark an upright video
-        if turns % 2:
-            height, width = width, height
         small = scaler.reformat(picture, width, height, "rgb24", interpolation="AREA", threads=1)
-        return np.rot90(small.to_ndarray(), turns).copy()
+        return small.to_ndarray().copy()
     if picture.shape[:2] == (height, width):
         return np.atleast_3d(picture)
     planes = np.moveaxis(np.atleast_3d(picture), -1, 0)
@@ -103,8 +104,7 @@ def _resized(picture: Picture, height: int, width: int, scaler: VideoReformatter
 def _shape(picture: Picture) -> tuple[int, ...]:
     if not isinstance(picture, av.VideoFrame):
         return np.atleast_3d(picture).shape
-    on_its_side = round(picture.rotation / 90) % 2
-    return (picture.width, picture.height, 3) if on_its_side else (picture.height, picture.width, 3)
+    return picture.height, picture.width, 3
 
 
 def _target(shape: tuple[int, ...], size: Size | None) -> tuple[int, int]:

@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 Location = str | PathLike[str]
 Source = Location | Iterable[Location] | Iterable[Episode | ArrayLike]
 
-_FRAMES_TRIED = 16
+_FRAMES_TRIED = 8
 
 
 def import_episodes(

@@ -11,10 +11,7 @@ NAME_COLUMNS = (
 )
 """The headings of a column that names episodes. The first is the documented one."""
 
-_WORDS_FOR_EPISODE = (
-    ("episode", "ep", "eps"),
-    ("demo", "traj", "trajectory", "rollout", "trial", "run"),
-)
+_WORDS_FOR_EPISODE = ("episode", "ep", "eps")
 
 
 def listed(names: Iterable[object], shown: int = 10) -> str:
@@ -50,9 +47,8 @@ def numbers_in(name: str) -> list[int]:
 def episode_number(name: str, or_last: bool = True) -> int | None:
     """The number that `name` calls its episode's, as `episode_3_cam_1` does, or else its last."""
     numbers = _labelled_numbers(name)
-    for words in _WORDS_FOR_EPISODE:
-        if called := [number for word, number in numbers if word in words]:
-            return called[-1]
+    if called := [number for word, number in numbers if word in _WORDS_FOR_EPISODE]:
+        return called[-1]
     return numbers[-1][1] if numbers and or_last else None
 
 

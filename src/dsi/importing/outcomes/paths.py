@@ -29,6 +29,8 @@ def _labelled(recording: Recording, parts: tuple[str, ...]) -> Recording:
     named: dict[str, bool] = {}
     for part in parts:
         tags |= pairs_in(part)
+    tags |= recording.tags
+    for part in parts[:-1]:
         if folded(part) in _WORDS:
             named[SUCCESS], tags["folder"] = _WORDS[folded(part)], part
     # A value such as `task=recover_from_failure` is no outcome.
@@ -36,12 +38,12 @@ def _labelled(recording: Recording, parts: tuple[str, ...]) -> Recording:
         if (ending := _ENDING.search(folded(part))) and "=" not in _FIELDS.split(part)[-1]:
             named[SUCCESS] = _WORDS[ending[1]]
     for key in FLAG_NAMES:
-        if folded(tags.get(key, "")) in FLAGS:
+        if key not in recording.tags and folded(tags.get(key, "")) in FLAGS:
             named[SUCCESS] = FLAGS[folded(tags.pop(key))]
     return replace(
         recording,
         outcomes={**recording.outcomes, **named, **recording.outcomes},
-        tags={**tags, **recording.tags},
+        tags=tags,
     )
 
 

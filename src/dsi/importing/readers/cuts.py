@@ -79,7 +79,7 @@ def _from_flags(flags: Mapping[str, Array], rows: int) -> Cuts:
     ends = (np.flatnonzero(np.any(list(flags.values()), axis=0)) + 1).tolist()
     # No end, or one that stays set, as it does in a demonstration that goes on after success.
     is_single = not ends or ends == list(range(ends[0], count + 1))
-    if is_single and count in (rows, rows - 1):
+    if is_single:
         return Cuts([0, rows])
     if count in (rows, rows - 1):  # a last observation may follow them all
         return _checked(key, [rows if end == count else end for end in ends], rows)

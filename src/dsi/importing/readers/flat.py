@@ -125,6 +125,8 @@ class FlatArrays:
                 columns[key] = values.ravel()[number if values.ndim else 0, None]
             elif own is not None:
                 columns[key] = own.whole()
+            elif len(self.lengths) == 1 and is_reward(key):  # frames may have been skipped
+                columns[key] = values
             else:
                 raise DsiError(
                     f"{key} has the shape {values.shape}, which fits neither its"

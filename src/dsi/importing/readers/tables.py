@@ -15,6 +15,7 @@ from dsi.importing.names import NAME_COLUMNS, column_key, listed
 from dsi.importing.options import ImportOptions
 from dsi.importing.outcomes.monitors import is_monitor
 from dsi.importing.outcomes.offered import is_outcome, offered_by
+from dsi.importing.readers import stills
 from dsi.importing.readers.clock import seconds, time_column
 from dsi.importing.readers.cuts import END_FLAGS
 from dsi.importing.readers.grid import Grid, read_grid
@@ -35,6 +36,10 @@ def table_recordings(path: Path, options: ImportOptions) -> list[Recording]:
     if is_monitor(headings) or headings[:3] == _SCORES:
         return []
     naming = _column(grid, [options.name_column or "", *NAME_COLUMNS])
+    if naming and any(
+        str(cell).lower().endswith(stills.SUFFIXES) for cell in grid.columns[naming][:1]
+    ):
+        naming = None  # the file of each step's frame
     names = np.array([_text(each) for each in grid.columns[naming].tolist()]) if naming else None
     if names is not None and 2 * len(set(names)) > len(names):
         return []

@@ -17,6 +17,7 @@ SUFFIXES = (".mp4", ".webm", ".avi", ".gif", ".mov", ".mkv", ".m4v")
 
 # FFmpeg goes by content, and a playlist under a video's name would make it open other things.
 _ONLY_PLAIN_VIDEOS = {"protocol_whitelist": "file", "format_whitelist": "mov,matroska,avi,gif"}
+_NO_DECODING = ("skip_frame", "all")  # opening a video otherwise decodes its first frames
 _FRAMES_MISSED_BY_ROUNDING = 2
 _SECONDS_OF_SOUND_PADDING = 0.1
 
@@ -24,7 +25,8 @@ _SECONDS_OF_SOUND_PADDING = 0.1
 def video_recording(path: Path) -> Recording:
     parts, read = {UNNAMED: Part(is_camera=True)}, by_key(lambda key: whole_video(path))
     recording = Recording(path.stem, path, 0, parts, read, (UNNAMED,), videos={UNNAMED: path})
-    with suppress(av.FFmpegError, DsiError), _open(path) as video:  # reading will report it
+    # Reading will report what is wrong.
+    with suppress(av.FFmpegError, DsiError), _open(path, _NO_DECODING) as video:
         stream = video.streams.video[0]
         if video.format.name != "gif":
             length = stream.frames or round(_declared_seconds(video) * (stream.guessed_rate or 0))
@@ -108,16 +110,21 @@ def _picture(frame: av.VideoFrame) -> Picture:
     return frame.to_ndarray(format="grayf32le" if name.startswith("grayf") else "gray16le")
 
 
-def _open(path: Path) -> InputContainer:
+def _open(path: Path, *options: tuple[str, str]) -> InputContainer:
     if not path.is_file() or not path.stat().st_size:
         raise DsiError(f"the video {'is empty' if path.is_file() else f'{path} is missing'}")
     try:
-        video = av.open(f"file:{path}", options=_ONLY_PLAIN_VIDEOS, metadata_errors="ignore")
+        chosen = _ONLY_PLAIN_VIDEOS | dict(options)
+        video = av.open(f"file:{path}", options=chosen, metadata_errors="ignore")
     except av.FFmpegError:
         raise DsiError("not a video, or a truncated one") from None
     if not video.streams.video:
         video.close()
         raise DsiError("holds no video")
+    if (decoder := video.streams.video[0].codec_context) is None:
+        video.close()
+        raise DsiError("its codec is not one that FFmpeg decodes")
+    decoder.thread_type = "NONE"  # the cores each take a video instead
     return video
 
 
