@@ -38,7 +38,7 @@ def header(provenance: Mapping[str, Any]) -> bytes:
 
 def entry(played: Played) -> bytes:
     """What is appended for one episode."""
-    facts = [list(played.streams), played.outcome, played.seed, played.tags]
+    facts = [list(played.streams), played.outcome, played.seed, played.tags, played.reset_state]
     arrays = io.BytesIO()
     for array in (played.actions, played.rewards, *played.streams.values()):
         np.save(arrays, array, allow_pickle=False)
@@ -94,6 +94,6 @@ def _entries(journal: IO[bytes], end: int, skip: int) -> Iterator[bytes | None]:
 
 def _played(content: bytes) -> Played:
     arrays = io.BytesIO(content)
-    names, outcome, seed, tags = json.loads(arrays.readline())
+    names, *facts = json.loads(arrays.readline())
     actions, rewards, *streams = (np.load(arrays) for _ in range(2 + len(names)))
-    return Played(dict(zip(names, streams, strict=True)), actions, rewards, outcome, seed, tags)
+    return Played(dict(zip(names, streams, strict=True)), actions, rewards, *facts)

@@ -25,13 +25,14 @@ class Played:
     outcome: Outcome | None
     seed: int | None
     tags: dict[str, str]
+    reset_state: str | None = None
 
     def raw_images(self) -> dict[str, Array]:
         streams = self.streams.items()
         return {name: each for name, each in streams if each.ndim > 2 and each.dtype != np.uint8}
 
     def episode(self, levels: Mapping[str, Levels]) -> Episode:
-        frames = {name: _frames(raw, *levels[name]) for name, raw in self.raw_images().items()}
+        frames = {name: as_frames(raw, *levels[name]) for name, raw in self.raw_images().items()}
         streams = self.streams | frames
         observed: dict[str, Any] = streams if list(streams) == [UNNAMED] else {"streams": streams}
         return Episode(
@@ -41,6 +42,7 @@ class Played:
             rewards=self.rewards,
             seed=self.seed,
             tags=self.tags,
+            reset_state=self.reset_state,
         )
 
 
@@ -67,7 +69,7 @@ def levels_of(episodes: Iterable[Played]) -> dict[str, Levels]:
     return levels
 
 
-def _frames(raw: Array, low: float, high: float) -> Array:
+def as_frames(raw: Array, low: float, high: float) -> Array:
     frames = np.empty(raw.shape, np.uint8)
     for frame, image in zip(frames, raw, strict=True):
         scaled = (image.astype(np.float64) - low) * (255 / (high - low or 1))

@@ -61,6 +61,8 @@ class Episode:
     """By stream, the path of the video that it came from."""
     signal_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By stream of vectors, a name for each signal. Unnamed observations are "observations"."""
+    reset_state: str | None = None
+    """From the recorder: what a replay needs beside the seed and the actions, as JSON."""
 
     def __post_init__(self) -> None:
         try:

@@ -9,15 +9,19 @@ from typing import Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.wrappers import TimeLimit
 
 from dsi.episodes.played import Played
 from dsi.episodes.record import Array, Outcome, as_outcome
+from dsi.episodes.resets import layers_of, reset_state
 from dsi.episodes.shared_journal import SharedJournal
-from dsi.episodes.spaces import parts_of
+from dsi.episodes.spaces import parts_of, stored_action
 from dsi.episodes.streams import UNNAMED, as_numbers
 from dsi.errors import DsiError
 
 log = logging.getLogger(__name__)
+
+OutcomeOf = Callable[[float, Mapping[str, Any]], Outcome | bool | None]
 
 
 class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any]):
@@ -26,7 +30,8 @@ class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any]):
     Recorders that are open at the same time, as in a vector environment, share the file.
     `outcome` gets the return and the last `info`, with `terminated` and `truncated` added. By
     default the outcome is `info["is_success"]` or `info["success"]`, or else the return.
-    `render` stores rendered frames as the observations.
+    `render` stores rendered frames as the observations. `reseed` draws a seed for each reset that
+    has none, so that even a simulator with randomness of its own can replay the episode.
     """
 
     def __init__(
@@ -34,18 +39,17 @@ class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any]):
         env: gym.Env[Any, Any],
         path: str | PathLike[str],
         *,
-        outcome: Callable[[float, Mapping[str, Any]], Outcome | bool | None] | None = None,
+        outcome: OutcomeOf | None = None,
         render: bool = False,
+        reseed: bool = False,
     ) -> None:
         if not isinstance(env, gym.Env) and hasattr(env, "num_envs"):
             raise DsiError("wrap each environment inside a vector environment, all with one path")
         super().__init__(env)
         if render and env.render_mode != "rgb_array":
             raise DsiError('render=True needs an environment with render_mode="rgb_array"')
-        self._path, self._outcome, self._renders = Path(path), outcome or _usual_outcome, render
-        is_stacked = env.has_wrapper_attr("stack_size")
-        stack_size = env.get_wrapper_attr("stack_size") if is_stacked else None
-        parts = [] if render else list(parts_of(self.observation_space, stack_size))
+        self._path, self._outcome, self._renders = Path(path), outcome or usual_outcome, render
+        parts = [] if render else parts_of(env)
         self._parts = [part for part in parts if part.is_numeric]
         self._other_parts = [part for part in parts if not part.is_numeric]
         if not (render or self._parts):
@@ -53,28 +57,32 @@ class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any]):
         self._observations: list[dict[str, Array]] = []
         self._moves: list[tuple[Array, float]] = []
         self._seed: int | None = None
+        self._reset_state: str | None = None
+        self._reseeds = reseed
         self._tags: dict[str, str] = {}
-        self._journal = SharedJournal(self._path, {"environment": env.spec and env.spec.id})
+        self._journal = SharedJournal(self._path, {**described(env), "render": render})
         weakref.finalize(self, self._journal.leave)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         self._journal.begin_episode()
+        if seed is None and self._reseeds:
+            seed = int(self.np_random.integers(2**31))
+        state = reset_state(self.env, options)
         observation, info = super().reset(seed=seed, options=options)
         self._drop_unfinished()
         self._tags = self._texts(observation)
         self._observations = [self._observed(observation)]
-        self._seed = None if seed is None else int(seed)
+        self._seed, self._reset_state = None if seed is None else int(seed), state
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        stored = stored_action(self.action_space, action)  # the environment may change it in place
         observation, reward, terminated, truncated, info = super().step(action)
         if self._observations:
-            is_nested = isinstance(self.action_space, gym.spaces.Dict | gym.spaces.Tuple)
-            flat = gym.spaces.flatten(self.action_space, action) if is_nested else action
             self._observations.append(self._observed(observation))
-            self._moves.append((np.array(flat, self.action_space.dtype or float), float(reward)))
+            self._moves.append((stored, float(reward)))
             if terminated or truncated:
                 self._store({"terminated": bool(terminated), "truncated": bool(truncated), **info})
         return observation, reward, terminated, truncated, info
@@ -108,7 +116,9 @@ class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any]):
         }
         outcome = as_outcome(self._outcome(sum(rewards), info))
         moves = as_numbers("actions", actions), np.array(rewards)
-        self._journal.add(Played(streams, *moves, outcome, self._seed, self._tags))
+        self._journal.add(
+            Played(streams, *moves, outcome, self._seed, self._tags, self._reset_state)
+        )
 
     def _drop_unfinished(self) -> None:
         if steps := len(self._moves):
@@ -118,5 +128,18 @@ class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any]):
         self._observations, self._moves = [], []
 
 
-def _usual_outcome(total: float, info: Mapping[str, Any]) -> float | bool:
+def described(env: gym.Env[Any, Any]) -> dict[str, Any]:
+    """How `env` was made. It only explains a replay that differs: nothing is built from it."""
+    spec, layers = env.unwrapped.spec, list(layers_of(env))
+    plain = str, int, float, list, tuple, type(None)
+    arguments = {k: repr(v) for k, v in spec.kwargs.items() if isinstance(v, plain)} if spec else {}
+    arguments.pop("render_mode", None)
+    limits = [each._max_episode_steps for each in layers if isinstance(each, TimeLimit)]
+    if limits:
+        arguments["max_episode_steps"] = str(min(limits))
+    wrappers = [type(each).__name__ for each in layers[:-1]]
+    return {"environment": spec and spec.id, "arguments": arguments, "wrappers": wrappers}
+
+
+def usual_outcome(total: float, info: Mapping[str, Any]) -> float | bool:
     return next((bool(info[key]) for key in ("is_success", "success") if key in info), total)

@@ -8,7 +8,7 @@ from operator import getitem
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Env, spaces
 
 from dsi.episodes.streams import UNNAMED, Array
 
@@ -50,14 +50,35 @@ class Part:
         return np.array(spaces.flatten(self.space, value))
 
 
-def parts_of(
-    space: spaces.Space[Any], stack_size: int | None, keys: tuple[str | int, ...] = ()
+def parts_of(env: Env[Any, Any]) -> list[Part]:
+    """Of its observations, in the order of Gymnasium's `flatten`."""
+    stack_size = env.get_wrapper_attr("stack_size") if env.has_wrapper_attr("stack_size") else None
+    return list(_parts(env.observation_space, stack_size, ()))
+
+
+def stored_action(space: spaces.Space[Any], action: Any) -> Array:
+    """Floats keep their precision, since a replay of rounded actions drifts away."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        return np.array(spaces.flatten(space, action), float)
+    given, declared = np.asarray(action), np.dtype(space.dtype or float)
+    both_float = given.dtype.kind == declared.kind == "f"
+    return np.array(given, np.promote_types(given.dtype, declared) if both_float else declared)
+
+
+def restored_action(space: spaces.Space[Any], stored: Array) -> Any:
+    """The inverse of `stored_action`."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        return spaces.unflatten(space, stored)
+    return stored.item() if isinstance(space, spaces.Discrete) else stored.copy()
+
+
+def _parts(
+    space: spaces.Space[Any], stack_size: int | None, keys: tuple[str | int, ...]
 ) -> Iterator[Part]:
-    """In the order of Gymnasium's `flatten`. `stack_size` is that of a frame-stacking wrapper."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
         children = space.items() if isinstance(space, spaces.Dict) else enumerate(space)
         for key, child in children:
-            yield from parts_of(child, stack_size, (*keys, key))
+            yield from _parts(child, stack_size, (*keys, key))
     elif isinstance(space, spaces.Box):
         is_stack = len(space.shape) > 2 and space.shape[0] == stack_size
         yield Part(keys, space, _is_image(space.low[-1] if is_stack else space.low), is_stack)

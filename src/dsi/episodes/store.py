@@ -81,6 +81,7 @@ class EpisodeStore:
         self.tags: list[dict[str, str]] = self._json_column("tags")
         self._videos: list[dict[str, str]] = self._json_column("videos")
         self._seeds = index["seed"][:]
+        self._reset_states = self._text_column("reset_state", "")
         self._counts = {name: index[name][:] for name in ("length", "actions", "rewards")}
         self._ends = {name: counts.clip(0).cumsum() for name, counts in self._counts.items()}
         # Kept open, since HDF5 drops a dataset's chunk cache when it is closed.
@@ -93,9 +94,11 @@ class EpisodeStore:
             raise ValueError("its index and its observations disagree")
 
     def _json_column(self, name: str) -> list[dict[str, str]]:
+        return list(map(json.loads, self._text_column(name, "{}")))
+
+    def _text_column(self, name: str, if_absent: str) -> list[str]:
         index = self._file["episodes"]
-        rows = index[name].asstr()[:] if name in index else ["{}"] * len(self.names)
-        return list(map(json.loads, rows))
+        return list(index[name].asstr()[:]) if name in index else [if_absent] * len(self.names)
 
     def _read_streams(self) -> None:
         attributes = self._file.attrs
@@ -145,6 +148,7 @@ class EpisodeStore:
             seed=None if seed == ABSENT else seed,
             truth=self.truth(index),
             tags=self.tags[index],
+            reset_state=self._reset_states[index] or None,
             **optional,
         )
 
@@ -193,6 +197,7 @@ class EpisodeStore:
         part.outcomes = [self.outcomes[index] for index in indices]
         part.tags = [self.tags[index] for index in indices]
         part._videos = [self._videos[index] for index in indices]
+        part._reset_states = [self._reset_states[index] for index in indices]
         part.lengths, part._seeds = self.lengths[indices], self._seeds[indices]
         part._counts = {name: counts[indices] for name, counts in self._counts.items()}
         part._ends = {name: ends[indices] for name, ends in self._ends.items()}

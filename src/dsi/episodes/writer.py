@@ -145,6 +145,7 @@ class _Writer:
             "seed": ABSENT if episode.seed is None else int(episode.seed),
             "tags": json.dumps(episode.tags),
             "videos": json.dumps(episode.videos),
+            "reset_state": episode.reset_state or "",
         }
         self._append("observations", episode.observations)
         for key, values in (("actions", episode.actions), ("rewards", episode.rewards)):
