@@ -9,11 +9,13 @@ dependencies:
   - av==18.1.1
   - beautifulsoup4==4.15.0
   - captum==0.9.0
+  - cloudpickle==3.1.3
   - filelock==3.32.7
   - gpytorch==1.15.2
   - gymnasium==1.4.0
   - h5py==3.16.0
   - jinja2==3.1.6
+  - joblib==1.6.0
   - matplotlib==3.11.2
   - minigrid==3.3.0
   - mujoco==4.2.0

@@ -3,11 +3,13 @@
 import csv
 import os
 import shutil
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from recordings import grey_ramp
+from replayable import Gate, at_the_gate, marked, record_gates
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.wait import WebDriverWait
@@ -182,4 +184,28 @@ def test_scores_need_no_prediction_and_no_top_step(browser, tmp_path, outcomes, 
     assert page["#no-top"].is_displayed()
     assert not page["#to-top"].is_enabled()
     assert not any(text.startswith("1,") for text in page.texts(".moment > span:last-child"))
+    assert not [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"]
+
+
+def test_a_verification_joins_the_page_and_a_second_replaces_it(browser, tmp_path):
+    played = record_gates(tmp_path / "e.h5", 6, gate=7)
+    renamed = [replace(played[0], name=MARKUP), *played[1:]]
+    dsi.write_episodes(tmp_path / "e.h5", renamed, {"warnings": [], "signals": []})
+    marked(tmp_path, tmp_path / "e.h5", lambda each: [8, 12])
+    scores = {each.name: dsi.StepScores(1.0 * (np.arange(13) == 8)) for each in renamed}
+    with dsi.EpisodeStore(tmp_path / "e.h5") as store:
+        found = SimpleNamespace(verdict="no-evidence", checks={}, scores=scores)
+        writer.write_page(tmp_path / "report.html", found, store)
+    for tries in (1, 2):
+        dsi.verify(tmp_path, lambda: Gate(7), at_the_gate, tries=tries, workers=1)
+    page, says = Page(browser, tmp_path), "changing this turned the outcome in {} of 2 tries".format
+    assert page.texts("#verification h2") == ["Tested in the simulator"]
+    assert len(page.texts("tbody tr")) == 6
+    assert page.texts(".moment > span:last-child") == [says(2)] * 6
+    page["#verification summary"].click()
+    links = browser.find_elements("css selector", "#tried button")
+    [each for each in links if each.get_attribute("textContent").startswith(MARKUP)][1].click()
+    assert page["#title"].text.startswith(MARKUP)
+    assert page["#readout"].text.startswith("step 12 ")
+    assert page.texts("#tried-here button") == [f"step 8: {says(2)}", f"step 12: {says(0)}"]
     assert not [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"]

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from dsi.explaining.api import explain
     from dsi.explaining.explanation import Explanation
     from dsi.importing.importer import import_episodes
+    from dsi.verifying.api import verify
+    from dsi.verifying.verification import Verification
 
 __all__ = [
     "Detector",
@@ -27,10 +29,12 @@ __all__ = [
     "Explanation",
     "RecordEpisodes",
     "StepScores",
+    "Verification",
     "explain",
     "fit",
     "import_episodes",
     "load_model",
+    "verify",
     "write_episodes",
 ]
 
@@ -43,10 +47,12 @@ _MODULES = {
     "Explanation": "dsi.explaining.explanation",
     "RecordEpisodes": "dsi.episodes.recorder",
     "StepScores": "dsi.episodes.scores",
+    "Verification": "dsi.verifying.verification",
     "explain": "dsi.explaining.api",
     "fit": "dsi.detectors.api",
     "import_episodes": "dsi.importing.importer",
     "load_model": "dsi.detectors.api",
+    "verify": "dsi.verifying.api",
     "write_episodes": "dsi.episodes.writer",
 }
 

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from importlib.metadata import version
 from pathlib import Path
 
-from dsi.cli import commands
+from dsi.cli import commands, verify
 from dsi.cli.sources import add_sources
 from dsi.detectors.registry import DEFAULT_METHOD, method_names
 
@@ -17,6 +17,7 @@ def parser() -> ArgumentParser:
     choices = top.add_subparsers(required=True, metavar="COMMAND")
     for name, run, add_options, summary in (
         ("explain", commands.explain, _explain, "from recordings to scores, a verdict and a page"),
+        ("verify", verify.run, verify.add_options, verify.SUMMARY),
         ("import", commands.import_, _import, "store recordings as an episode file"),
         ("info", commands.info, _info, "say what an episode file holds"),
         ("fit", commands.fit, _fit, "learn a detector from episodes and their outcomes"),

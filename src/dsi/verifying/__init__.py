@@ -1,0 +1,1 @@
+"""Tests marked moments in a simulator, by replaying episodes with their actions changed."""

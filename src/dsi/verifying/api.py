@@ -1,0 +1,169 @@
+"""From a folder of `dsi explain` and a simulator to verify.json and the page."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dsi.episodes.record import Outcome
+from dsi.episodes.recorder import OutcomeOf
+from dsi.errors import DsiError
+from dsi.runtime.files import locked_output, prepare_output, write_text
+from dsi.runtime.progress import progress
+from dsi.runtime.sources import source_digest
+from dsi.verifying.experiment import Case, Experiment
+from dsi.verifying.ledger import Ledger
+from dsi.verifying.marks import Scored, read_marks, read_sources
+from dsi.verifying.options import VerifyOptions
+from dsi.verifying.page.section import add_to_page
+from dsi.verifying.recordings import Recording, find_recordings
+from dsi.verifying.reproduction import Reproduced, reproduce
+from dsi.verifying.simulator import Factory, Policy, Setup, Simulator
+from dsi.verifying.success import Success
+from dsi.verifying.tries import Rules
+from dsi.verifying.verification import Verification, moments_of, side_of
+from dsi.verifying.workers import Workers, workers_like
+
+log = logging.getLogger(__name__)
+
+Location = str | PathLike[str]
+
+_VERSION = 1
+_ACTIONS_BEFORE_A_STRIDE = 2
+_LONGEST_TRY = 10  # times the longest recording
+_MOSTLY = 0.99
+
+
+def verify(
+    folder: Location,
+    env: str | Factory,
+    policy: str | Policy,
+    *,
+    episodes: Location | Iterable[Location] | None = None,
+    env_arguments: Mapping[str, Any] | None = None,
+    outcome: str | OutcomeOf | None = None,
+    success: Outcome | None = None,
+    tries: int = 8,
+    width: int | None = None,
+    moments: int = 3,
+    limit: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+) -> Verification:
+    """Change the actions at the moments marked in `folder`, and count the outcomes that turn.
+
+    `folder` is from `explain`; it gains verify.json, and its page a section. `env` is a Gymnasium
+    ID, or a function that makes the recorded environment from `env_arguments`. `policy` maps an
+    observation to an action, and its `reset()`, if any, begins each episode. `outcome` is the
+    recorder's. Each function may also be named as `module:name`. `episodes` is the recorder's
+    file, if the folder does not name it. The other arguments are the options of `dsi verify`.
+    """
+    counts = {"tries": tries, "width": width, "moments": moments, "limit": limit}
+    plan = VerifyOptions.parse({**counts, "success": success, "seed": seed, "workers": workers}, "")
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise DsiError(f"{folder}: no such folder; give the output of dsi explain")
+    scored = read_marks(folder)
+    if not any(each.marks for each in scored.values()):
+        raise DsiError(f"{folder}: marks no moment, so there is nothing to verify")
+    given = [episodes] if isinstance(episodes, str | PathLike) else episodes
+    sources = list(map(Path, given or read_sources(folder)))
+    prepare_output(output := folder / "verify.json")
+    with ExitStack() as held:
+        held.enter_context(locked_output(output))
+        recordings = find_recordings(scored, sources, held)
+        simulator = Simulator(Setup(env, env_arguments or {}, policy, outcome))
+        held.callback(simulator.env.close)
+        resume = folder / ".verify.resume"
+        with workers_like(simulator, plan.workers, len(recordings)) as pool:
+            found = _verify(scored, recordings, simulator, pool, plan, resume)
+        write_text(output, _as_json(found))
+        add_to_page(folder / "report.html", found)
+        resume.unlink()
+    return found
+
+
+def _verify(
+    scored: Mapping[str, Scored],
+    recordings: Mapping[str, Recording],
+    simulator: Simulator,
+    workers: Workers,
+    plan: VerifyOptions,
+    resume: Path,
+) -> Verification:
+    replays = _reproduce_all(recordings, workers)
+    success = Success.among([each.outcome for each in replays.values()], plan.success)
+    won = {name: success.includes(each.outcome) for name, each in replays.items()}
+    cases = [
+        Case(name, replays[name].script, won[name], scored[name].marks[: plan.moments])
+        for name in _chosen(scored, won, plan)
+    ]
+    width = plan.width or max(each.stride for each in scored.values()) + _ACTIONS_BEFORE_A_STRIDE
+    longest = max(len(each.script.actions) for each in replays.values())
+    rules = Rules(width, success, _LONGEST_TRY * longest)
+    options = plan.model_dump(exclude={"workers", "success"}) | {"width": width}
+    warnings = _warnings(list(replays.values()))
+    identity = [
+        [options, rules, len(warnings), simulator.identity(), source_digest(__name__)],
+        [(case.name, case.marks, recordings[case.name].store.digest) for case in cases],
+    ]
+    ledger = Ledger(resume, hashlib.sha256(ascii(identity).encode()).hexdigest())
+    findings = Experiment(workers, ledger, rules, plan.tries, plan.seed).run(cases)
+    undone, rescued = (
+        side_of([each for each in findings if each.case.won == side], [*won.values()].count(side))
+        for side in (True, False)
+    )
+    moments = moments_of(findings, plan.tries, width)
+    options = simulator.names() | options
+    return Verification(undone, rescued, moments, success.wanted, options, warnings)
+
+
+def _reproduce_all(recordings: Mapping[str, Recording], workers: Workers) -> dict[str, Reproduced]:
+    jobs = ((name, each.read()) for name, each in recordings.items())
+    replays = dict(progress(workers.run(reproduce, jobs), "replaying", len(recordings)))
+    return {name: replays[name] for name in recordings}
+
+
+def _chosen(
+    scored: Mapping[str, Scored], won: Mapping[str, bool], plan: VerifyOptions
+) -> list[str]:
+    """The marked episodes, up to the limit of each kind. Their order is random."""
+    marked = [name for name, each in scored.items() if each.marks]
+    shuffled = [marked[n] for n in np.random.default_rng(plan.seed).permutation(len(marked))]
+    sides = ([name for name in shuffled if won[name] == side] for side in (True, False))
+    return [name for side in sides for name in side[: plan.limit]]
+
+
+def _warnings(replays: Sequence[Reproduced]) -> list[str]:
+    warnings = []
+    actions = sum(len(each.script.actions) for each in replays)
+    if (repeated := sum(each.repeated_actions for each in replays) / actions) < _MOSTLY:
+        warnings.append(
+            f"The policy repeats {repeated:.0%} of the recorded actions. Unless it is random, it is"
+            " not the one that was recorded."
+        )
+    if not all(each.saw_observations for each in replays):
+        warnings.append(
+            "The recorded frames are not the environment's observations, so replays were checked"
+            " only by their rewards, lengths and outcomes."
+        )
+    for warning in warnings:
+        log.warning("warning: %s", warning)
+    return warnings
+
+
+def _as_json(found: Verification) -> str:
+    content = {"format": "dsi-verify", "version": _VERSION, **asdict(found)}
+    for key, side in (("undone", found.undone), ("rescued", found.rescued)):
+        if side:
+            content[key]["says"] = side.says
+    for row, moment in zip(content["moments"], found.moments, strict=True):
+        row["says"] = moment.says
+    return json.dumps(content, indent=1, ensure_ascii=False) + "\n"

@@ -1,0 +1,1 @@
+"""The section that a verification adds to report.html."""
