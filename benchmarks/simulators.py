@@ -14,8 +14,8 @@ from dsi.agents.dqn.settings import DqnSettings
 from dsi.agents.dqn.trainer import Training
 from dsi.agents.pong import _EMULATORS, PongPlayer
 from dsi.detectors.data import DataSummary
+from dsi.detectors.forecast.recurrent import RecurrentForecast
 from dsi.detectors.forecast.settings import ForecastSettings
-from dsi.detectors.methods.forecast import Forecast
 from dsi.episodes.shard import write_shard
 from dsi.evaluation.attack import Attacker
 from dsi.evaluation.stored_attack import played, stored_attacker
@@ -97,7 +97,9 @@ def _dqn_rates() -> list[float]:
     torch.set_num_threads(1)
     game, settings = GAMES["seaquest"], DqnSettings()
     frame = np.atleast_3d(game.frame(game.make(True).reset()[0]))
-    detector = Forecast(ForecastSettings(), DataSummary(observation_shape=frame.shape), 0).eval()
+    detector = RecurrentForecast(
+        ForecastSettings(), DataSummary(observation_shape=frame.shape), 0
+    ).eval()
     trainings = [Training(game, settings, lookahead, 0) for lookahead in (3, detector)]
     collectors = [each._collector() for each in trainings]
     seconds = np.zeros((1 + _DQN_ROUNDS, 2))

@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from dsi.detectors.api import fit, load_model
+    from dsi.detectors.api import load_model
     from dsi.detectors.base import Detector
     from dsi.episodes.record import Episode
     from dsi.episodes.recorder import RecordEpisodes
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from dsi.errors import DsiError
     from dsi.explaining.api import explain
     from dsi.explaining.explanation import Explanation
+    from dsi.explaining.fitting import fit
     from dsi.importing.importer import import_episodes
     from dsi.verifying.api import verify
     from dsi.verifying.verification import Verification
@@ -49,7 +50,7 @@ _MODULES = {
     "StepScores": "dsi.episodes.scores",
     "Verification": "dsi.verifying.verification",
     "explain": "dsi.explaining.api",
-    "fit": "dsi.detectors.api",
+    "fit": "dsi.explaining.fitting",
     "import_episodes": "dsi.importing.importer",
     "load_model": "dsi.detectors.api",
     "verify": "dsi.verifying.api",

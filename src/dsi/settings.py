@@ -1,7 +1,7 @@
 """The base of all typed settings, and their error messages."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -12,6 +12,8 @@ class Settings(BaseModel):
     """Immutable values that refuse unknown keys."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    for_scoring: ClassVar[tuple[str, ...]] = ()
+    """The keys that play no part in training."""
 
     @model_validator(mode="before")
     @classmethod

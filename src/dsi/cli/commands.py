@@ -14,7 +14,7 @@ def explain(options: Namespace) -> None:
     from dsi.explaining.api import explain
 
     explanation = explain(
-        options.sources[0] if len(options.sources) == 1 else options.sources,
+        _source(options),
         options.outcomes,
         output=options.output,
         group=options.group,
@@ -23,9 +23,12 @@ def explain(options: Namespace) -> None:
         seed=options.seed,
         settings=dict(options.set),
         options=_import_options(options),
+        method=options.method,
+        truth=options.truth,
+        tolerance=options.tolerance,
     )
     print(explanation)
-    print(f"wrote {options.output / 'report.html'}, with scores.csv, checks.json and the model")
+    print(f"wrote {options.output / 'report.html'}, with the moments, scores, checks and model")
 
 
 def import_(options: Namespace) -> None:
@@ -46,21 +49,31 @@ def info(options: Namespace) -> None:
 
 
 def fit(options: Namespace) -> None:
-    prepare_output(options.output, options.episodes)
+    prepare_output(options.output, *options.sources, *filter(None, [options.outcomes]))
     from dsi.detectors.api import fit_to_file
+    from dsi.explaining.fitting import as_episode_file
 
     code = source_digest(method_module(options.method))
     settings = dict(options.set)
-    fit_to_file(options.episodes, options.output, options.method, options.seed, settings, code)
+    with as_episode_file(_source(options), options.outcomes, _import_options(options)) as file:
+        fit_to_file(file, options.output, options.method, options.seed, settings, code)
     print(f"wrote {options.output}")
 
 
 def score(options: Namespace) -> None:
-    prepare_output(options.output, options.model, options.episodes)
-    from dsi.detectors.api import load_model, score_to_file
+    prepare_output(options.output, options.model, *options.sources)
+    from dsi.detectors.api import load_model
+    from dsi.explaining.fitting import score_recordings
 
-    score_to_file(load_model(options.model), options.episodes, options.output)
+    detector = load_model(options.model)
+    detector.change_scoring(dict(options.set))
+    score_recordings(detector, _source(options), _import_options(options), options.output)
     print(f"wrote {options.output}")
+
+
+def _source(options: Namespace) -> Path | list[Path]:
+    sources: list[Path] = options.sources
+    return sources[0] if len(sources) == 1 else sources
 
 
 def _import_options(options: Namespace) -> dict[str, Any]:
@@ -69,7 +82,7 @@ def _import_options(options: Namespace) -> dict[str, Any]:
     return {
         key: value
         for key in ImportOptions.model_fields
-        if (value := getattr(options, key)) is not None
+        if (value := getattr(options, key, None)) is not None and value is not False
     }
 
 

@@ -30,12 +30,16 @@ def parser() -> ArgumentParser:
 
 
 def _explain(command: ArgumentParser) -> None:
-    _output(command, "DIR", "for report.html, scores.csv, checks.json and model.safetensors")
+    _output(command, "DIR", "for report.html, moments.csv, scores.csv, checks.json and the model")
     add_sources(command)
     add = command.add_argument
     add("--group", metavar="COLUMN", help="keep episodes that share its value in one fold")
-    add("--folds", metavar="N", type=int, default=3, help="default: %(default)s")
+    add("--folds", metavar="N", type=int, help="default: 5, or 3 with a camera")
     add("--seeds", metavar="N", type=int, default=2, help="models a fold; default: %(default)s")
+    add(
+        "--truth", metavar="FILE", type=Path, help="known moments: episode with step, frame or time"
+    )
+    add("--tolerance", metavar="N", type=int, help="steps by which a hit may miss a known moment")
     _training(command)
 
 
@@ -45,13 +49,28 @@ def _import(command: ArgumentParser) -> None:
 
 
 def _info(command: ArgumentParser) -> None:
-    _episodes(command)
+    command.add_argument("episodes", metavar="EPISODES", type=Path, help="an episode file (HDF5)")
     command.add_argument("--json", action="store_true", help="for programs")
 
 
 def _fit(command: ArgumentParser) -> None:
-    _episodes(command)
+    add_sources(command)
     _output(command, "MODEL", "the model to write")
+    _training(command)
+
+
+def _score(command: ArgumentParser) -> None:
+    command.add_argument("model", metavar="MODEL", type=Path, help="from dsi fit or dsi explain")
+    add_sources(command, with_outcomes=False)
+    _output(command, "CSV", "rows of episode,step,score")
+    _settings(command, "change a setting that acts only in scoring, such as lead=0")
+
+
+def _output(command: ArgumentParser, name: str, meaning: str) -> None:
+    command.add_argument("-o", "--output", metavar=name, type=Path, required=True, help=meaning)
+
+
+def _training(command: ArgumentParser) -> None:
     command.add_argument(
         "--method",
         metavar="NAME",
@@ -60,32 +79,18 @@ def _fit(command: ArgumentParser) -> None:
         default=DEFAULT_METHOD,
         help="one of %(choices)s (default: %(default)s; dsi is the paper's)",
     )
-    _training(command)
-
-
-def _score(command: ArgumentParser) -> None:
-    command.add_argument("model", metavar="MODEL", type=Path, help="from dsi fit or dsi explain")
-    _episodes(command)
-    _output(command, "CSV", "rows of episode,step,score")
-
-
-def _episodes(command: ArgumentParser) -> None:
-    command.add_argument("episodes", metavar="EPISODES", type=Path, help="an episode file (HDF5)")
-
-
-def _output(command: ArgumentParser, name: str, meaning: str) -> None:
-    command.add_argument("-o", "--output", metavar=name, type=Path, required=True, help=meaning)
-
-
-def _training(command: ArgumentParser) -> None:
     command.add_argument("--seed", metavar="N", type=int, default=0, help="default: %(default)s")
+    _settings(command, "change a setting of the method, such as epochs=40")
+
+
+def _settings(command: ArgumentParser, meaning: str) -> None:
     command.add_argument(
         "--set",
         metavar="KEY=VALUE",
         type=_assignment,
         action="append",
         default=[],
-        help="change a setting of the method, such as epochs=40; may be repeated",
+        help=f"{meaning}; may be repeated",
     )
 
 

@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 
-def add_sources(command: ArgumentParser) -> None:
+def add_sources(command: ArgumentParser, with_outcomes: bool = True) -> None:
     command.add_argument(
         "sources",
         metavar="SOURCE",
@@ -14,16 +14,8 @@ def add_sources(command: ArgumentParser) -> None:
         " LeRobot or diffusion policy dataset; HDF5 of robomimic, Isaac Lab, ManiSkill, ALOHA or"
         " D4RL; an episode file",
     )
-    add = command.add_argument_group("outcomes").add_argument
-    add(
-        "--outcomes",
-        metavar="FILE",
-        type=Path,
-        help="a CSV of episode,outcome, a monitor.csv or an eval_info.json",
-    )
-    add("--name-column", metavar="COLUMN", help="in place of `episode`")
-    add("--outcome-column", metavar="COLUMN", help="of that file or of the dataset, or `folder`")
-    add("--decimal", metavar="MARK", choices=[".", ","], help="for numbers such as 1.234")
+    if with_outcomes:
+        _add_outcomes(command)
     add = command.add_argument_group("observations").add_argument
     add(
         "--keys",
@@ -53,8 +45,21 @@ def add_sources(command: ArgumentParser) -> None:
         metavar="MODEL",
         help="learn from a frozen DINOv2's features: facebook/dinov2-small, or a folder",
     )
+    add("--decimal", metavar="MARK", choices=[".", ","], help="for numbers such as 1.234")
     add("--time-column", metavar="COLUMN", help="of a table; default: one called time or the like")
     add = command.add_argument_group("episodes").add_argument
     add("--rows", choices=["episodes", "steps"], help="what an array's first axis counts")
     add("--ends", metavar="KEY[,KEY]", help="the arrays that mark where episodes end")
     add("--skip-broken", action="store_true", help="list unusable episodes and leave them out")
+
+
+def _add_outcomes(command: ArgumentParser) -> None:
+    add = command.add_argument_group("outcomes").add_argument
+    add(
+        "--outcomes",
+        metavar="FILE",
+        type=Path,
+        help="a CSV of episode,outcome, a monitor.csv or an eval_info.json",
+    )
+    add("--name-column", metavar="COLUMN", help="in place of `episode`")
+    add("--outcome-column", metavar="COLUMN", help="of that file or of the dataset, or `folder`")

@@ -14,6 +14,7 @@ from dsi.episodes.scores import StepScores, warn_if_collapsed, write_scores
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
 from dsi.runtime.device import claim_device
+from dsi.runtime.files import locked_output
 from dsi.runtime.progress import progress
 
 
@@ -43,9 +44,10 @@ def fit_to_file(
 ) -> Detector[Any]:
     """Fit and save. An interrupted call leaves a file beside `model`, and the next goes on."""
     resume = Resume(model.with_name(f"{model.name}.resume"), code)
-    detector = _fit(episodes, method, seed, settings, resume)
-    detector.save(model)
-    resume.path.unlink(missing_ok=True)
+    with locked_output(model):
+        detector = _fit(episodes, method, seed, settings, resume)
+        detector.save(model)
+        resume.path.unlink(missing_ok=True)
     return detector
 
 
@@ -57,7 +59,10 @@ def _fit(
     kind = detector_class(method)
     checked = kind.settings_type.parse(settings, f"settings of {method}")
     with EpisodeStore(episodes) as store:
-        return kind.fit(store, checked, seed, resume)
+        detector = kind.fit(store, checked, seed, resume)
+        if "import" in store.provenance:
+            detector.provenance["import"] = store.provenance["import"]
+        return detector
 
 
 def load_model(path: str | PathLike[str]) -> Detector[Any]:
@@ -75,13 +80,13 @@ def load_model(path: str | PathLike[str]) -> Detector[Any]:
 
 def _untrained(description: Mapping[str, Any]) -> Detector[Any]:
     detector: Detector[Any]
-    if description["method"] == Ensemble.method:
+    if "members" in description:
         detector = Ensemble(list(map(_untrained, description["members"])), description["seed"])
     else:
         kind = detector_class(description["method"])
         settings = kind.settings_type.parse(description["settings"], "settings")
         data = DataSummary.parse(description["data"], "data")
-        detector = kind(settings, data, description["seed"])
+        detector = kind.untrained(settings, data, description["seed"])
     detector.provenance = description["provenance"]
     return detector
 
@@ -89,7 +94,7 @@ def _untrained(description: Mapping[str, Any]) -> Detector[Any]:
 def score_to_file(detector: Detector[Any], episodes: Path, scores: Path) -> None:
     def score_each(store: EpisodeStore) -> Iterator[tuple[str, StepScores]]:
         for index, name in enumerate(progress(store.names, "scoring")):
-            observations = store.observations(index)
+            observations = store.streams(index)
             try:
                 yield name, detector.score(observations)
             except DsiError as error:

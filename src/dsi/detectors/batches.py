@@ -30,7 +30,8 @@ class Batch:
         """Lay `stretches` out on at least `steps` steps."""
         lengths = np.array([len(stretch) for stretch in stretches])
         present = np.arange(max(steps, lengths.max())) < lengths[:, None]
-        arrays = np.concatenate(stretches), present, targets
+        joined = np.concatenate(stretches, dtype=np.float32 if stretches[0].ndim == 2 else None)
+        arrays = joined, present, targets
         return cls(*(torch.as_tensor(array, device=device) for array in arrays))
 
     @classmethod

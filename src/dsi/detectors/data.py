@@ -5,8 +5,11 @@ from collections.abc import Hashable, Sequence
 from typing import Self
 
 import numpy as np
+from pydantic import Field
 
+from dsi.detectors.valence import valence
 from dsi.episodes.record import Array, Outcome
+from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
 from dsi.settings import Settings
@@ -18,22 +21,31 @@ class DataSummary(Settings):
     """The facts that size a detector's networks. A saved model carries them."""
 
     observation_shape: tuple[int, ...]
+    stream_shapes: dict[str, tuple[int, ...]] = Field(default_factory=dict)
+    """Empty unless there is more to read than the observations: a camera and other streams."""
     longest: int = 0
     classes: tuple[Outcome, ...] = ()
     """Empty when the outcome is a return."""
     return_mean: float = 0.0
     return_std: float = 1.0
+    return_range: tuple[float, float] = (-1.0, 1.0)
 
     @classmethod
-    def of(cls, episodes: EpisodeStore) -> Self:
-        distinct = distinct_outcomes(episodes.names, episodes.outcomes, f"{episodes.path}: ")
-        sizes = cls(observation_shape=episodes.observation_shape, longest=episodes.lengths.max())
+    def of(cls, episodes: EpisodeStore, successes_suffice: bool = False) -> Self:
+        subject = f"{episodes.path}: "
+        distinct = distinct_outcomes(episodes.names, episodes.outcomes, subject, successes_suffice)
+        has_more = len(episodes.stream_shapes) > 1 and len(episodes.observation_shape) == 3
+        sizes = cls(
+            observation_shape=episodes.observation_shape,
+            stream_shapes=episodes.stream_shapes if has_more else {},
+            longest=episodes.lengths.max(),
+        )
         # Two numbers, such as 0 and 1, are flags rather than amounts.
-        if isinstance(distinct[0], str) or len(distinct) == 2:
+        if isinstance(distinct[0], str) or len(distinct) <= 2:
             return sizes.model_copy(update={"classes": tuple(distinct)})
         returns = np.array(episodes.outcomes)
         moments = {"return_mean": float(returns.mean()), "return_std": float(returns.std())}
-        return sizes.model_copy(update=moments)
+        return sizes.model_copy(update={**moments, "return_range": (distinct[0], distinct[-1])})
 
     @property
     def has_frames(self) -> bool:
@@ -50,6 +62,18 @@ class DataSummary(Settings):
             return np.array([index.get(outcome, -1) for outcome in outcomes])
         return np.array((np.array(outcomes) - self.return_mean) / self.return_std, np.float32)
 
+    def rows(self, outcomes: list[Outcome | None]) -> Array:
+        """(episode, output): the class as a row of 0 and 1, or the standardised return."""
+        targets = self.targets(outcomes)
+        rows: Array = np.eye(self.outputs)[targets] if self.classes else targets[:, None]
+        return rows
+
+    def forecasts(self, scores: StepScores) -> Array:
+        """(step, output), in the units of `rows`."""
+        assert scores.prediction is not None
+        standardised = (scores.prediction - self.return_mean) / self.return_std
+        return np.column_stack([*scores.chances.values()] or [standardised])
+
 
 def contrast(outcomes: Sequence[Hashable]) -> int:
     """How many episodes lack the commonest outcome. They limit what can be learned."""
@@ -57,7 +81,10 @@ def contrast(outcomes: Sequence[Hashable]) -> int:
 
 
 def distinct_outcomes(
-    names: Sequence[str], outcomes: Sequence[Outcome | None], subject: str
+    names: Sequence[str],
+    outcomes: Sequence[Outcome | None],
+    subject: str,
+    successes_suffice: bool = False,
 ) -> list[Outcome]:
     """The sorted outcomes, or an error that begins with `subject` if nothing can be learned."""
     counts = Counter(outcomes)
@@ -66,7 +93,7 @@ def distinct_outcomes(
             f"{subject}{counts[None]} episode(s) have no outcome, such as"
             f" {names[outcomes.index(None)]!r}; learning needs one for each"
         )
-    if len(counts) == 1:
+    if len(counts) == 1 and not (successes_suffice and valence(outcomes[0]) > 0):
         raise DsiError(
             f"{subject}all {len(names)} episodes have only one outcome ({outcomes[0]!r});"
             " learning needs at least two"

@@ -13,6 +13,7 @@ from torch.utils.checkpoint import checkpoint
 
 from dsi.detectors.convolutions import CHANNELS, STRIDES, stack
 from dsi.detectors.settings import TrainingSettings
+from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
 
 CLIP = 12
@@ -186,10 +187,10 @@ def moments(
     episodes: EpisodeStore, chosen: range, inputs: Callable[[Tensor], Tensor]
 ) -> tuple[Tensor, Tensor]:
     """The mean and standard deviation, over steps, of what `inputs` makes of observations."""
-    origin = inputs(torch.from_numpy(episodes.observations(0, 0, 1)))[0]
+    origin = inputs(_tensor(episodes.observations(0, 0, 1)))[0]
     sums = origin.new_zeros(2, *origin.shape, dtype=torch.float64)
     for index in chosen:
-        observations = torch.from_numpy(episodes.observations(index))
+        observations = _tensor(episodes.observations(index))
         for part in observations.split(math.ceil(_VALUES_PER_CHUNK / origin.numel())):
             offsets = inputs(part) - origin
             if part.is_floating_point():  # unlike a pixel, a signal's square may overflow
@@ -197,6 +198,11 @@ def moments(
             sums += torch.stack([offsets.sum(0), offsets.square_().sum(0)])
     mean, mean_square = sums / int(episodes.lengths[chosen].sum())
     return (origin + mean).float(), (mean_square - mean.square()).clamp(min=0).sqrt().float()
+
+
+def _tensor(observations: Array) -> Tensor:
+    values = torch.from_numpy(observations)
+    return values.float() if values.is_floating_point() else values
 
 
 def encoder_for(shape: tuple[int, ...], settings: TrainingSettings) -> Encoder:

@@ -84,5 +84,5 @@ class LearnedDetector(Detector[TrainingT]):
         seed: int,
         resume: Resume | None,
     ) -> Self:
-        """`data` may describe more than `episodes`, so that folds share their classes."""
+        data = data.model_copy(update={"stream_shapes": {}})  # it reads the observations alone
         return train(lambda: cls(settings, data, seed), episodes, seed, resume)

@@ -2,7 +2,7 @@
 
 import csv
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -35,6 +35,15 @@ class StepScores:
         return {"score": self.score, **predicted, **chances}
 
 
+def mean_scores(each: Sequence[StepScores]) -> StepScores:
+    predictions = [one.prediction for one in each if one.prediction is not None]
+    return StepScores(
+        np.mean([one.score for one in each], axis=0),
+        np.mean(predictions, axis=0) if predictions else None,
+        {name: np.mean([one.chances[name] for one in each], axis=0) for name in each[0].chances},
+    )
+
+
 def spread(scores: Iterable[Array]) -> float:
     """The mean standard deviation within an episode. Below COLLAPSE_SPREAD nothing stands out."""
     return float(np.mean([episode.std() for episode in scores]))
@@ -63,7 +72,7 @@ def write_scores(
             columns = {**scores.columns(), **more_columns(len(spreads))}
             if not spreads:
                 writer.writerow(["episode", "step", *columns])
-            cell = _as_text(name)
+            cell = as_cell(name)
             for step, values in enumerate(zip(*columns.values(), strict=True)):
                 writer.writerow([cell, step, *values])
             spreads.append(spread([scores.score]))
@@ -83,13 +92,13 @@ def read_scores(path: Path, episodes: EpisodeStore) -> list[Array]:
                 steps.append(float(row["score"]))
         except (KeyError, TypeError, ValueError):
             raise DsiError(f"{path}: expected rows of episode,step,score in step order") from None
-    scores = [np.array(by_name.get(_as_text(name), [])) for name in episodes.names]
+    scores = [np.array(by_name.get(as_cell(name), [])) for name in episodes.names]
     for name, values, length in zip(episodes.names, scores, episodes.lengths, strict=True):
         if len(values) != length or not np.isfinite(values).all():
             raise DsiError(f"{path}: episode {name!r} of {episodes.path} needs {length} scores")
     return scores
 
 
-def _as_text(name: str) -> str:
+def as_cell(name: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running the name as a formula."""
     return f"'{name}" if name.startswith(_FORMULA_STARTS) else name

@@ -1,11 +1,7 @@
 """From recordings to held-out scores, a verdict and a page."""
 
-import json
-import shutil
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -13,27 +9,31 @@ from typing import Any
 
 import numpy as np
 
-from dsi.detectors.data import distinct_outcomes
-from dsi.episodes.scores import write_scores
+from dsi.detectors.api import detector_class
+from dsi.detectors.data import DataSummary, distinct_outcomes
+from dsi.detectors.folds import FEWEST_IN_A_FOLD, assign_folds, usual_fold_count
+from dsi.detectors.forecast.settings import ForecastSettings
+from dsi.detectors.registry import DEFAULT_METHOD
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
-from dsi.explaining.checks import CAVEAT, MEANINGS, run_checks, verdict_of
+from dsi.explaining.baselines import count_hits
+from dsi.explaining.checks import run_checks, verdict_of
 from dsi.explaining.evidence import gather_evidence
 from dsi.explaining.explanation import Explanation
-from dsi.explaining.folds import groups_of
+from dsi.explaining.groups import groups_of
 from dsi.explaining.members import train_members
+from dsi.explaining.moments import moments_of, reach_of
 from dsi.explaining.options import ExplainOptions
-from dsi.explaining.page.writer import write_page
+from dsi.explaining.outputs import EPISODES, work_folder, write_outputs
+from dsi.explaining.truth import read_truth
 from dsi.importing.importer import Location, Source, write_import
 from dsi.importing.options import ImportOptions
 from dsi.importing.outcomes.joining import Outcomes
 from dsi.importing.outcomes.label import Label
-from dsi.runtime.files import prepare_output, write_text
+from dsi.runtime.files import require_file
+from dsi.settings import Settings
 
-OUTPUTS = ("model.safetensors", "scores.csv", "checks.json", "report.html")
-
-_CHECKS_VERSION = 1
-_FEWEST_IN_A_FOLD = 2
+_FEWEST_FOLDS_BY_DEFAULT = 3
 
 
 def explain(
@@ -42,57 +42,70 @@ def explain(
     *,
     output: Location | None = None,
     group: str | None = None,
-    folds: int = 3,
+    folds: int | None = None,
     seeds: int = 2,
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
     options: Mapping[str, Any] | None = None,
+    method: str = DEFAULT_METHOD,
+    truth: Location | None = None,
+    tolerance: int | None = None,
 ) -> Explanation:
-    """Score each episode with models that did not train on it, and check the scores.
+    """Score each episode with models that did not train on it, and check the marks.
 
-    `output` is a folder for the files of `dsi explain`. `settings` are the default detector's,
-    and `options` those of `import_episodes`.
+    Args:
+        source: A path, or a list of paths, arrays or `Episode`s.
+        outcomes: A file, a mapping by name, or one for each episode. By default the source's own.
+        output: A folder for the files of `dsi explain`.
+        group: A column whose episodes of one value stay in one fold.
+        folds: By default 5, or 3 with a camera.
+        seeds: How many times the episodes are split and the models trained.
+        seed: Decides every random draw.
+        settings: Those of the `method`.
+        options: Those of `import_episodes`.
+        method: The detector whose marks are shown and checked.
+        truth: A CSV of known moments, on which hits are counted.
+        tolerance: The steps by which a hit may miss. By default 4% of the mean length.
+
+    Returns:
+        The verdict, and each episode's scores and moments.
     """
-    chosen = {"group": group, "folds": folds, "seeds": seeds, "seed": seed}
-    plan = ExplainOptions.parse({**chosen, "settings": settings or {}}, "")
+    chosen = {"method": method, "group": group, "folds": folds, "seeds": seeds, "seed": seed}
+    plan = ExplainOptions.parse({**chosen, "settings": dict(settings or {})}, "")
+    checked = detector_class(method).settings_type.parse(plan.settings, f"settings of {method}")
     importing = ImportOptions.parse(options or {}, "options")
-    inputs = [Path(each) for each in (source, outcomes) if isinstance(each, str | PathLike)]
-    with _work_folder(output, inputs) as work:
-        check = partial(_refuse_unlearnable, plan, f"{inputs[-1]}: " if inputs else "")
+    if tolerance is not None and tolerance < 0:
+        raise DsiError(f"the tolerance must be 0 or more steps, not {tolerance}")
+    if truth is not None:
+        require_file(Path(truth))
+    given: list[Any] = [source] if isinstance(source, str | PathLike) else list(source)
+    sources, lists = _paths(given), _paths([outcomes])
+    subject = f"{[*sources, *lists][-1]}: " if lists or len(sources) == 1 else ""
+    check = partial(_refuse_unlearnable, plan, subject)
+    inputs = [*sources, *lists, *_paths([truth])]
+    with work_folder(None if output is None else Path(output), inputs) as work:
         # Uncompressed, since every model reads it many times.
-        write_import(source, work / "episodes.h5", outcomes, importing, False, check)
-        with EpisodeStore(work / "episodes.h5") as episodes:
+        write_import(given, work / EPISODES, outcomes, importing, False, check)
+        with EpisodeStore(work / EPISODES) as episodes:
             labels = map(Label, episodes.outcomes, episodes.tags)
             check(dict(zip(episodes.names, labels, strict=True)))  # broken ones may be gone
-            explanation = _explain(episodes, plan, work)
+            known = truth and read_truth(Path(truth), episodes, importing.decimal)
+            explanation = _explain(episodes, plan, checked, work)
+            if known:
+                scores = [each.score for each in explanation.scores.values()]
+                reach = reach_of(episodes.lengths) if tolerance is None else tolerance
+                explanation = replace(explanation, hits=count_hits(episodes, scores, known, reach))
             if output is not None:
-                _write(explanation, episodes, plan, work)
-                for name in OUTPUTS:
-                    (work / name).replace(Path(output, name))
+                count = 1 + max(max(each) for each in explanation.folds.values())
+                used = {"folds": count, "settings": explanation.model.settings.model_dump()}
+                places = [str(each.absolute()) for each in sources]
+                facts = {"sources": places, "options": plan.model_dump() | used}
+                write_outputs(explanation, episodes, facts, work)
     return explanation
 
 
-@contextmanager
-def _work_folder(output: Location | None, inputs: Sequence[Path]) -> Iterator[Path]:
-    """After a failure, only the models that a second try can use stay in it."""
-    if output is None:
-        with tempfile.TemporaryDirectory() as folder:
-            yield Path(folder)
-        return
-    is_new, work = not Path(output).exists(), Path(output, ".resume")
-    for name in OUTPUTS:
-        prepare_output(Path(output, name), *inputs)
-    try:
-        yield work
-    except BaseException:
-        with suppress(OSError):
-            (work / "episodes.h5").unlink(missing_ok=True)
-            if work.exists():
-                work.rmdir()
-            if is_new:
-                work.parent.rmdir()
-        raise
-    shutil.rmtree(work)
+def _paths(values: list[Any]) -> list[Path]:
+    return [Path(each) for each in values if isinstance(each, str | PathLike)]
 
 
 def _refuse_unlearnable(plan: ExplainOptions, subject: str, labels: Mapping[str, Label]) -> None:
@@ -102,46 +115,52 @@ def _refuse_unlearnable(plan: ExplainOptions, subject: str, labels: Mapping[str,
             f"{subject}no episode has an outcome, so there is nothing to learn; give --outcomes,"
             " a CSV of episode,outcome"
         )
-    distinct_outcomes(list(known), [label.outcome for label in known.values()], subject)
-    if len(known) < _FEWEST_IN_A_FOLD * plan.folds:
+    outcomes = [label.outcome for label in known.values()]
+    distinct_outcomes(list(known), outcomes, subject, detector_class(plan.method).successes_suffice)
+    if len(known) < FEWEST_IN_A_FOLD * (folds := plan.folds or _FEWEST_FOLDS_BY_DEFAULT):
         raise DsiError(
-            f"{subject}{len(known)} episodes with an outcome are too few for {plan.folds} folds"
+            f"{subject}{len(known)} episodes with an outcome are too few for {folds} folds"
         )
     if plan.group:
         groups_of(list(known), [label.tags for label in known.values()], plan.group)
 
 
-def _explain(episodes: EpisodeStore, plan: ExplainOptions, work: Path) -> Explanation:
+def _explain(
+    episodes: EpisodeStore, plan: ExplainOptions, settings: Settings, work: Path
+) -> Explanation:
     known = episodes.subset(np.flatnonzero([each is not None for each in episodes.outcomes]))
+    data, rng = DataSummary.of(known, successes_suffice=True), np.random.default_rng(plan.seed)
     groups = groups_of(known.names, known.tags, plan.group) if plan.group else None
-    members = train_members(known, groups, plan, work)
-    evidence = gather_evidence(known, members, plan.seed)
-    checks = run_checks(evidence, known.lengths, members.folds[0])
+    targets, count = data.targets(known.outcomes), plan.folds or usual_fold_count(data, len(known))
+    folds = np.stack([assign_folds(targets, groups, count, rng) for _ in range(plan.seeds)])
+    markers = judges = train_members(plan.method, settings, data, known, folds, plan.seed, work)
+    if plan.method != DEFAULT_METHOD:
+        usual = ForecastSettings()
+        judges = train_members(DEFAULT_METHOD, usual, data, known, folds, plan.seed, work)
+    evidence = gather_evidence(known, markers, judges)
+    checks = run_checks(evidence)
     held_out = dict(zip(known.names, evidence.scores, strict=True))
     scores = {
-        name: held_out.get(name) or members.ensemble.score(episodes.observations(index))
+        name: held_out.get(name) or markers.ensemble.score(episodes.streams(index))
         for index, name in enumerate(episodes.names)
     }
-    folds = dict(zip(known.names, members.folds.T.tolist(), strict=True))
-    return Explanation(*verdict_of(checks), checks, scores, folds, members.ensemble)
-
-
-def _write(
-    explanation: Explanation, episodes: EpisodeStore, plan: ExplainOptions, folder: Path
-) -> None:
-    explanation.model.save(folder / "model.safetensors")
-    write_scores(folder / "scores.csv", explanation.scores.items(), episodes.origin)
-    checks = {
-        "format": "dsi-checks",
-        "version": _CHECKS_VERSION,
-        "verdict": explanation.verdict,
-        "meaning": f"{MEANINGS[explanation.verdict]} {CAVEAT}",
-        "reasons": explanation.reasons,
-        "checks": {name: asdict(check) for name, check in explanation.checks.items()},
-        "warnings": episodes.provenance["warnings"],
-        "import": episodes.provenance["import"],
-        "options": plan.model_dump(),
-        "folds": explanation.folds,
+    reach, blind = reach_of(known.lengths), evidence.targets.mean(0)
+    moments = {
+        name: moments_of(scores[name], episodes.origin(index), reach, data, blind)
+        for index, name in enumerate(episodes.names)
     }
-    write_text(folder / "checks.json", json.dumps(checks, indent=1, ensure_ascii=False) + "\n")
-    write_page(folder / "report.html", explanation, episodes)
+    marks = {
+        index: [found[0].step]
+        for index, found in enumerate(moments.values())
+        if found and found[0].effect != "helped"
+    }
+    every = [each.score for each in scores.values()]
+    return Explanation(
+        *verdict_of(checks),
+        checks,
+        scores,
+        dict(zip(known.names, folds.T.tolist(), strict=True)),
+        markers.ensemble,
+        moments,
+        count_hits(episodes, every, marks, reach) if marks else None,
+    )

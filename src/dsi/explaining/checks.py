@@ -1,4 +1,4 @@
-"""Whether scores can be trusted. docs/explain.md gives each check's rule."""
+"""Whether the marks can be trusted. docs/explain.md gives each check's rule."""
 
 import math
 from dataclasses import dataclass
@@ -7,129 +7,205 @@ from typing import Literal
 import numpy as np
 
 from dsi.detectors.data import contrast
+from dsi.detectors.valence import best_class, valence
 from dsi.episodes.record import Array
 from dsi.episodes.scores import COLLAPSE_SPREAD
-from dsi.explaining.evidence import Evidence
-from dsi.explaining.length_baseline import length_errors
+from dsi.explaining.evidence import Evidence, stretch_length
 
 Verdict = Literal["supported", "doubtful", "no-evidence"]
 
 MEANINGS: dict[Verdict, str] = {
     "supported": "The marked steps tell the outcome of episodes that the models never saw.",
-    "doubtful": "The outcome can be predicted, but the marked steps may not have decided it.",
+    "doubtful": "The marked steps may not be those that decided the outcome.",
     "no-evidence": "Nothing shows that the marked steps matter. Do not act on these scores.",
 }
 CAVEAT = "Scores are associations in recordings, not proof of cause."
 
-_FEWEST_EPISODES = 30
-_FEWEST_OTHERS = 8
+_FEWEST_EPISODES, _FEWEST_OTHERS = 30, 8
+_FEWEST_JUDGED = 5  # episodes of one outcome
 _SMALLEST_GAIN = 0.5  # percent of chance's error
-_LEAST_AGREEMENT = 50
-_MOST_AT_THE_EDGES = 70
+_MOST_KNOWN_AT_THE_START = 25
+_LEAST_GAIN_AT_THE_TOP = 30
+_LEAST_AGREEMENT = 60
+_MOST_AT_THE_START = 50
 _NORMAL_95 = 1.96
 _ESSENTIAL = ("enough_episodes", "beats_chance", "not_collapsed")
+_MORE = "record more episodes, or try other signals or another camera with --keys"
 
 
 @dataclass(frozen=True)
 class Check:
     passed: bool
     says: str
+    """One sentence. If the check failed, it ends with what to try."""
     value: float
     interval: tuple[float, float] | None = None
     """95%, over episodes."""
 
 
-def run_checks(evidence: Evidence, lengths: Array, folds: Array) -> dict[str, Check]:
-    targets, final = evidence.targets, evidence.column("final_error")
-    chance = np.square(targets - targets.mean(0)).sum(1)
-    by_length = length_errors(lengths, targets, folds)
-    harm = evidence.column("error_without_top") - evidence.column("error_without_random")
-    percent = 100 / chance.mean()
+@dataclass(frozen=True)
+class Side:
+    """The episodes of one outcome."""
+
+    name: str
+    members: Array
+
+    def __str__(self) -> str:
+        return f"the {self.members.sum()} episodes {self.name}"
+
+
+def run_checks(evidence: Evidence) -> dict[str, Check]:
+    if len(evidence.data.classes) == 1:
+        return {
+            "enough_episodes": _enough_successes(len(evidence.targets)),
+            "shows_failure": Check(
+                False,
+                "Every labelled episode succeeded, so a mark shows a difference from them, not a"
+                " failure; label some failures to learn which differences matter.",
+                0,
+            ),
+        }
+    sides = judged_sides(evidence)
     return {
-        "enough_episodes": _enough(targets),
+        "enough_episodes": _enough(evidence.targets),
         "beats_chance": _gain(
-            percent * (chance - final),
-            "Held-out outcomes are predicted better than by chance",
-            "Held-out outcomes are not predicted clearly better than by chance",
+            evidence,
+            "gain_at_the_end",
+            "The outcomes of held-out episodes are predicted better than by chance.",
+            f"The outcomes of held-out episodes are not predicted clearly above chance; {_MORE}.",
         ),
         "beats_length": _gain(
-            percent * (by_length - final),
-            "They are predicted better than from an episode's length alone",
-            "An episode's length alone predicts the outcome about as well, or better",
+            evidence,
+            "gain_over_time",
+            "The observations tell more than how long an episode has lasted.",
+            "Before the ending, the observations tell no more than how long an episode has"
+            f" lasted; {_MORE}.",
         ),
         "known_before_the_ending": _gain(
-            percent * (chance - evidence.column("error_before_the_ending")),
-            "They are predicted before an episode's last frames",
-            "Outcomes are not predicted before the last frames, which may only show them",
+            evidence,
+            "gain_before_the_ending",
+            "Outcomes are predicted before an episode's last steps.",
+            "Outcomes are not predicted before the last steps, which may only show them; hide a"
+            " scoreboard with --blank, or record more episodes.",
         ),
-        "top_steps_matter": _gain(
-            percent * harm,
-            "Hiding the top steps hurts the prediction more than hiding random ones",
-            "Hiding the top steps hurts the prediction no more than hiding random ones",
-        ),
-        "seeds_agree": _agreement(evidence),
-        "not_collapsed": _spread(evidence),
-        "not_at_the_edges": _edges(evidence),
+        "same_at_the_start": _start(evidence),
+        "top_steps_matter": _worst([_top_steps(evidence, side) for side in sides]),
+        "seeds_agree": _worst([_agreement(evidence, side) for side in sides]),
+        "not_collapsed": _worst([_spread(evidence, side) for side in sides]),
+        "not_at_the_edges": _worst([_edges(evidence, side) for side in sides]),
+        "shows_failure": _has_failures(evidence),
     }
 
 
 def verdict_of(checks: dict[str, Check]) -> tuple[Verdict, list[str]]:
-    """With its reasons: the checks that failed, or else all."""
+    """With its reasons: the checks that failed, or else what speaks for the marks."""
     failed = [each.says for each in checks.values() if not each.passed]
     if not failed:
-        return "supported", [each.says for each in checks.values()]
-    return "doubtful" if all(checks[name].passed for name in _ESSENTIAL) else "no-evidence", failed
+        advice = "look at them on the page, and test them with dsi verify."
+        return "supported", [f"{checks['top_steps_matter'].says.removesuffix('.')}; {advice}"]
+    is_learned = all(checks[name].passed for name in _ESSENTIAL if name in checks)
+    return "doubtful" if is_learned else "no-evidence", failed
+
+
+def judged_sides(evidence: Evidence) -> list[Side]:
+    """Each outcome but the best. A success often has no turn, and must not cover for failures."""
+    classes, targets = evidence.data.classes, evidence.targets
+    if not classes:
+        return [Side("with a return below the mean", targets[:, 0] < 0)]
+    sides = [
+        Side(f"with the outcome {name if isinstance(name, str) else f'{name:g}'}", column > 0)
+        for place, (name, column) in enumerate(zip(classes, targets.T, strict=True))
+        if place != best_class(classes)
+    ]
+    return [each for each in sides if each.members.sum() >= _FEWEST_JUDGED] or sides
+
+
+def _worst(checks: list[Check]) -> Check:
+    return min(checks, key=lambda each: (each.passed, each.value))
 
 
 def _enough(targets: Array) -> Check:
     others = contrast(list(map(tuple, targets)))
     passed = len(targets) >= _FEWEST_EPISODES and others >= _FEWEST_OTHERS
-    says = f"There are {len(targets)} episodes, and {others} lack the commonest outcome."
-    if not passed:
-        says += f" That is too few: the checks need {_FEWEST_EPISODES} and {_FEWEST_OTHERS}."
-    return Check(passed, says, len(targets))
+    says = f"There are {len(targets)} episodes, and {others} lack the commonest outcome"
+    advice = f"; record at least {_FEWEST_EPISODES}, of which {_FEWEST_OTHERS} lack it"
+    return Check(passed, f"{says}{'' if passed else advice}.", len(targets))
 
 
-def _gain(per_episode: Array, if_passed: str, if_failed: str) -> Check:
-    mean = float(per_episode.mean())
-    margin = _NORMAL_95 * float(per_episode.std(ddof=1)) / math.sqrt(len(per_episode))
-    low, high = mean - margin, mean + margin
-    passed = low > _SMALLEST_GAIN
-    figures = f"{mean:+.1f}% of chance's error, from {low:+.1f} to {high:+.1f}"
-    return Check(passed, f"{if_passed if passed else if_failed} ({figures}).", mean, (low, high))
+def _enough_successes(count: int) -> Check:
+    passed, advice = count >= _FEWEST_EPISODES, f"; record at least {_FEWEST_EPISODES}"
+    return Check(passed, f"There are {count} successes{'' if passed else advice}.", count)
 
 
-def _agreement(evidence: Evidence) -> Check:
-    share = _share(evidence, "agreement")
+def _percent(gains: Array, chance: Array) -> tuple[float, tuple[float, float]]:
+    """The mean gain as a share of chance's error, with its interval."""
+    shares = 100 * gains / chance.mean()
+    margin = _NORMAL_95 * float(shares.std()) / math.sqrt(max(len(shares) - 1, 1))
+    return float(shares.mean()), (float(shares.mean()) - margin, float(shares.mean()) + margin)
+
+
+def _gain(evidence: Evidence, column: str, if_passed: str, if_failed: str) -> Check:
+    mean, interval = _percent(evidence.column(column), evidence.column("chance_error"))
+    passed = interval[0] > _SMALLEST_GAIN
+    return Check(passed, if_passed if passed else if_failed, mean, interval)
+
+
+def _start(evidence: Evidence) -> Check:
+    mean, interval = _percent(evidence.column("gain_at_the_start"), evidence.column("chance_error"))
+    if mean <= _MOST_KNOWN_AT_THE_START:
+        return Check(
+            True, "An episode's first two steps say little of its outcome.", mean, interval
+        )
+    says = (
+        "An episode's first two steps already tell much of its outcome; record all outcomes in the"
+        " same conditions, or keep each day or scene in one fold with --group."
+    )
+    return Check(False, says, mean, interval)
+
+
+def _top_steps(evidence: Evidence, side: Side) -> Check:
+    gains = evidence.column("gain_at_the_top") - evidence.column("gain_elsewhere")
+    mean, interval = _percent(gains[side.members], evidence.column("chance_error")[side.members])
+    if mean >= _LEAST_GAIN_AT_THE_TOP and interval[0] > 0:
+        says = f"In {side}, much of the outcome becomes known at the top step."
+        return Check(True, says, mean, interval)
+    says = f"In {side}, little of the outcome becomes known at the top step; {_MORE}."
+    return Check(False, says, mean, interval)
+
+
+def _agreement(evidence: Evidence, side: Side) -> Check:
+    share = 100 * float(evidence.column("agreement")[side.members].mean())
     passed = share >= _LEAST_AGREEMENT
     says = f"Independent trainings mark the same moment in {'' if passed else 'only '}{share:.0f}%"
-    return Check(passed, f"{says} of episodes.", share)
+    return Check(passed, f"{says} of {side}{'' if passed else '; record more episodes'}.", share)
 
 
-def _spread(evidence: Evidence) -> Check:
-    spreads, targets = evidence.column("spread"), evidence.targets
-    # Where failures are rare, the successes rightly have nothing that stands out.
-    sides = targets.argmax(1) if targets.shape[1] > 1 else targets[:, 0] > 0
-    spread = max(float(spreads[sides == side].mean()) for side in np.unique(sides))
-    passed = spread >= COLLAPSE_SPREAD
-    says = "Some steps stand out" if passed else "The scores have collapsed: no step stands out"
-    return Check(passed, f"{says} (their spread is {spread:.3f}).", spread)
+def _spread(evidence: Evidence, side: Side) -> Check:
+    spread = float(evidence.column("spread")[side.members].mean())
+    marked = int(evidence.column("is_marked")[side.members].sum())
+    if spread >= COLLAPSE_SPREAD and marked:
+        return Check(True, f"Some step stands out in {marked} of {side}.", spread)
+    return Check(False, f"The scores are nearly flat in {side}; {_MORE}.", spread)
 
 
-def _edges(evidence: Evidence) -> Check:
-    start, end = _share(evidence, "at_start"), _share(evidence, "at_end")
-    passed = start + end <= _MOST_AT_THE_EDGES
+def _edges(evidence: Evidence, side: Side) -> Check:
+    """A mark at the end passes: the episode may have ended because it failed there."""
+    tops, stretches = evidence.column("top"), np.array(list(map(stretch_length, evidence.lengths)))
+    counted = side.members & (evidence.column("spread") > 0)
+    start = int((counted & (tops < stretches)).sum())
+    end = int((counted & (tops >= evidence.lengths - stretches)).sum())
+    share = 100 * start / side.members.sum()
+    says = f"Of {side}, {start} have their top step near the start and {end} near the end"
+    passed, advice = share <= _MOST_AT_THE_START, "; check whether they start differently"
+    return Check(bool(passed), f"{says}{'' if passed else advice}.", float(share))
+
+
+def _has_failures(evidence: Evidence) -> Check:
+    classes = evidence.data.classes
+    if not classes or not isinstance(classes[0], str) or any(map(valence, classes)):
+        return Check(True, "The outcomes tell better episodes from worse.", 1)
     says = (
-        f"{start:.0f}% of the top steps lie in an episode's first frames, {end:.0f}% in its last."
+        "No outcome is named as a success or a failure, so a mark shows a difference between the"
+        " groups, not a failure; if one of them is the success, call it success."
     )
-    if not passed and start > end:
-        says += " So outcomes differ from the start, as by a background or a scene."
-    elif not passed:
-        says += " So the ending may only show the outcome; --blank hides a scoreboard."
-    return Check(passed, says, start + end)
-
-
-def _share(evidence: Evidence, column: str) -> float:
-    """In percent. An episode weighs as its peak's square, since a flat one's top step is noise."""
-    weights = evidence.column("peak") ** 2 + np.finfo(float).tiny
-    return 100 * float(np.average(evidence.column(column), weights=weights))
+    return Check(False, says, 0)

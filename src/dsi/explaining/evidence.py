@@ -7,93 +7,112 @@ from typing import NamedTuple
 import numpy as np
 
 from dsi.detectors.data import DataSummary
-from dsi.detectors.ensemble import mean_scores
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore
 from dsi.explaining.members import Members
+from dsi.explaining.moments import moment_steps, reach_of
 from dsi.runtime.progress import progress
 
-_STRETCH_SHARE = 0.1
-_SHORTEST_STRETCH = 3
+_STRETCH_SHARE, _SHORTEST_STRETCH = 0.1, 3
 
 
 class Measures(NamedTuple):
-    """Of one episode. An error is the squared distance of a forecast from the outcome."""
+    """Of one episode. A gain is chance's squared error less a forecast's."""
 
-    final_error: float
-    error_before_the_ending: float
-    error_without_top: float
-    """Averaged over the steps, so that a forecast that comes later is worse."""
-    error_without_random: float
-    agreement: float
-    """The share of pairs of seeds whose top steps lie within a stretch of each other."""
-    at_start: bool
-    at_end: bool
-    peak: float
+    top: int
+    is_marked: bool
+    """Whether it has a moment."""
     spread: float
+    agreement: float
+    """The share of pairs of seeds whose top steps are the same moment."""
+    chance_error: float = 0.0
+    gain_at_the_start: float = 0.0
+    gain_before_the_ending: float = 0.0
+    gain_at_the_end: float = 0.0
+    gain_over_time: float = 0.0
+    """Up to the ending, over a forecast that knows only how long the episode has lasted."""
+    gain_at_the_top: float = 0.0
+    """How much less the forecast errs shortly after the top step than shortly before it."""
+    gain_elsewhere: float = 0.0
+    """The same, averaged over all steps."""
 
 
 @dataclass(frozen=True)
 class Evidence:
+    data: DataSummary
     scores: list[StepScores]
     measures: list[Measures]
     targets: Array
-    """(episode, output): the class as a row of 0 and 1, or the standardised return."""
+    """As `DataSummary.rows` gives them."""
+    lengths: Array
 
     def column(self, name: str) -> Array:
         return np.array([getattr(each, name) for each in self.measures], float)
 
 
-def gather_evidence(episodes: EpisodeStore, members: Members, seed: int) -> Evidence:
-    data, rng = members.ensemble.data, np.random.default_rng(seed)
-    targets = data.targets(episodes.outcomes)
-    targets = np.eye(data.outputs)[targets] if data.classes else targets[:, None]
-    scores, measures = [], []
+def gather_evidence(episodes: EpisodeStore, markers: Members, judges: Members) -> Evidence:
+    """The marks are those of `markers`. The forecasts that judge them may be another method's."""
+    data, reach = judges.ensemble.data, reach_of(episodes.lengths)
+    targets, scores, measures = data.rows(episodes.outcomes), [], []
+    by_time = _TimeBaseline(episodes.lengths, targets)
     for index in progress(range(len(episodes)), "scoring"):
-        models, observations = members.strangers_to(index), episodes.observations(index)
-        each = [model.score(observations) for model in models]
-        mean, steps = mean_scores(each), len(observations)
-        top, span = int(mean.score.argmax()), stretch_length(steps)
-        errors, unhidden = [], _errors(mean, targets[index], data)
-        for centre in (top, int(rng.integers(steps))):
-            hidden = hide(observations, centre, min(2 * span, steps))
-            without = mean_scores([model.score(hidden) for model in models])
-            errors.append(_errors(without, targets[index], data).mean())
+        streams, models = episodes.streams(index), markers.out_of_fold(index)
+        marks, each = models[0].score_together(models, streams)
+        judged = marks
+        if judges is not markers:
+            models = judges.out_of_fold(index)
+            judged = models[0].score_together(models, streams)[0]
         pairs = combinations([one.score.argmax() for one in each], 2)
-        scores.append(mean)
-        measures.append(
-            Measures(
-                final_error=unhidden[-1],
-                error_before_the_ending=unhidden[max(steps - span - 1, 0)],
-                error_without_top=errors[0],
-                error_without_random=errors[1],
-                agreement=float(np.mean([abs(a - b) < span for a, b in pairs])),
-                at_start=top < span,
-                at_end=top >= steps - span,
-                peak=mean.score.max(),
-                spread=mean.score.std(),
-            )
+        measured = Measures(
+            top=int(marks.score.argmax()),
+            is_marked=bool(moment_steps(marks.score, reach)),
+            spread=float(marks.score.std()),
+            agreement=float(np.mean([abs(a - b) <= reach for a, b in pairs])),
         )
-    return Evidence(scores, measures, targets)
+        if judged.prediction is not None:
+            forecasts = data.forecasts(judged), by_time.without(index), targets.mean(0)[None]
+            errors = (np.square(each - targets[index]).sum(1) for each in forecasts)
+            measured = _with_gains(measured, reach, *errors)
+        scores.append(marks)
+        measures.append(measured)
+    return Evidence(data, scores, measures, targets, episodes.lengths)
 
 
 def stretch_length(steps: int) -> int:
-    return max(round(_STRETCH_SHARE * steps), min(_SHORTEST_STRETCH, steps // 5), 1)
+    """Of an episode's start, and of its ending."""
+    return max(round(_STRETCH_SHARE * steps), min(_SHORTEST_STRETCH, steps // 4), 1)
 
 
-def hide(observations: Array, centre: int, span: int) -> Array:
-    """Freeze the stretch around `centre`. Unlike a black frame, that is nothing new to a model."""
-    start = min(max(centre - span // 2, 0), len(observations) - span)
-    hidden = observations.copy()
-    hidden[start : start + span] = observations[start - 1 if start else min(span, len(hidden) - 1)]
-    return hidden
+def _with_gains(
+    measured: Measures, reach: int, errors: Array, by_time: Array, chance: Array
+) -> Measures:
+    steps = np.arange(len(errors))
+    ending = max(len(errors) - stretch_length(len(errors)), 1)
+    before = np.append(chance, errors)[np.maximum(steps - reach, 0)]
+    gains = before - errors[np.minimum(steps + reach, steps[-1])]
+    return measured._replace(
+        chance_error=chance[0],
+        gain_at_the_start=chance[0] - errors[:2][-1],
+        gain_before_the_ending=chance[0] - errors[ending - 1],
+        gain_at_the_end=chance[0] - errors[-1],
+        gain_over_time=(by_time - errors)[:ending].mean(),
+        gain_at_the_top=gains[measured.top],
+        gain_elsewhere=gains.mean(),
+    )
 
 
-def _errors(scores: StepScores, target: Array, data: DataSummary) -> Array:
-    assert scores.prediction is not None
-    forecasts = [*scores.chances.values()] or [
-        (scores.prediction - data.return_mean) / data.return_std
-    ]
-    errors: Array = np.square(np.stack(forecasts, axis=1) - target).sum(1)
-    return errors
+class _TimeBaseline:
+    """At each step, the mean outcome of the episodes that last at least that long."""
+
+    def __init__(self, lengths: Array, targets: Array) -> None:
+        self.lengths, self.targets = lengths, targets
+        self.ordered = np.sort(lengths)
+        self.sums = targets[np.argsort(lengths, kind="stable")][::-1].cumsum(0)[::-1]
+
+    def without(self, episode: int) -> Array:
+        """The mean of all episodes counts as one more, for the steps that no other reaches."""
+        first = np.searchsorted(self.ordered, np.arange(self.lengths[episode]), "right")
+        sums = self.sums[first] - self.targets[episode] + self.sums[0] / len(self.lengths)
+        means: Array = sums / (len(self.lengths) - first)[:, None]
+        return means

@@ -8,16 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from dsi.detectors.api import load_model
+from dsi.detectors.api import detector_class, load_model
 from dsi.detectors.base import Detector, Resume
 from dsi.detectors.data import DataSummary
 from dsi.detectors.ensemble import Ensemble
-from dsi.detectors.methods.forecast import Forecast
+from dsi.detectors.registry import method_module
 from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
-from dsi.explaining.folds import assign_folds
-from dsi.explaining.options import ExplainOptions
 from dsi.runtime.sources import source_digest
+from dsi.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -30,35 +29,36 @@ class Members:
     """By seed and fold."""
     ensemble: Ensemble
 
-    def strangers_to(self, episode: int) -> list[Detector[Any]]:
+    def out_of_fold(self, episode: int) -> list[Detector[Any]]:
         """For each seed, the model that did not train on the episode."""
         return [each[fold] for each, fold in zip(self.models, self.folds[:, episode], strict=True)]
 
 
 def train_members(
-    episodes: EpisodeStore, groups: Array | None, options: ExplainOptions, work: Path
+    method: str,
+    settings: Settings,
+    data: DataSummary,
+    episodes: EpisodeStore,
+    folds: Array,
+    seed: int,
+    work: Path,
 ) -> Members:
-    """Finished models and a checkpoint stay in `work`, so that an interrupted call goes on."""
-    data, rng = DataSummary.of(episodes), np.random.default_rng(options.seed)
-    targets = data.targets(episodes.outcomes)
-    folds = np.stack(
-        [assign_folds(targets, groups, options.folds, rng) for _ in range(options.seeds)]
-    )
-    count, code = folds.max() + 1, source_digest(Forecast.__module__)
-    models: list[list[Detector[Any]]] = [[] for _ in folds]
-    for number in range(options.seeds * count):
-        repeat, fold = divmod(number, count)
-        log.info("training model %d of %d", number + 1, options.seeds * count)
-        part, seed = (
-            episodes.subset(np.flatnonzero(folds[repeat] != fold)),
-            int(rng.integers(2**31)),
-        )
-        identity = repr([part.digest, options.settings, seed, code]).encode()
+    """Each seed's finished models stay in `work`, so that an interrupted call goes on."""
+    kind, code = detector_class(method), source_digest(method_module(method))
+    models: list[list[Detector[Any]]] = []
+    seeds = np.random.default_rng(seed).integers(2**31, size=len(folds)).tolist()
+    for split, own_seed in zip(folds, seeds, strict=True):
+        log.info("training %s: seed %d of %d", method, len(models) + 1, len(folds))
+        identity = repr([episodes.digest, split.tolist(), settings, own_seed, code]).encode()
         file = work / f"{hashlib.sha256(identity).hexdigest()[:16]}.safetensors"
         if not file.exists():
             resume = Resume(file.with_suffix(".resume"), code)
-            Forecast.train_for(data, part, options.settings, seed, resume).save(file)
-        models[repeat].append(load_model(file))
-    ensemble = Ensemble([model for each in models for model in each], options.seed)
+            fitted = kind.cross_fit(data, episodes, split, settings, own_seed, resume)
+            Ensemble(fitted, own_seed).save(file)
+        loaded = load_model(file)
+        assert isinstance(loaded, Ensemble)
+        models.append(loaded.members)
+        settings = loaded.settings  # what the first seed chose, such as a design, holds for all
+    ensemble = Ensemble([model for each in models for model in each], seed)
     ensemble.provenance = {"episodes_digest": episodes.digest, **episodes.provenance}
     return Members(folds, models, ensemble)

@@ -1,31 +1,35 @@
 """From an episode's forecasts to its scores."""
 
 import math
+from itertools import accumulate
 
 import numpy as np
 
-from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.episodes.record import Array
 
 
-def turn_scores(forecasts: Array, blind: Array, settings: ForecastSettings) -> Array:
-    """Scores in [0, 1). `blind` is the forecast before the first step.
+def running_turns(forecasts: Array, start: Array, span: float) -> Array:
+    """At each step, the mean forecast from it on less that before it, as (step, output).
 
-    Forecasts are (step, output), in standard deviations of the outcome: a turn of one scores 0.5.
+    Both means fade by a factor of e in `span` steps. `start` is the forecast before the first step.
     """
-    steps = len(forecasts)
-    kept = _decay(settings.smoothing * steps)
-    before = _running_mean(np.vstack([blind, forecasts[:-1]]), kept)
-    after = _running_mean(forecasts[::-1], kept)[::-1]
-    turns = np.linalg.norm(after - before, axis=1)
+    before = _running_mean(np.vstack([start, forecasts[:-1]]), _decay(span))
+    turns: Array = _running_mean(forecasts[::-1], _decay(span))[::-1] - before
+    return turns
+
+
+def scores_of_turns(sizes: Array, ending: float, lead: float) -> Array:
+    """Scores in [0, 1): a turn of one standard deviation of the outcome scores 0.5.
+
+    `ending` and `lead` are shares of the episode's length, as in `ForecastSettings`.
+    """
+    steps, carried = len(sizes), _decay(lead * len(sizes))
     # Near the end a forecast turns because the outcome shows, whenever it was decided.
-    turns *= np.minimum(np.arange(steps, 0, -1) / max(settings.ending * steps, 1), 1)
+    sizes = sizes * np.minimum(np.arange(steps, 0, -1) / max(ending * steps, 1), 1)
     # The steps that brought a turn about lie before its peak, never after it.
-    turns[1:][turns[1:] < turns[:-1]] = 0
-    carried = _decay(settings.lead * steps)
-    for step in reversed(range(steps - 1)):
-        turns[step] = max(turns[step], carried * turns[step + 1])
-    scores: Array = turns / (1 + turns)
+    sizes[1:][sizes[1:] < sizes[:-1]] = 0
+    led = np.array(list(accumulate(sizes[::-1].tolist(), lambda a, b: max(carried * a, b))))[::-1]
+    scores: Array = led / (1 + led)
     return scores
 
 
@@ -34,7 +38,5 @@ def _decay(steps: float) -> float:
 
 
 def _running_mean(values: Array, kept: float) -> Array:
-    means = values.astype(np.float64)
-    for step in range(1, len(means)):
-        means[step] += kept * (means[step - 1] - means[step])
-    return means
+    columns = (accumulate(each, lambda a, b: b + kept * (a - b)) for each in values.T.tolist())
+    return np.array(list(map(list, columns))).T

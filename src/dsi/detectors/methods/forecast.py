@@ -1,137 +1,139 @@
-"""The default: forecast the outcome at every step, and mark where that forecast turns."""
+"""The default: forecast the outcome at every step, and mark where that forecast turns.
 
-import math
-from collections.abc import Iterator
+This module chooses among its designs, which are in `dsi.detectors.forecast`.
+"""
+
+import logging
+import time
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
-from torch.optim.optimizer import Optimizer
 
-from dsi.detectors.batches import Batch
+from dsi.detectors.base import Detector, Resume
 from dsi.detectors.data import DataSummary
-from dsi.detectors.forecast.encoder import DROPOUT, SmallEncoder
+from dsi.detectors.ensemble import Ensemble
+from dsi.detectors.folds import assign_folds, usual_fold_count
+from dsi.detectors.forecast.departure import Departure
+from dsi.detectors.forecast.recurrent import RecurrentForecast
 from dsi.detectors.forecast.settings import ForecastSettings
-from dsi.detectors.forecast.turns import turn_scores
-from dsi.detectors.stopping import SelfStopping
-from dsi.detectors.training import MAX_BATCH_BYTES
+from dsi.detectors.forecast.stepwise import StepwiseForecast
 from dsi.episodes.record import Array
-from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore
+from dsi.runtime.device import claim_device, hardware_name
 
-_HORIZONS = (0.1, 0.2, 0.4)  # of the mean length: does the episode end within each?
-_LONGEST_FIRST_MEMORY = 100  # steps
-_MOST_STEPS_IN_A_BATCH = 2**16
-_BATCHES_IN_AN_EPOCH, _SMALL_BATCH = 40, 8  # at least
-_MAX_GRADIENT_NORM = 1.0
+log = logging.getLogger(__name__)
+
+_FEWEST_FOR_THE_RECURRENT = 500  # episodes: with fewer, it learns them by heart
+_MOST_COMPARED = 200
 
 
-class Forecast(SelfStopping[ForecastSettings]):
+class Forecast(Detector[ForecastSettings]):
+    """Never an instance itself: fitting and loading give one of the designs."""
+
     method = "forecast"
     settings_type = ForecastSettings
-    blind: Tensor
-    """The forecast that sees nothing: the classes' shares, or the mean return."""
-    horizons: Tensor
-    _largest_batch = _MOST_STEPS_IN_A_BATCH
+    successes_suffice = True
 
-    def __init__(self, settings: ForecastSettings, data: DataSummary, seed: int) -> None:
-        super().__init__(settings, data, seed)
-        self.encoder = SmallEncoder(data.observation_shape, settings)
-        size = self.encoder.features
-        self.between = nn.Sequential(nn.LayerNorm(size), nn.ReLU(), nn.Dropout(DROPOUT))
-        self.lstm = _remembering_lstm(size)
-        self.outcome, self.progress = nn.Linear(size, data.outputs), nn.Linear(size, len(_HORIZONS))
-        self.register_buffer("blind", torch.zeros(data.outputs))
-        self.register_buffer("horizons", torch.zeros(len(_HORIZONS)))
+    @classmethod
+    def fit(
+        cls,
+        episodes: EpisodeStore,
+        settings: ForecastSettings,
+        seed: int,
+        resume: Resume | None = None,
+    ) -> Detector[ForecastSettings]:
+        started, data = time.monotonic(), DataSummary.of(episodes, cls.successes_suffice)
+        detector = _fit(data, episodes, settings, seed, resume)
+        detector.provenance = {
+            "episodes_digest": episodes.digest,
+            "training_seconds": round(time.monotonic() - started, 1),
+            "hardware": hardware_name(claim_device()),
+        }
+        return detector
 
-    @property
-    def steps(self) -> int:
-        return 1  # nothing reads padding
+    @classmethod
+    def cross_fit(
+        cls,
+        data: DataSummary,
+        episodes: EpisodeStore,
+        folds: Array,
+        settings: ForecastSettings,
+        seed: int,
+        resume: Resume | None,
+    ) -> Sequence[Detector[ForecastSettings]]:
+        if len(data.classes) == 1:
+            return Departure.cross_fit(data, episodes, folds, settings, seed, resume)
+        kinds = {"stepwise": StepwiseForecast, "recurrent": RecurrentForecast}
+        fitted = [
+            kinds[name].cross_fit(data, episodes, folds, _as(name, settings), seed, resume)
+            for name in _designs(settings, episodes)
+        ]
+        compared = np.random.default_rng(seed).permutation(len(folds))[:_MOST_COMPARED]
+        return fitted[_best([[each[n] for n in folds] for each in fitted], episodes, compared)]
 
-    @property
-    def batch_size(self) -> int:
-        """Fewer episodes, where they are long or few."""
-        step_bytes = math.prod(self.data.observation_shape) * (1 if self.data.has_frames else 4)
-        steps = min(_MOST_STEPS_IN_A_BATCH, MAX_BATCH_BYTES // step_bytes)
-        return min(self.settings.batch_size, max(steps // self.max_length, 1), self._largest_batch)
-
-    @torch.no_grad()
-    def prepare(self, episodes: EpisodeStore) -> None:
-        super().prepare(episodes)
-        self._largest_batch = max(len(episodes) // _BATCHES_IN_AN_EPOCH, _SMALL_BATCH)
-        self.horizons.copy_(torch.tensor(_HORIZONS) * episodes.lengths.mean())
-        if self.data.classes:
-            targets = torch.from_numpy(self.data.targets(episodes.outcomes))
-            counts = targets.bincount(minlength=self.data.outputs).clamp(min=1)
-            self.blind.copy_(counts / counts.sum())
-        self.outcome.weight *= 0.1  # so that training starts from the blind forecast
-        self.outcome.bias.copy_(self.blind.log() if self.data.classes else self.blind)
-
-    def optimisers(self) -> dict[str, Optimizer]:
-        rate, decay = self.settings.learning_rate, self.settings.weight_decay
-        weights = list(self.parameters())
-        adam = torch.optim.AdamW(weights, rate, weight_decay=decay, fused=True)
-
-        def clip_gradient(*_: object) -> None:
-            nn.utils.clip_grad_norm_(weights, _MAX_GRADIENT_NORM, foreach=True)
-
-        adam.register_step_pre_hook(clip_gradient)
-        return {"network": adam}
-
-    def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
-        states = self._states(batch)
-        steps_left = batch.present.flip(1).cumsum(1).flip(1)
-        ends_soon = (steps_left[..., None] <= self.horizons).float()
-        side_task = functional.binary_cross_entropy_with_logits(
-            self.progress(states), ends_soon, reduction="none"
-        )
-        per_step = self._errors(states, batch) + self.settings.progress_weight * side_task.mean(2)
-        yield "network", _episode_means(per_step, batch).mean()
-
-    def held_out_errors(self, batch: Batch) -> Tensor:
-        return _episode_means(self._errors(self._states(batch), batch), batch)
-
-    def _score(self, observations: Array) -> StepScores:
-        outputs = self.outcome(self._states(Batch.alone(observations, self.device)))[0].cpu()
-        blind = self.blind.cpu().numpy()
-        if not self.data.classes:
-            returns = outputs.numpy()
-            expected = returns[:, 0] * self.data.return_std + self.data.return_mean
-            return StepScores(turn_scores(returns, blind, self.settings), expected)
-        chances, std = outputs.softmax(1).numpy(), np.sqrt(blind @ (1 - blind))
-        scores = turn_scores(chances / std, blind / std, self.settings)
-        return StepScores(
-            scores, chances[:, -1], dict(zip(self.data.classes, chances.T, strict=True))
-        )
-
-    def _states(self, batch: Batch) -> Tensor:
-        features = self.between(self.encoder(batch.observations))
-        states: Tensor = self.lstm(batch.spread_out(features))[0]
-        return states
-
-    def _errors(self, states: Tensor, batch: Batch) -> Tensor:
-        outputs = self.outcome(states)
-        targets = batch.targets[:, None].expand_as(batch.present)
-        if self.data.classes:
-            return functional.cross_entropy(outputs.movedim(2, 1), targets, reduction="none")
-        return functional.mse_loss(outputs[..., 0], targets, reduction="none")
+    @classmethod
+    def untrained(
+        cls, settings: ForecastSettings, data: DataSummary, seed: int
+    ) -> Detector[ForecastSettings]:
+        if len(data.classes) == 1:
+            return Departure(settings, data, seed)
+        kind = StepwiseForecast if settings.design == "stepwise" else RecurrentForecast
+        return kind(settings, data, seed)
 
 
-def _episode_means(per_step: Tensor, batch: Batch) -> Tensor:
-    """An outcome is one piece of evidence, however long its episode is."""
-    return (per_step * batch.present).sum(1) / batch.present.sum(1)
+def _fit(
+    data: DataSummary,
+    episodes: EpisodeStore,
+    settings: ForecastSettings,
+    seed: int,
+    resume: Resume | None,
+) -> Detector[ForecastSettings]:
+    if len(data.classes) == 1:
+        return Departure.train_for(data, episodes, settings, seed, resume)
+    designs = _designs(settings, episodes)
+    if "recurrent" in designs:
+        recurrent = RecurrentForecast.fit(episodes, _as("recurrent", settings), seed, resume)
+        if "stepwise" not in designs:
+            return recurrent
+    targets, count = data.targets(episodes.outcomes), usual_fold_count(data, len(episodes))
+    folds = assign_folds(targets, None, count, np.random.default_rng(seed))
+    members = StepwiseForecast.cross_fit(
+        data, episodes, folds, _as("stepwise", settings), seed, resume
+    )
+    if "recurrent" in designs:
+        rivals = [members[fold] for fold in folds], [recurrent] * len(folds)
+        if _best(rivals, episodes, recurrent.supervisor(episodes).held_out):
+            return recurrent
+    return Ensemble(members, seed)
 
 
-@torch.no_grad()
-def _remembering_lstm(size: int) -> nn.LSTM:
-    """Its units start with memories of many lengths (Tallec and Ollivier, 2018)."""
-    lstm = nn.LSTM(size, size, batch_first=True)
-    input_gate, forget_gate, *_ = lstm.get_parameter("bias_ih_l0").zero_().chunk(4)
-    lstm.get_parameter("bias_hh_l0").zero_()
-    forget_gate.uniform_(0, math.log(_LONGEST_FIRST_MEMORY))
-    input_gate.copy_(-forget_gate / 2)
-    return lstm
+def _designs(settings: ForecastSettings, episodes: EpisodeStore) -> list[str]:
+    if settings.design != "auto":
+        return [settings.design]
+    return ["stepwise"] + ["recurrent"] * (len(episodes) >= _FEWEST_FOR_THE_RECURRENT)
+
+
+def _as(design: str, settings: ForecastSettings) -> ForecastSettings:
+    return settings.model_copy(update={"design": design})
+
+
+def _best(
+    rivals: Sequence[Sequence[Detector[Any]]], episodes: EpisodeStore, compared: Array
+) -> int:
+    """The place of the design that errs least. Each gives every episode's held-out detector."""
+    if len(rivals) == 1:
+        return 0
+    errors = [np.mean([_error(each[n], episodes, n) for n in compared.tolist()]) for each in rivals]
+    log.info("held-out error: stepwise %.4f, recurrent %.4f", *errors)
+    return int(np.argmin(errors))
+
+
+def _error(detector: Detector[Any], episodes: EpisodeStore, index: int) -> float:
+    forecasts = detector.data.forecasts(detector.score(episodes.streams(index)))
+    return float(
+        np.square(forecasts - detector.data.rows([episodes.outcomes[index]])).sum(1).mean()
+    )
 
 
 DETECTOR = Forecast

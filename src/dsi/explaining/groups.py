@@ -1,4 +1,4 @@
-"""Splits episodes into folds."""
+"""The groups of episodes that stay in one fold."""
 
 from collections.abc import Mapping, Sequence
 
@@ -21,21 +21,3 @@ def groups_of(names: Sequence[str], tags: Sequence[Mapping[str, str]], column: s
     if len(set(values)) < 2:
         raise DsiError(f"--group: every episode has the {column} {values[0]!r}; folds need two")
     return np.unique(values, return_inverse=True)[1]
-
-
-def assign_folds(
-    targets: Array, groups: Array | None, count: int, rng: np.random.Generator
-) -> Array:
-    """Each episode's fold. There are fewer than `count` if there are fewer groups."""
-    if groups is None:
-        shuffled = rng.permutation(len(targets))
-        # Dealt out in the order of the outcomes, so that each fold gets its share of rare ones.
-        places = np.argsort(shuffled[np.argsort(targets[shuffled], kind="stable")])
-        return places % count
-    sizes = np.bincount(groups)
-    fold_of_group, filled = np.zeros_like(sizes), np.zeros(count, int)
-    for group in sorted(rng.permutation(len(sizes)), key=lambda each: -sizes[each]):
-        fold_of_group[group] = filled.argmin()
-        filled[fold_of_group[group]] += sizes[group]
-    folds: Array = fold_of_group[groups]
-    return folds

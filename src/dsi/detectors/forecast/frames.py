@@ -1,0 +1,138 @@
+"""A small convolutional network that judges one step of a camera at a time."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from dsi.detectors.encoders import scaled
+from dsi.detectors.forecast.optimiser import minimise
+from dsi.detectors.forecast.sample import Lesson, StepSample, Streams, eventfulness, log_odds
+from dsi.detectors.forecast.settings import ForecastSettings
+from dsi.episodes.record import Array
+from dsi.runtime.device import claim_device
+
+_SIDE = 48
+_CHANNELS, _HIDDEN = (16, 24, 32), 32
+_BATCH, _UPDATES, _RATE, _DECAY = 48, 500, 5e-3, 0.01
+_SHIFT_SHARE, _COLOUR_NOISE = 1 / 12, 0.05
+_EARLINESS = 1.5
+_DARK = 4  # added to a frame's mean colour, so that a black frame is not blown up
+_FRAMES_AT_ONCE = 64
+_RANDOM_FILTERS = 16
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Reads a stream as (step, 3, height, width, channels): a frame, the one before, the first."""
+
+    number: int
+    """Its place among the episode's cameras."""
+    shape: tuple[int, ...]
+    shrink: int
+
+    def __call__(self, streams: Streams, steps: Array) -> Array:
+        wanted = np.column_stack([steps, np.maximum(steps - 1, 0), np.zeros_like(steps)])
+        distinct, places = np.unique(wanted, return_inverse=True)
+        frames = [each for each in streams.values() if each.ndim > 2][self.number][distinct]
+        scale = min(_SIDE / math.sqrt(self.shape[0] * self.shape[1]), 1 / self.shrink)
+        if scale < 1:
+            size = [max(round(scale * side), 1) for side in self.shape[:2]]
+            planes = torch.from_numpy(frames).movedim(3, 1)
+            small = functional.interpolate(planes, size, mode="bilinear", antialias=True)
+            frames = small.movedim(1, 3).numpy()
+        rows: Array = frames[places]
+        return rows
+
+
+class FrameNetwork(nn.Module):
+    """It keeps the maximum over places, so a small thing counts wherever it is."""
+
+    columns = 1
+
+    def __init__(self, camera: Camera, outputs: int, settings: ForecastSettings) -> None:
+        super().__init__()
+        self.read, self.settings = camera, settings
+        sizes = [3 * camera.shape[2], *(scaled(each, settings.width) for each in _CHANNELS)]
+        self.features, self.convolutions = sizes[-1], nn.Sequential()
+        for before, after in pairwise(sizes):
+            convolution = nn.Conv2d(before, after, 3, stride=2, padding=1, bias=False)
+            self.convolutions.extend([convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True)])
+        # The last output is an auxiliary one: how much of the episode has passed.
+        self.head = nn.Sequential(
+            nn.Linear(self.features, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, outputs + 1)
+        )
+
+    def describe(self, rows: Array) -> Array:
+        return self._features_of(rows).cpu().numpy()
+
+    def evidence(self, rows: Array) -> Array:
+        evidence: Array = self.head(self._features_of(rows))[:, None, :-1].cpu().numpy()
+        return evidence
+
+    def fit(self, sample: StepSample, lesson: Lesson) -> None:
+        # Late frames show the outcome plainly, and would teach nothing about its cause.
+        early = (1 - sample.step / lesson.lengths.max()) ** _EARLINESS
+        chances = lesson.weights()[sample.episode] * early * eventfulness(_changes(sample.inputs))
+        chances /= chances.sum()
+        passed = sample.step / lesson.lengths[sample.episode]
+        wanted = np.column_stack([lesson.targets[sample.episode], passed])
+        device = claim_device()
+        blind, targets = (
+            torch.tensor(each, dtype=torch.float32, device=device)
+            for each in (log_odds(chances @ wanted), wanted)
+        )
+        emphasis = torch.ones_like(blind)
+        emphasis[-1] = self.settings.progress_weight
+        updates = self.settings.updates(_UPDATES, int((chances > 0).sum()), _BATCH)
+        batches = lesson.rng.choice(len(chances), (updates, _BATCH), p=chances)
+
+        def loss(update: int) -> Tensor:
+            inputs = self._inputs(sample.inputs[batches[update]], lesson.rng)
+            logits = blind + self.head(self.convolutions(inputs).amax((2, 3)))
+            errors = functional.binary_cross_entropy_with_logits(
+                logits, targets[batches[update]], reduction="none"
+            )
+            return errors.mean(0) @ emphasis
+
+        self.to(device).train()
+        minimise(loss, self.parameters(), updates, _RATE, _DECAY)
+        self.eval()
+
+    @torch.no_grad()
+    def _features_of(self, rows: Array) -> Tensor:
+        parts = (rows[n : n + _FRAMES_AT_ONCE] for n in range(0, len(rows), _FRAMES_AT_ONCE))
+        return torch.cat([self.convolutions(self._inputs(part)).amax((2, 3)) for part in parts])
+
+    def _inputs(self, rows: Array, rng: np.random.Generator | None = None) -> Tensor:
+        """The frame, its change, and its change since the start. `rng` shifts and tints them."""
+        frames = torch.as_tensor(rows, device=next(self.parameters()).device)
+        frames = frames.movedim(4, 2).contiguous().float()
+        # In units of its own mean colour, a frame does not tell its episode's lighting.
+        gain = 1 / (frames.mean((3, 4), keepdim=True) + _DARK)
+        if rng:
+            gain *= 1 + _COLOUR_NOISE * torch.randn_like(gain[:, :1])
+            most = int(_SHIFT_SHARE * min(rows.shape[2:4]))
+            top, left = rng.integers(most + 1, size=2)
+            frames = frames[
+                ..., top : top + rows.shape[2] - most, left : left + rows.shape[3] - most
+            ]
+        now, before, first = (frames * gain).unbind(1)
+        inputs = torch.cat([now - 1, 3 * (now - before), 2 * (now - first)], 1)
+        return inputs.contiguous(memory_format=torch.channels_last)
+
+
+@torch.no_grad()
+def _changes(rows: Array) -> Array:
+    """How much the strongest responses of random filters change: what appears, not what moves."""
+    filters, changes = torch.randn(_RANDOM_FILTERS, rows.shape[-1], 3, 3), []
+    for part in torch.from_numpy(rows).split(_FRAMES_AT_ONCE):
+        frames = part[:, :2].flatten(0, 1).movedim(3, 1).float()
+        frames /= frames.mean((2, 3), keepdim=True) + _DARK
+        responses = functional.conv2d(frames, filters, stride=2, padding=1).amax((2, 3))
+        changes.append((responses[::2] - responses[1::2]).norm(dim=1))
+    return torch.cat(changes).numpy()

@@ -1,0 +1,44 @@
+"""The short training run of a stepwise network."""
+
+from collections.abc import Callable, Iterable
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adamw import adamw
+
+from dsi.runtime.interrupts import stop_if_asked
+
+_WARM_UP = 0.04  # of the updates
+
+
+def minimise(
+    loss: Callable[[int], Tensor],
+    parameters: Iterable[nn.Parameter],
+    updates: int,
+    rate: float,
+    decay: float,
+) -> None:
+    """AdamW on `loss(update)`, at a rate that warms up, holds, and falls over the second half.
+
+    It calls AdamW's functional form, since the class imports torch's compiler, which takes
+    longer than these trainings do.
+    """
+    weights: list[Tensor] = list(parameters)
+    means, squares = ([torch.zeros_like(each) for each in weights] for _ in range(2))
+    counts = [each.new_zeros(()) for each in weights]
+    for update in range(updates):
+        stop_if_asked()
+        gradients = list(torch.autograd.grad(loss(update), weights))
+        share = min((update + 1) / (_WARM_UP * updates), 1, 2 * (1 - update / updates))
+        with torch.no_grad():
+            adamw(
+                *(weights, gradients, means, squares, [], counts),
+                foreach=True,
+                amsgrad=False,
+                beta1=0.9,
+                beta2=0.999,
+                lr=share * rate,
+                weight_decay=decay,
+                eps=1e-8,
+                maximize=False,
+            )

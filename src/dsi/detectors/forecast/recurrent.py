@@ -1,0 +1,159 @@
+"""The design for many episodes: an LSTM, which can learn what a sequence of events means."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.optim.optimizer import Optimizer
+
+from dsi.detectors.batches import Batch
+from dsi.detectors.data import DataSummary
+from dsi.detectors.forecast.encoder import DROPOUT, SmallEncoder
+from dsi.detectors.forecast.settings import ForecastSettings
+from dsi.detectors.forecast.turns import running_turns, scores_of_turns
+from dsi.detectors.stopping import SelfStopping
+from dsi.detectors.training import MAX_BATCH_BYTES
+from dsi.episodes.record import Array
+from dsi.episodes.scores import StepScores
+from dsi.episodes.store import EpisodeStore
+
+_HORIZONS = (0.1, 0.2, 0.4)  # of the mean length: does the episode end within each?
+_LONGEST_FIRST_MEMORY = 100  # steps
+_MOST_STEPS_IN_A_BATCH = 2**16
+_BATCHES_IN_AN_EPOCH, _SMALL_BATCH = 40, 8  # at least
+_MAX_GRADIENT_NORM = 1.0
+_ENDING = 0.5
+_KNOTS = 32
+
+
+class RecurrentForecast(SelfStopping[ForecastSettings]):
+    method = "forecast"
+    settings_type = ForecastSettings
+    blind: Tensor
+    """The forecast that sees nothing: the classes' shares, or the mean return."""
+    horizons: Tensor
+    bias: Tensor
+    """At evenly spaced steps, how far the loss, which favours short episodes, shifts an output."""
+    _largest_batch = _MOST_STEPS_IN_A_BATCH
+
+    def __init__(self, settings: ForecastSettings, data: DataSummary, seed: int) -> None:
+        super().__init__(settings, data, seed)
+        self.encoder = SmallEncoder(data.observation_shape, settings)
+        size = self.encoder.features
+        self.between = nn.Sequential(nn.LayerNorm(size), nn.ReLU(), nn.Dropout(DROPOUT))
+        self.lstm = _remembering_lstm(size)
+        self.outcome, self.progress = nn.Linear(size, data.outputs), nn.Linear(size, len(_HORIZONS))
+        self.register_buffer("blind", torch.zeros(data.outputs))
+        self.register_buffer("horizons", torch.zeros(len(_HORIZONS)))
+        # Models of format version 1 have none, and name no design.
+        is_stored = settings.design == "recurrent"
+        self.register_buffer("bias", torch.zeros(_KNOTS, data.outputs), persistent=is_stored)
+
+    @property
+    def steps(self) -> int:
+        return 1  # nothing reads padding
+
+    @property
+    def batch_size(self) -> int:
+        """Fewer episodes, where they are long or few."""
+        step_bytes = math.prod(self.data.observation_shape) * (1 if self.data.has_frames else 4)
+        steps = min(_MOST_STEPS_IN_A_BATCH, MAX_BATCH_BYTES // step_bytes)
+        return min(self.settings.batch_size, max(steps // self.max_length, 1), self._largest_batch)
+
+    @torch.no_grad()
+    def prepare(self, episodes: EpisodeStore) -> None:
+        super().prepare(episodes)
+        self._largest_batch = max(len(episodes) // _BATCHES_IN_AN_EPOCH, _SMALL_BATCH)
+        self.horizons.copy_(torch.tensor(_HORIZONS) * episodes.lengths.mean())
+        if self.data.classes:
+            targets = torch.from_numpy(self.data.targets(episodes.outcomes))
+            counts = targets.bincount(minlength=self.data.outputs).clamp(min=1)
+            self.blind.copy_(counts / counts.sum())
+        self.bias.copy_(torch.from_numpy(_length_bias(self.data, episodes)))
+        self.outcome.weight *= 0.1  # so that training starts from the blind forecast
+        self.outcome.bias.copy_(self.blind.log() if self.data.classes else self.blind)
+
+    def optimisers(self) -> dict[str, Optimizer]:
+        rate, decay = self.settings.learning_rate, self.settings.weight_decay
+        weights = list(self.parameters())
+        adam = torch.optim.AdamW(weights, rate, weight_decay=decay, fused=True)
+
+        def clip_gradient(*_: object) -> None:
+            nn.utils.clip_grad_norm_(weights, _MAX_GRADIENT_NORM, foreach=True)
+
+        adam.register_step_pre_hook(clip_gradient)
+        return {"network": adam}
+
+    def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
+        states = self._states(batch)
+        steps_left = batch.present.flip(1).cumsum(1).flip(1)
+        ends_soon = (steps_left[..., None] <= self.horizons).float()
+        side_task = functional.binary_cross_entropy_with_logits(
+            self.progress(states), ends_soon, reduction="none"
+        )
+        per_step = self._errors(states, batch) + self.settings.progress_weight * side_task.mean(2)
+        yield "network", _episode_means(per_step, batch).mean()
+
+    def held_out_errors(self, batch: Batch) -> Tensor:
+        return _episode_means(self._errors(self._states(batch), batch), batch)
+
+    def _score(self, observations: Array) -> StepScores:
+        outputs = self.outcome(self._states(Batch.alone(observations, self.device)))[0].cpu()
+        knots, steps = np.linspace(0, self.data.longest - 1, _KNOTS), np.arange(len(outputs))
+        for column, bias in zip(outputs.T, self.bias.cpu().T, strict=True):
+            column -= torch.from_numpy(np.interp(steps, knots, bias.numpy()))
+        blind = self.blind.cpu().numpy()
+        if not self.data.classes:
+            expected = outputs[:, 0].double().numpy() * self.data.return_std + self.data.return_mean
+            return StepScores(self._scores(outputs.numpy(), blind), expected)
+        chances, std = outputs.softmax(1).numpy(), np.sqrt(blind @ (1 - blind))
+        scores = self._scores(chances / std, blind / std)
+        return StepScores(
+            scores, chances[:, -1], dict(zip(self.data.classes, chances.T, strict=True))
+        )
+
+    def _scores(self, forecasts: Array, blind: Array) -> Array:
+        steps, settings = len(forecasts), self.settings
+        turns = np.linalg.norm(running_turns(forecasts, blind, settings.smoothing * steps), axis=1)
+        ending = _ENDING if settings.ending is None else settings.ending
+        return scores_of_turns(turns, ending, settings.lead)
+
+    def _states(self, batch: Batch) -> Tensor:
+        features = self.between(self.encoder(batch.observations))
+        states: Tensor = self.lstm(batch.spread_out(features))[0]
+        return states
+
+    def _errors(self, states: Tensor, batch: Batch) -> Tensor:
+        outputs = self.outcome(states)
+        targets = batch.targets[:, None].expand_as(batch.present)
+        if self.data.classes:
+            return functional.cross_entropy(outputs.movedim(2, 1), targets, reduction="none")
+        return functional.mse_loss(outputs[..., 0], targets, reduction="none")
+
+
+def _episode_means(per_step: Tensor, batch: Batch) -> Tensor:
+    """An outcome is one piece of evidence, however long its episode is."""
+    return (per_step * batch.present).sum(1) / batch.present.sum(1)
+
+
+@torch.no_grad()
+def _remembering_lstm(size: int) -> nn.LSTM:
+    """Its units start with memories of many lengths (Tallec and Ollivier, 2018)."""
+    lstm = nn.LSTM(size, size, batch_first=True)
+    input_gate, forget_gate, *_ = lstm.get_parameter("bias_ih_l0").zero_().chunk(4)
+    lstm.get_parameter("bias_hh_l0").zero_()
+    forget_gate.uniform_(0, math.log(_LONGEST_FIRST_MEMORY))
+    input_gate.copy_(-forget_gate / 2)
+    return lstm
+
+
+def _length_bias(data: DataSummary, episodes: EpisodeStore) -> Array:
+    """At each knot, the lasting episodes' base rate as the loss weighs it, less the true one."""
+    rows, lengths = data.rows(episodes.outcomes), episodes.lengths
+    reach = lengths > np.linspace(0, data.longest - 1, _KNOTS).clip(max=lengths.max() - 1)[:, None]
+    true, weighted = (each @ rows / each.sum(1, keepdims=True) for each in (reach, reach / lengths))
+    bias: Array = np.log((weighted + 1e-3) / (true + 1e-3)) if data.classes else weighted - true
+    return bias

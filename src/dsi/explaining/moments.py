@@ -1,0 +1,90 @@
+"""An episode's few distinct turns."""
+
+import csv
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from dsi.detectors.data import DataSummary
+from dsi.detectors.valence import best_class
+from dsi.episodes.record import Array
+from dsi.episodes.scores import StepScores, as_cell
+from dsi.runtime.files import atomic_output
+
+Effect = Literal["helped", "hurt", "differs"]
+
+_MOST_MOMENTS = 5
+_SMALLEST_SIZE = 0.12
+_SMALLEST_SHARE = 0.5  # of the episode's strongest
+_REACH_SHARE, _SHORTEST_REACH = 0.04, 1
+
+
+class Moment(NamedTuple):
+    step: int
+    """The observation in which the turn first shows."""
+    frame: int | None
+    time: float | None
+    size: float
+    """Its score."""
+    effect: Effect | None
+    """`differs` where no outcome is known to be the better; None without a forecast."""
+
+
+def reach_of(lengths: Array) -> int:
+    """Steps that lie no further apart than this count as the same moment."""
+    return max(round(_REACH_SHARE * float(lengths.mean())), _SHORTEST_REACH)
+
+
+def moment_steps(score: Array, reach: int) -> list[int]:
+    """The peaks that stand out, the strongest first."""
+    before, after = np.append(-np.inf, score[:-1]), np.append(score[1:], -np.inf)
+    least = max(_SMALLEST_SIZE, _SMALLEST_SHARE * score.max())
+    peaks = np.flatnonzero((score > before) & (score >= after) & (score >= least))
+    steps: list[int] = []
+    for peak in peaks[np.argsort(-score[peaks], kind="stable")].tolist() if np.ptp(score) else []:
+        if len(steps) < _MOST_MOMENTS and all(abs(peak - each) > 2 * reach for each in steps):
+            steps.append(peak)
+    return steps
+
+
+def moments_of(
+    scores: StepScores, origin: Mapping[str, Array], reach: int, data: DataSummary, blind: Array
+) -> list[Moment]:
+    """`origin` has each step's `frame` and `time`, if known; `blind` is the mean of `data.rows`."""
+    return [
+        Moment(
+            step,
+            int(origin["frame"][step]) if "frame" in origin else None,
+            float(origin["time"][step]) if "time" in origin else None,
+            float(scores.score[step]),
+            _effect(scores, step, reach, data, blind),
+        )
+        for step in moment_steps(scores.score, reach)
+    ]
+
+
+def turn_at(forecasts: Array, step: int, reach: int, blind: Array) -> Array:
+    """The mean forecast just from `step` on, less that just before it."""
+    before = forecasts[max(step - reach, 0) : step].mean(0) if step else blind
+    turn: Array = forecasts[step : step + reach].mean(0) - before
+    return turn
+
+
+def write_moments(path: Path, moments: Mapping[str, Sequence[Moment]]) -> None:
+    with atomic_output(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["episode", *Moment._fields])
+        writer.writerows([as_cell(name), *each] for name in moments for each in moments[name])
+
+
+def _effect(
+    scores: StepScores, step: int, reach: int, data: DataSummary, blind: Array
+) -> Effect | None:
+    best = best_class(data.classes) if data.classes else 0
+    if best is None or len(data.classes) == 1:
+        return "differs"
+    if scores.prediction is None:
+        return None
+    return "helped" if turn_at(data.forecasts(scores), step, reach, blind)[best] > 0 else "hurt"

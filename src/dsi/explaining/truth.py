@@ -1,0 +1,74 @@
+"""A user's file of known moments. It serves for counting hits, never for training."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from dsi.episodes.record import Array
+from dsi.episodes.store import EpisodeStore
+from dsi.errors import DsiError
+from dsi.importing.names import listed
+from dsi.importing.outcomes.matching import NameIndex
+from dsi.importing.outcomes.sheet import read_sheet
+from dsi.importing.outcomes.values import is_missing, parse_numbers
+from dsi.importing.recording import reading
+
+log = logging.getLogger(__name__)
+
+_UNITS = ("step", "frame", "time")
+
+
+def read_truth(path: Path, episodes: EpisodeStore, decimal: str | None) -> dict[int, list[int]]:
+    """The known steps, by the episode's index. A row without a moment, or with -1, is skipped."""
+
+    def is_header(columns: Sequence[str]) -> bool:
+        return "episode" in columns and any(unit in columns for unit in _UNITS)
+
+    sheet = read_sheet(path, is_header, "'episode' and one of 'step', 'frame' and 'time'")
+    names, steps, unmatched = NameIndex(episodes.names), defaultdict(list), []
+    rows = {row.line: row for row in sheet.rows}
+    with reading(path):
+        for unit in (each for each in _UNITS if each in sheet.columns):
+            cells = {
+                n: row.cells[unit] for n, row in rows.items() if not is_missing(row.cells[unit])
+            }
+            for line, value in _numbers(cells, sheet.separator, decimal).items():
+                name = rows.pop(line).cells["episode"]
+                with reading(f"line {line}"):
+                    if (index := names.find(name)) is None:
+                        unmatched.append(name)
+                    elif value != -1:
+                        steps[index].append(_step_at(value, unit, episodes, index))
+        if not steps:
+            raise DsiError(f"gives no moment of any episode, such as {episodes.names[0]!r}")
+    if unmatched:
+        log.warning("warning: %s: these rows match no episode: %s", path, listed(unmatched))
+    return dict(steps)
+
+
+def _numbers(cells: Mapping[int, str], separator: str, decimal: str | None) -> dict[int, float]:
+    """A time may be typed as a player shows it, such as 1:02.5."""
+    fields = {line: cell.removesuffix("s").split(":") for line, cell in cells.items()}
+    values = dict.fromkeys(cells, 0.0)
+    for place in range(max(map(len, fields.values()), default=0)):
+        typed = {line: each[-1 - place] for line, each in fields.items() if place < len(each)}
+        for line, number in parse_numbers(typed, separator, decimal).items():
+            values[line] += number * 60**place
+    return values
+
+
+def _step_at(value: float, unit: str, episodes: EpisodeStore, index: int) -> int:
+    steps = np.arange(episodes.lengths[index])
+    places: Array | None = {"step": steps, "frame": steps, **episodes.origin(index)}.get(unit)
+    if places is None:
+        raise DsiError("these episodes have no times; give a step or a frame")
+    spacing = np.ptp(places) / max(len(places) - 1, 1)
+    if not places[0] - spacing / 2 <= value < places[-1] + max(spacing, 1e-9):
+        raise DsiError(
+            f"{unit} {value:g} lies outside {episodes.names[index]!r}, which runs from"
+            f" {places[0]:g} to {places[-1]:g}"
+        )
+    return int(np.abs(places - value).argmin())
