@@ -7,15 +7,12 @@ configfile: "config.yaml"
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/jobs.smk"
+include: "workflow/rules/episodes.smk"
+include: "workflow/rules/policies.smk"
 include: "workflow/rules/detectors.smk"
-include: "workflow/rules/gridworld.smk"
-include: "workflow/rules/pong.smk"
-include: "workflow/rules/retraining.smk"
-include: "workflow/rules/mujoco.smk"
-include: "workflow/rules/benchmark.smk"
+include: "workflow/rules/attacks.smk"
 include: "workflow/rules/exhibits.smk"
-include: "workflow/rules/datasets.smk"
-include: "workflow/rules/reference.smk"
 
 
 onstart:
@@ -29,4 +26,4 @@ rule all:
         rules.datasets.input,
         report=rules.report.output,
     message:
-        " ".join(["The report is {input.report}.", *LEFT_OUT])
+        " ".join(["The report is {input.report}.", *PLAN.left_out])

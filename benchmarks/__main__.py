@@ -7,7 +7,6 @@ from benchmarks.measuring import apart, print_lines
 GROUPS = {
     "step": "training:step",
     "gpu": "training:step_on_a_gpu",
-    "sweep": "training:sweep",
     "pong": "simulators:pong_collection",
     "attack": "simulators:attack",
     "gridworld": "simulators:gridworld_collection",

@@ -1,5 +1,6 @@
 """Collecting, attacking and retraining, each on one core."""
 
+import json
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -9,20 +10,22 @@ import torch
 
 import dsi
 from benchmarks.measuring import Line, apart, in_rounds, seconds_of, usage_of
-from dsi.agents.dqn.games import GAMES
 from dsi.agents.dqn.settings import DqnSettings
 from dsi.agents.dqn.trainer import Training
-from dsi.agents.pong import _EMULATORS, PongPlayer
+from dsi.agents.replay import WIN
 from dsi.detectors.data import DataSummary
 from dsi.detectors.forecast.recurrent import RecurrentForecast
 from dsi.detectors.forecast.settings import ForecastSettings
-from dsi.episodes.shard import write_shard
 from dsi.evaluation.attack import Attacker
 from dsi.evaluation.stored_attack import played, stored_attacker
-from dsi.tasks.pong import Pong
-from dsi.tasks.replay import WIN
+from dsi.runtime.seeds import episode_seed
+from dsi.tasks.dqn_games import seaquest
+from dsi.tasks.pong import PongRallies
+from dsi.tasks.pong.game import Pong
+from dsi.tasks.pong.player import _EMULATORS, PongPlayer
 
 _POLICY = Path("workflow/resources/pong/seed0.safetensors")
+_TASK = PongRallies(policy=_POLICY, actions="greedy")
 _FRAMES_IN_A_STEP = 3  # on average
 _BUDGETS = 5, 10, 30
 _DQN_ROUNDS, _DQN_CALLS_IN_A_ROUND = 3, 100
@@ -41,10 +44,9 @@ def attack(folder: Path) -> Iterator[Line]:
 
 
 def gridworld_collection(folder: Path) -> Iterator[Line]:
-    options = "--task", "gridworld-s", "--split", "train", "--seed", 0, "--count", 2400
-    used = usage_of(
-        "python", "-m", "dsi.jobs", "gridworld_collect", *options, "--output", folder / "e.h5"
-    )
+    job = {"job": "collect.episodes", "task": {"kind": "gridworld", "other_policy": "explorer"}}
+    games = {"split": "train", "seed": 0, "start": 0, "stop": 2400, "output": str(folder / "e.h5")}
+    used = usage_of("python", "-m", "dsi.jobs", json.dumps([job, games]))
     yield Line("GridWorld-S", "2400 episodes", used.seconds, "s", at_most=20)
 
 
@@ -56,7 +58,8 @@ def adaptive_dqn(folder: Path) -> Iterator[Line]:
 
 def _collect(file: Path, player: PongPlayer, count: int) -> None:
     torch.set_num_threads(1)
-    write_shard(file, player, "test", 0, range(count), {"actions": "greedy"}, "")
+    plans = ((episode_seed(0, "test", number), ()) for number in range(count))
+    dsi.write_episodes(file, player.episodes(plans))
 
 
 def _pong_rates(file: Path) -> tuple[float, float]:
@@ -82,8 +85,11 @@ def _attack_seconds(file: Path) -> tuple[float, float]:
     _collect(file, player, 64)
     rule, seconds, results = dsi.fit(file, "frame-difference"), [], []
     with dsi.EpisodeStore(file) as store:
-        episodes, scores = played(store), [rule.score(each.observations).score for each in store]
-        ours = stored_attacker("pong", _POLICY, store, 0)
+        episodes, scores = (
+            played(_TASK, store),
+            [rule.score(each.observations).score for each in store],
+        )
+        ours = stored_attacker(_TASK, store, 0)
     plain = Attacker(lambda plans: (next(player.episodes([p])).outcome == WIN for p in plans), 0)
     for attacker in (ours, plain):
         wins = (attacker.wins(episodes, scores, budget) for budget in _BUDGETS)
@@ -95,7 +101,7 @@ def _attack_seconds(file: Path) -> tuple[float, float]:
 def _dqn_rates() -> list[float]:
     """The two take turns, so that a drift in the machine's speed meets both."""
     torch.set_num_threads(1)
-    game, settings = GAMES["seaquest"], DqnSettings()
+    game, settings = seaquest.GAME, DqnSettings()
     frame = np.atleast_3d(game.frame(game.make(True).reset()[0]))
     detector = RecurrentForecast(
         ForecastSettings(), DataSummary(observation_shape=frame.shape), 0

@@ -1,4 +1,4 @@
-"""The paper's method: one training step, and Table 4's sweep."""
+"""The paper's method: one training step."""
 
 import statistics
 import time
@@ -11,26 +11,20 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 import dsi
-from benchmarks.measuring import Line, apart, in_rounds, seconds_of
+from benchmarks.measuring import Line, apart, seconds_of
 from benchmarks.plain import PlainDsi
 from dsi.detectors import encoders
 from dsi.detectors.batches import spans
 from dsi.detectors.data import DataSummary
 from dsi.detectors.methods.dsi import Dsi
 from dsi.detectors.paper.settings import DsiSettings
-from dsi.detectors.paper.sweep import fit_sweep
 from dsi.detectors.training import Training
-from dsi.jobs import gridworld_collect
+from dsi.jobs import collect
 from dsi.runtime.device import claim_device
+from dsi.tasks.gridworld import GridWorld
 
 _GRIDWORLD_STEPS, _ATARI_STEPS = 84, 200
 _TIMED_STEPS = 2
-_SWEEP = [
-    {},
-    *({"compactness_weight": value} for value in (1e-3, 2.5e-3, 7.5e-3, 1e-2)),
-    *({"importance_weight": value} for value in (0.5, 0.75, 1.25, 1.5)),
-    *({"reverse_weight": value} for value in (1.5, 1.75, 2.25, 2.5)),
-]
 
 
 def step(folder: Path) -> Iterator[Line]:
@@ -65,14 +59,10 @@ def step_on_a_gpu(folder: Path) -> Iterator[Line]:
     yield Line("… waiting for data", f"{waited:.3f} s", 100 * waited / ours, "%", at_most=10)
 
 
-def sweep(folder: Path) -> Iterator[Line]:
-    separate, shared, rounds = in_rounds(_sweep_seconds, _gridworld(folder, 256))
-    measured = f"{shared:.1f} s against {separate:.1f} s for 13 trainings; {rounds}"
-    yield Line("Table 4's sweep", measured, separate / shared, at_least=1.25)
-
-
 def _gridworld(folder: Path, count: int) -> Path:
-    gridworld_collect.main("gridworld-s", "train", 0, count, folder / "episodes.h5")
+    collect.episodes(
+        GridWorld(other_policy="explorer"), "train", 0, 0, count, folder / "episodes.h5"
+    )
     return folder / "episodes.h5"
 
 
@@ -136,14 +126,3 @@ def _operations(file: Path, steps: int) -> int:
 def _matrix_product_rate(side: int = 3072) -> float:
     matrix = torch.rand(side, side)
     return 2 * side**3 / _warm_seconds(lambda: matrix @ matrix)
-
-
-def _sweep_seconds(file: Path) -> tuple[float, float]:
-    """As in the pipeline, the default is trained by itself, since other tables wait for it."""
-    variants = [DsiSettings(width=0.25, epochs=1, **each) for each in _SWEEP]
-    with dsi.EpisodeStore(file) as store:
-        alone = [partial(Dsi.train_for, DataSummary.of(store), store, v, 0, None) for v in variants]
-        alone[0]()
-        separate = list(map(seconds_of, alone))
-        shared = seconds_of(lambda: fit_sweep(Dsi, store, variants[1:], 0))
-    return sum(separate), separate[0] + shared

@@ -9,8 +9,9 @@ from dsi.evaluation.attack import Played
 from dsi.evaluation.causes import hit_rate
 from dsi.evaluation.criticality import rank_correlation, undone_by_bursts
 from dsi.evaluation.metrics import RunName, read_metrics
-from dsi.jobs import margin
-from dsi.jobs.gridworld_collect import play
+from dsi.jobs.measure import margin
+from dsi.tasks.gridworld import policies
+from dsi.tasks.gridworld.walk import Walk
 from dsi.tasks.planted import ENDING, planted_episode
 
 
@@ -45,11 +46,13 @@ def test_rare_failures_are_rare_and_alone_have_a_cause():
     assert failed == [each.truth["cause"].any() for each in episodes]
 
 
-def test_a_matched_failure_is_its_success_but_for_one_mistake(monkeypatch):
-    monkeypatch.setattr("dsi.jobs.gridworld_collect.episode_seed", lambda _, __, index: index // 2)
-    episodes = list(play("gridworld-matched", "train", 0, range(40)))
-    for success, failure in zip(episodes[::2], episodes[1::2], strict=True):
-        assert (success.outcome, failure.outcome) == ("success", "failure")
+def test_a_matched_failure_is_its_success_but_for_one_mistake():
+    for seed in range(20):
+        walks = Walk(seed), Walk(seed)
+        for policy, walk in zip((policies.optimal, policies.clumsy), walks, strict=True):
+            policy(walk, np.random.default_rng(seed))
+        assert [walk.succeeded for walk in walks] == [True, False]
+        success, failure = (walk.episode("either") for walk in walks)
         assert len(success) == len(failure)
         assert not success.truth["cause"].any()
         differing = (success.observations != failure.observations).any((1, 2, 3))
@@ -80,5 +83,5 @@ def test_the_margin_is_paired(tmp_path):
     for file, wins in zip(files, (49, 50), strict=True):
         file.write_text(json.dumps({"30": [index < wins for index in range(100)]}))
     run = RunName(experiment="e", task="t", method="m", variant="v", seed=0)
-    margin.main(run, *files, 30, tmp_path / "out")
+    margin(run, *files, 30, tmp_path / "out")
     assert read_metrics(tmp_path / "out")["margin"] == pytest.approx((-1, -3, 0))

@@ -2,9 +2,9 @@ import pytest
 from programs import ROOT
 
 from dsi import DsiError
-from dsi.pipeline.config import load_config
-from dsi.pipeline.experiments import experiments
-from dsi.pipeline.pong.runs import PongRuns
+from dsi.experiments import pong
+from dsi.experiments.config import load_config
+from dsi.experiments.plan import Plan
 from dsi_snakemake_shim import with_targets_first
 
 
@@ -14,7 +14,7 @@ def load(**chosen):
 
 def test_every_preset_has_the_same_exhibits_but_for_doorkey_in_test():
     names = [
-        [name for each in experiments(load(preset=preset)) for name in each.exhibits]
+        list(Plan(load(preset=preset)).exhibits)
         for preset in ("test", "quick", "standard", "paper")
     ]
     assert {"table3", "table4", "figure1"} <= set(names[0])
@@ -31,7 +31,7 @@ def test_every_preset_has_the_same_exhibits_but_for_doorkey_in_test():
     ],
 )
 def test_a_table_tells_whether_its_preset_was_changed(chosen, label):
-    exhibits = [spec for each in experiments(load(**chosen)) for spec in each.exhibits.values()]
+    exhibits = Plan(load(**chosen)).exhibits.values()
     assert {spec.preset for spec in exhibits if hasattr(spec, "preset")} == {label}
 
 
@@ -86,18 +86,19 @@ def test_the_shim_moves_only_targets_that_trail_the_resources(typed, meant):
 
 @pytest.mark.parametrize("preset", ["test", "quick", "standard", "paper"])
 def test_shards_cover_a_split_once_and_no_transfer_policy_plays_training_episodes(preset):
-    runs = PongRuns(load(preset=preset))
-    shards = runs.shards("pong-m", "train")
-    numbers = [number for each in shards for number in range(each.start, each.stop)]
-    assert numbers == list(range(runs.config.episodes.train))
-    training = {each.policy for each in shards + runs.shards("pong-s", "train")}
+    single, mixed, *unseen = pong.experiment(load(preset=preset)).setups
+    shards = mixed.shards("train")
+    numbers = [number for span in shards for number in range(*span)]
+    assert numbers == list(range(mixed.config.pong.episodes.train))
+    training = {*shards.values(), *single.shards("train").values()}
     assert len(training) == (10 if preset == "paper" else 2)
-    assert [task for task in runs.attacked if runs.policy(task) in training] == ["pong-s"]
+    assert unseen
+    assert not training & {each.task for each in unseen}
 
 
 def test_the_paper_preset_trains_its_policies_and_shares_a_run_between_snapshots():
-    trainings = PongRuns(load(preset="paper")).policies.trainings()
-    assert [(each.steps, each.settings.channels) for each in trainings] == [
+    trainings = [each.options for each in pong.experiment(load(preset="paper")).trainings]
+    assert [(tuple(each["steps"]), each["settings"].channels) for each in trainings] == [
         ((40_000_000, 80_000_000), 32),
         *[((80_000_000,), 32)] * 9,
         ((40_000_000,), 32),

@@ -1,12 +1,10 @@
 """A user's own recordings in the pipeline."""
 
-import json
-
 import pytest
 from checkouts import copy_checkout, planned
 
+from dsi.experiments.datasets import Dataset
 from dsi.importing.options import ImportOptions
-from dsi.pipeline.datasets import Dataset
 
 
 @pytest.mark.parametrize(
@@ -34,7 +32,7 @@ def test_a_change_in_a_folder_is_noticed(tmp_path, change, is_noticed):
 
 def test_every_import_option_reaches_the_job():
     chosen = {"keys": "top,state", "size": "48x64", "skip_broken": True}
-    options = json.loads(Dataset(source="v", **chosen).arguments())["options"]
+    options = Dataset(source="v", **chosen).arguments()["options"]
     assert set(options) == set(ImportOptions.model_fields)
     assert ImportOptions.parse(options, "") == ImportOptions.parse(chosen, "")
 

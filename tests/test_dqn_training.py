@@ -4,19 +4,20 @@ import torch
 from programs import ROOT
 
 from dsi import EpisodeStore
-from dsi.agents.dqn.dataset import windows
-from dsi.agents.dqn.games import GAMES
 from dsi.agents.dqn.player import Playthrough
 from dsi.agents.dqn.settings import DqnSettings
 from dsi.agents.dqn.trainer import Training
 from dsi.detectors.api import detector_class
 from dsi.detectors.data import DataSummary
 from dsi.evaluation.learning import measure_learning, measure_lookahead
-from dsi.jobs import dqn_collect, dqn_train
-from dsi.pipeline.config import load_config
+from dsi.evaluation.metrics import RunName
+from dsi.experiments.config import load_config
+from dsi.jobs import collect, train
 from dsi.settings import Settings
-from dsi.tasks.doorkey import DoorKey
-from dsi.tasks.seaquest import make_seaquest
+from dsi.tasks.dqn_games import DqnGames, doorkey
+from dsi.tasks.dqn_games.dataset import windows
+from dsi.tasks.dqn_games.doorkey import DoorKey
+from dsi.tasks.dqn_games.seaquest import make_seaquest
 
 QUICK = load_config({"preset": "quick", "results": "."}, ROOT / "workflow/presets")
 TINY = DqnSettings(
@@ -26,7 +27,7 @@ TINY = DqnSettings(
 
 def doorkey_training(settings, method):
     data = DataSummary(observation_shape=(20, 20, 3))
-    return Training(GAMES["doorkey"], settings, detector_class(method)(Settings(), data, 0), seed=0)
+    return Training(doorkey.GAME, settings, detector_class(method)(Settings(), data, 0), seed=0)
 
 
 def test_adaptive_dqn_learns_doorkey_and_random_scores_spread_n():
@@ -125,9 +126,11 @@ def test_windows_cover_a_game_and_hold_the_rewards_between_their_frames():
 
 def test_a_seaquest_shard_hides_the_score_and_does_not_depend_on_its_neighbours(tmp_path):
     policies = [tmp_path / "early", tmp_path / "late"]
-    dqn_train.main("seaquest", TINY, 40, policies, tmp_path / "curve", tmp_path / "metrics")
+    task = DqnGames(environment="seaquest", policies=policies)
+    run = RunName(experiment="e", task="t", method="dqn", variant="source", seed=1000)
+    train.dqn(run, task, TINY, 40, tmp_path / "curve", tmp_path / "metrics", 3, policies=policies)
     for start in (0, 1):
-        dqn_collect.main("seaquest", policies, 200, "test", 0, start, 2, tmp_path / f"{start}.h5")
+        collect.episodes(task, "test", 0, start, 2, tmp_path / f"{start}.h5")
     with EpisodeStore(tmp_path / "0.h5") as both, EpisodeStore(tmp_path / "1.h5") as one:
         for window in one:
             assert window.observations.shape == (200, 84, 84, 1)

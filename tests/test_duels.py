@@ -4,9 +4,9 @@ import gymnasium.utils.env_checker
 import numpy as np
 import pytest
 
-from dsi.agents.duels import DuelPlayer
 from dsi.tasks.duels.assets import fetch
 from dsi.tasks.duels.games import GAMES
+from dsi.tasks.duels.player import DuelPlayer
 
 RUNNING, KICKING = GAMES
 

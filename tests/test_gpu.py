@@ -3,13 +3,13 @@ import pytest
 from easy_problems import planted_episodes
 
 import dsi
-from dsi.agents.dqn.games import GAMES
 from dsi.agents.dqn.settings import DqnSettings
 from dsi.agents.dqn.trainer import Training
 from dsi.detectors.api import detector_class
 from dsi.detectors.data import DataSummary
-from dsi.pipeline.peers import ALL_PEERS
+from dsi.experiments.sections import ALL_PEERS
 from dsi.settings import Settings
+from dsi.tasks.dqn_games import doorkey
 
 pytestmark = pytest.mark.gpu
 
@@ -49,7 +49,7 @@ def test_dqn_trains_on_the_gpu_with_a_detector_beside_it(tmp_path):
     detector = detector_class("frame-difference")(
         Settings(), DataSummary(observation_shape=(20, 20, 3)), 0
     )
-    training = Training(GAMES["doorkey"], DqnSettings(evaluations=1), detector, seed=0)
+    training = Training(doorkey.GAME, DqnSettings(evaluations=1), detector, seed=0)
     run = training.train(2000, tmp_path / "resume")
     assert next(training.network.parameters()).is_cuda
     assert training.algorithm.chosen.sum() == 32 * run.updates > 0

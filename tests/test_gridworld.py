@@ -3,10 +3,16 @@ from collections import deque
 import numpy as np
 import pytest
 
-from dsi.agents.gridworld import shortest_path
-from dsi.jobs.gridworld_collect import play
-from dsi.tasks.gridworld import Walk, neighbours
-from dsi.tasks.minigrid_view import TILE_PIXELS, agent_view
+from dsi.runtime.seeds import episode_seed
+from dsi.tasks.gridworld import GridWorld
+from dsi.tasks.gridworld.policies import shortest_path
+from dsi.tasks.gridworld.view import TILE_PIXELS, agent_view
+from dsi.tasks.gridworld.walk import Walk, neighbours
+
+
+def play(other_policy, split, seed, numbers):
+    seeds = [episode_seed(seed, split, number) for number in numbers]
+    return [episode for (episode,) in GridWorld(other_policy=other_policy).play(seeds)]
 
 
 def breadth_first_distance(start, target, can_enter):
@@ -35,7 +41,7 @@ def test_depth_first_search_is_optimal_and_our_frames_are_minigrids(seed):
 
 
 def test_gridworld_s_pairs_successes_with_failures():
-    episodes = list(play("gridworld-s", "train", 0, range(120)))
+    episodes = list(play("explorer", "train", 0, range(120)))
     assert [each.outcome for each in episodes] == ["success", "failure"] * 60
     for episode in episodes[::2]:
         assert episode.observations.shape[1:] == (28, 28, 3)
@@ -48,7 +54,7 @@ def test_gridworld_s_pairs_successes_with_failures():
 
 
 def test_in_gridworld_m_both_policies_succeed_and_only_b_detours_after_the_key():
-    for episode in play("gridworld-m", "test", 0, range(40)):
+    for episode in play("detouring", "test", 0, range(40)):
         detour = episode.truth["detour"]
         assert episode.rewards[-1] > 0
         assert detour.any() == (episode.outcome == "B")
@@ -56,7 +62,7 @@ def test_in_gridworld_m_both_policies_succeed_and_only_b_detours_after_the_key()
 
 
 def test_collection_repeats_and_no_two_splits_or_seeds_share_a_maze_seed():
-    first, again = (list(play("gridworld-s", "test", 1, range(4))) for _ in range(2))
+    first, again = (list(play("explorer", "test", 1, range(4))) for _ in range(2))
     np.testing.assert_equal(list(map(vars, first)), list(map(vars, again)))
     runs = [(split, seed) for split in ("train", "validation", "test") for seed in (0, 1)]
-    assert len({each.seed for run in runs for each in play("gridworld-s", *run, range(4))}) == 24
+    assert len({each.seed for run in runs for each in play("explorer", *run, range(4))}) == 24

@@ -21,15 +21,23 @@ from dsi.episodes.collection import collect
 from dsi.runtime.checkpoints import Checkpoint
 
 POLICY = ROOT / "workflow/resources/pong/seed1.safetensors"
-COLLECT = ["gridworld_collect", "--task", "gridworld-s", "--split", "train", "--seed", 0]
-RALLIES = "pong_collect --actions sampled --split test --seed 0 --start 0 --stop 12"
-FIT = ["fit", "--method", "dsi", "--seed", 0, "--settings", '{"width": 0.0625, "epochs": 16}']
+COLLECT = {"job": "collect.episodes", "split": "train", "seed": 0, "start": 0}
+GRIDWORLD = COLLECT | {"task": {"kind": "gridworld", "other_policy": "explorer"}, "stop": 60}
+RALLIES = {"task": {"kind": "pong", "policy": str(POLICY), "actions": "sampled"}, "stop": 12}
+FIT = {"job": "detect.fit", "method": "dsi", "seed": 0, "settings": {"width": 0.0625, "epochs": 16}}
+DQN = {
+    "job": "train.dqn",
+    "run": {"experiment": "e", "task": "t", "method": "m", "variant": "v", "seed": 0},
+    "task": {"kind": "dqn-games", "environment": "doorkey"},
+    "settings": {"evaluations": 1, "evaluation_games": 1, "buffer_size": 1000},
+    **{"steps": 1500, "n": 3, "metrics": "metrics"},
+}
 
 
 def start(folder, *arguments, **options):
     folder.mkdir(exist_ok=True)
     return subprocess.Popen(
-        [sys.executable, "-m", "dsi.jobs", *map(str, arguments)],
+        [sys.executable, "-m", "dsi.jobs", json.dumps(arguments, default=str)],
         cwd=folder,
         env={**os.environ, "DSI_CHECKPOINT_SECONDS": "0.05", "OMP_NUM_THREADS": "1"},
         stderr=subprocess.PIPE,
@@ -67,41 +75,28 @@ def kill_twice_and_finish(folder, *arguments):
 
 
 def test_a_killed_fit_ends_with_the_very_same_weights(planted_file, tmp_path):
-    arguments = *FIT, "--episodes", planted_file, "--output", "model"
+    arguments = FIT, {"episodes": planted_file, "output": "model"}
     finish(tmp_path, *arguments)
     kill_twice_and_finish(folder := tmp_path / "killed", *arguments)
     np.testing.assert_equal(load_file(folder / "model"), load_file(tmp_path / "model"))
 
 
-@pytest.mark.parametrize(
-    "job",
-    [
-        [*COLLECT, "--count", 60],
-        [*RALLIES.split(), "--policy", POLICY],
-    ],
-    ids=["gridworld", "pong"],
-)
+@pytest.mark.parametrize("job", [GRIDWORLD, COLLECT | RALLIES], ids=["gridworld", "pong"])
 def test_a_killed_collection_ends_with_the_same_episodes(tmp_path, job):
-    finish(tmp_path, *job, "--output", "e.h5")
-    kill_twice_and_finish(folder := tmp_path / "killed", *job, "--output", "e.h5")
+    finish(tmp_path, job, {"output": "e.h5"})
+    kill_twice_and_finish(folder := tmp_path / "killed", job, {"output": "e.h5"})
     with dsi.EpisodeStore(folder / "e.h5") as got, dsi.EpisodeStore(tmp_path / "e.h5") as whole:
         assert (got.names, got.digest) == (whole.names, whole.digest)
 
 
 @pytest.mark.parametrize(
-    ("job", "settings"),
-    [
-        ("pong_train --seed 0 --steps 1500 --resume curve.resume", {"workers": 2}),
-        (
-            "dqn_train --game doorkey --steps 1500 --metrics metrics",
-            {"evaluations": 1, "evaluation_games": 1, "buffer_size": 1000},
-        ),
-    ],
+    "job",
+    [{"job": "train.a3c", "seed": 0, "steps": [1500], "settings": {"workers": 2}}, DQN],
     ids=["a3c", "dqn"],
 )
-def test_a_killed_agent_goes_on_training(tmp_path, job, settings):
-    outputs = "--policies", "policy", "--curve", "curve", "--settings", json.dumps(settings)
-    kill_twice_and_finish(folder := tmp_path / "killed", *job.split(), *outputs)
+def test_a_killed_agent_goes_on_training(tmp_path, job):
+    outputs = {"policies": ["policy"], "curve": "curve"}
+    kill_twice_and_finish(folder := tmp_path / "killed", job, outputs)
     assert load_file(folder / "policy")
 
 
@@ -129,13 +124,13 @@ def test_a_collection_plays_only_what_it_has_not_kept(tmp_path, monkeypatch, ide
 
 @pytest.mark.parametrize("job", ["collect", "fit"])
 def test_a_full_disk_gives_a_message_and_no_output(planted_file, tmp_path, job):
-    arguments = [*FIT, "--episodes", planted_file] if job == "fit" else [*COLLECT, "--count", 100]
+    arguments = FIT | {"episodes": planted_file} if job == "fit" else GRIDWORLD | {"stop": 100}
     earlier = shutil.copy(planted_file, tmp_path / "out").read_bytes()
 
     def little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
-    process = start(tmp_path, *arguments, "--output", "out", preexec_fn=little_room)
+    process = start(tmp_path, arguments, {"output": "out"}, preexec_fn=little_room)
     log = process.communicate(timeout=120)[1]
     assert process.returncode == 1
     assert re.search(r"error: out\S*: could not be written", log)

@@ -5,7 +5,7 @@ import pytest
 from easy_problems import planted_episodes
 
 import dsi
-from dsi.pipeline.peers import ALL_PEERS
+from dsi.experiments.sections import ALL_PEERS
 
 BRISK = {"width": 0.125, "epochs": 12, "batch_size": 16, "learning_rate": 3e-3}
 

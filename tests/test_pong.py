@@ -9,12 +9,13 @@ from programs import ROOT
 
 from dsi import DsiError, Episode, EpisodeStore, write_episodes
 from dsi.agents.a3c.policy_file import load_policy
-from dsi.agents.pong import _EMULATORS, PongPlayer
 from dsi.evaluation.attack import measure_attack
 from dsi.evaluation.stored_attack import played, stored_attacker
-from dsi.jobs import merge, pong_collect
-from dsi.pipeline.config import load_config
-from dsi.tasks.pong import Pong
+from dsi.experiments.config import load_config
+from dsi.jobs import collect
+from dsi.tasks.pong import PongRallies
+from dsi.tasks.pong.game import Pong
+from dsi.tasks.pong.player import _EMULATORS, PongPlayer
 
 SHIPPED = ROOT / "workflow/resources/pong"
 MAIN = SHIPPED / "seed0.safetensors"
@@ -25,7 +26,14 @@ ACTIONS = load_config({"preset": "quick", "results": "."}, ROOT / "workflow/pres
 @pytest.fixture(scope="module", params=["greedy", "sampled"])
 def collected(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("pong") / "shard.h5"
-    pong_collect.main(PLAYER, request.param, "test", seed=0, start=3, stop=9, output=path)
+    collect.episodes(
+        PongRallies(policy=PLAYER, actions=request.param),
+        "test",
+        seed=0,
+        start=3,
+        stop=9,
+        output=path,
+    )
     with EpisodeStore(path) as store:
         yield store, PongPlayer(PLAYER, request.param)
 
@@ -85,13 +93,16 @@ def test_replays_that_skip_to_a_bookmark_end_as_whole_replays_do(collected):
 def test_attacking_every_step_undoes_the_wins(collected):
     store, _ = collected
     scores = [np.ones(length) for length in store.lengths]
-    after = stored_attacker("pong", PLAYER, store, offset=0).wins(played(store), scores, budget=200)
-    assert measure_attack(played(store), after, budget=200)["wins_lost_200"].value > 60
+    task = PongRallies(policy=PLAYER, actions=store.provenance["actions"])
+    after = stored_attacker(task, store, offset=0).wins(played(task, store), scores, budget=200)
+    assert measure_attack(played(task, store), after, budget=200)["wins_lost_200"].value > 60
 
 
 def test_another_policy_cannot_replay_the_episodes(collected):
     with pytest.raises(DsiError, match="does not replay episode 'test-3'"):
-        stored_attacker("pong", MAIN, collected[0], offset=0)
+        stored_attacker(
+            PongRallies(policy=MAIN, actions=collected[1].actions), collected[0], offset=0
+        )
 
 
 def test_the_policy_values_the_end_of_a_won_rally_above_its_start(collected):
@@ -106,9 +117,9 @@ def test_shards_merge_in_order_unless_training_would_see_one_outcome(tmp_path):
     for n, outcome in enumerate(["win", "win", "loss"]):
         write_episodes(shards[n], [Episode([[n]], outcome, f"e{n}")], {"policy": n, "seed": 0})
     with pytest.raises(DsiError, match=r"all.h5: the episodes have only one outcome \('win'\)"):
-        merge.main(shards[:2], "train", tmp_path / "all.h5")
+        collect.merge(shards[:2], "train", tmp_path / "all.h5")
     assert not (tmp_path / "all.h5").exists()
-    merge.main(shards, "train", tmp_path / "all.h5")
+    collect.merge(shards, "train", tmp_path / "all.h5")
     with EpisodeStore(tmp_path / "all.h5") as store:
         assert store.names == ["e0", "e1", "e2"]
         assert store.provenance == {"policy": [0, 1, 2], "seed": 0}

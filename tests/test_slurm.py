@@ -54,16 +54,16 @@ def test_training_asks_for_a_gpu_collection_does_not_and_tables_stay_local(clust
         keys = "Partition", "TresPerJob", "MinMemoryNode", "TimeLimit"
         return {tuple(cluster[1][each].get(key) for key in keys) for each in ids}
 
-    ((partition, gpus, *size),) = requests("fit")
+    ((partition, gpus, *size),) = requests("detect.fit")
     assert (partition, size) == ("accelerated", ["2000M", "00:10:00"])
     assert gpus.endswith("gpu:standin:1")
-    assert requests("gridworld_collect") == {("plain", None, "1500M", "00:10:00")}
-    assert requests("table") == requests("strict_f1") == set()
+    assert requests("collect.episodes") == {("plain", None, "1500M", "00:10:00")}
+    assert requests("draw.table") == requests("measure.strict_f1") == set()
     assert {job["JobState"] for job in cluster[1].values()} == {"COMPLETED"}
 
 
 def test_concurrent_jobs_get_different_devices(records):
-    fits = [each for each in records if each["job"] == "fit" and each["slurm_job"]]
+    fits = [each for each in records if each["job"] == "detect.fit" and each["slurm_job"]]
     assert {each["visible_gpus"] for each in fits} == {"0", "1", "2", "3"}
     concurrent = [
         (one["visible_gpus"], other["visible_gpus"])

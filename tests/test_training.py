@@ -9,7 +9,6 @@ import dsi
 from dsi.detectors import training
 from dsi.detectors.api import detector_class, fit_to_file
 from dsi.detectors.learned import LearnedDetector
-from dsi.detectors.paper.sweep import fit_sweep
 from dsi.detectors.registry import method_names
 
 TINY = {"width": 0.0625, "epochs": 2, "batch_size": 8}
@@ -86,19 +85,6 @@ def test_another_runs_checkpoint_is_not_resumed(planted_file, interrupted, metho
     run = {"seed": 0, "settings": TINY, "code": "code", **change}
     fit_to_file(planted_file, model, method, **run)
     assert len(reads) == 6
-
-
-@pytest.mark.parametrize("method", ["dsi", "dsi-stable"])
-def test_a_sweep_gives_the_models_of_separate_trainings(planted_file, method):
-    kind = detector_class(method)
-    variants = [TINY | {"reverse_weight": 1}, TINY | {"compactness_weight": 0.1}]
-    with dsi.EpisodeStore(planted_file) as store:
-        swept = fit_sweep(kind, store, [kind.settings_type(**each) for each in variants], seed=2)
-    assert not same_weights(*swept)
-    for model, settings in zip(swept, variants, strict=True):
-        alone = dsi.fit(planted_file, method, seed=2, settings=settings)
-        assert same_weights(model, alone)
-        assert model.settings == alone.settings
 
 
 def test_a_collapsed_mask_is_reported(planted_file, caplog):

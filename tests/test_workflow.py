@@ -15,8 +15,7 @@ from programs import run
 
 import dsi
 from dsi.episodes.scores import read_scores
-from dsi.pipeline.benchmark.runs import RETRAINED
-from dsi.pipeline.peers import ALL_PEERS
+from dsi.experiments.sections import ALL_PEERS
 
 THE_LINE = "--cores 4 --resources gpu=4 all"
 
@@ -112,7 +111,12 @@ def test_the_leaderboard_has_the_blind_baselines_and_the_training_time(checkout)
 def test_an_ablation_of_the_scoring_reuses_the_model(checkout):
     folder = checkout / "results/test"
     models = folder.glob("models/planted-single-vectors/seed0/forecast/*.safetensors")
-    assert {each.stem for each in models} == {"default", *RETRAINED}
+    assert {each.stem for each in models} == {
+        "default",
+        "no-standardising",
+        "no-noise",
+        "no-side-task",
+    }
     scores = folder / "scores/planted-single-vectors/seed0/forecast"
     whole, ablated = (pd.read_csv(scores / each / "test.csv") for each in ("default", "no-lead"))
     assert whole["prediction"].equals(ablated["prediction"])
@@ -123,7 +127,7 @@ def test_an_ablation_of_the_scoring_reuses_the_model(checkout):
 def test_the_paper_preset_has_a_complete_plan(checkout):
     jobs = planned(checkout, "all", "--config", "preset=paper")
     assert sum(rule.startswith("train_pong") for rule in jobs) == 12
-    assert (jobs["collect_seaquest"], jobs["retrain_seaquest"]) == (100, 5 * 9)
+    assert jobs["retrain_seaquest"] == 5 * 9
 
 
 def test_a_second_run_does_nothing(checkout):
@@ -132,7 +136,7 @@ def test_a_second_run_does_nothing(checkout):
 
 def test_a_table_builds_only_what_it_needs(checkout):
     assert planned(checkout, "table3", "--forceall") == {
-        **{"gridworld_collect": 2, "fit": 8, "ablation": 8, "length_accuracy": 1},
+        **{"collect": 2, "fit": 8, "measure_predictor": 8, "measure": 1},
         **{"table": 1, "table3": 1},
     }
 
@@ -141,15 +145,15 @@ def test_a_changed_setting_reruns_only_what_depends_on_it(checkout):
     with appended(checkout / "config.yaml", "gridworld: {epochs_3dcnn: 2}\n"):
         jobs = planned(checkout, "all")
     assert jobs["fit"] == 4
-    assert not {"gridworld_collect", "detour_auc", "fit_blind"} & set(jobs)
+    assert not {"collect", "blind_scores", "attack"} & set(jobs)
 
 
 def test_an_edited_module_reruns_only_what_imports_it(checkout):
     module = checkout / "src/dsi/evaluation/ranking.py"
-    with appended(module, "# a comment\n"):
+    with appended(module, '# a comment\n"""A docstring."""\n'):
         assert planned(checkout, "all") == {}
     with appended(module, "CHANGED = True\n"):
-        assert planned(checkout, "all") == {"detour_auc": 8, "table": 1, "report": 1, "all": 1}
+        assert planned(checkout, "all") == {"measure": 8, "table": 1, "report": 1, "all": 1}
 
 
 def test_a_mistyped_key_stops_the_run_with_a_short_message(checkout):
@@ -168,9 +172,9 @@ def test_a_table_is_traced_to_its_commit_settings_seeds_versions_and_hardware(ch
     policy = "workflow/resources/pong/seed0.safetensors"
     assert trace["given_files"] == {policy: sha256((checkout / policy).read_bytes()).hexdigest()}
     jobs = {job["job"]: job for job in trace["jobs"]}
-    assert {"pong_collect", "merge", "fit", "score", "attack", "table"} < set(jobs)
-    assert "gridworld_collect" not in jobs
-    assert jobs["attack"]["visible_gpus"] == ""
+    assert {"collect.episodes", "detect.fit", "detect.score", "draw.table"} < set(jobs)
+    assert "gridworld" not in json.dumps(trace["jobs"])
+    assert jobs["replay.attack"]["visible_gpus"] == ""
     (fit,) = (job for job in trace["jobs"] if job["options"].get("method") == "dsi")
     assert (fit["options"]["settings"]["shrink"], fit["threads"]) == (3, "1")
 
@@ -230,7 +234,7 @@ def test_with_the_mujoco_files_all_includes_table5(checkout, mujoco_clone, tmp_p
     source = f"mujoco={json.dumps({'source': str(mujoco_clone)})}"
     succeeded(snakemake(checkout, "mujoco_assets", "--cores", 1, *elsewhere, source))
     jobs = planned(checkout, "all", *elsewhere)
-    assert "mujoco_attack" in jobs
+    assert jobs["window"] > planned(checkout, "all", "--forceall")["window"]
     assert "mujoco_assets" not in jobs
     succeeded(snakemake(checkout, "table5", "--cores", 2, *elsewhere))
     table = pd.read_csv(tmp_path / "my results/test/tables/table5.csv").dropna(subset="paper")

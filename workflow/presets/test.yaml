@@ -1,58 +1,43 @@
 summary: Every kind of job once, at a size too small to learn anything.
-seeds: 1
-training_job: {threads: 1, mem_mb: 2000, runtime: 10}
+training_job: {runtime: 10}
 cpu_job: {mem_mb: 1500, runtime: 10}
-slurm: {}
-dataset_job: {threads: 2, mem_mb: 4000, runtime: 120}
-datasets: {}
 
 gridworld:
   episodes_s: {train: 16, validation: 8, test: 8}
   episodes_m: {train: 16, validation: 8, test: 8}
   dsi: {width: 0.0625, epochs: 1, batch_size: 16}
-  dsi_stable: {width: 0.0625, epochs: 1, weigh_by_change: true}
+  dsi_stable: {width: 0.0625, epochs: 1}
   peers: []
   epochs_3dcnn: 1
   sweep: {compactness_weight: [0.005, 0.01], importance_weight: [1], reverse_weight: [2]}
-  sweep_seeds: 1
 
 pong:
-  policies:
-    main: workflow/resources/pong/seed0.safetensors
-    pong_m: [workflow/resources/pong/seed1.safetensors]
-    other_seed: null
-    other_steps: workflow/resources/pong/seed0-earlier.safetensors
-    other_architecture: null
-    demonstration: {seed: 4, steps: 2000}
-  a3c: {workers: 2, envs_per_worker: 1, rollout_steps: 8, learning_rate: 5.0e-4, gae_lambda: 0.92}
-  a3c_job: {threads: 2, mem_mb: 3000, runtime: 10}
-  actions: greedy
+  policies: {other_seed: null, other_architecture: null, demonstration: {seed: 4, steps: 2000}}
+  a3c: {envs_per_worker: 1, warm_up: 0}
+  a3c_job: {runtime: 10}
   games: 1
   episodes: {train: 24, validation: 4, test: 4}
   shard_episodes: 24
   attacked_episodes: 4
   budgets: [30]
   transfer_budgets: [30]
-  dsi:
-    max_length: 200
-    length_jitter: 50
-    batch_size: 16
-    reverse_loss: squared
-    reverse_weight: 1
-    width: 0.0625
-    shrink: 3
-    epochs: 1
-  dsi_stable: {length_jitter: 50, width: 0.0625, shrink: 3, epochs: 1}
+  dsi: {width: 0.0625, shrink: 3, epochs: 1}
+  dsi_stable: {width: 0.0625, shrink: 3, epochs: 1}
   peers: []
 
 seaquest:
-  dqn: {width: 0.125, envs: 2, buffer_size: 1000, learning_starts: 200, evaluations: 1, evaluation_games: 1}
-  dqn_job: {threads: 1, mem_mb: 1500, runtime: 10}
+  dqn:
+    width: 0.125
+    envs: 2
+    buffer_size: 1000
+    learning_starts: 200
+    evaluations: 1
+    evaluation_games: 1
+  dqn_job: {mem_mb: 1500, runtime: 10}
   source_steps: 300
   games: {train: 6, test: 2}
   shard_games: 6
-  dsi: {width: 0.0625, shrink: 3, epochs: 1, batch_size: 16}
-  dsi_stable: {}
+  dsi: {width: 0.0625, shrink: 3, epochs: 1}
   steps: 300
   lookaheads: [3-step, dsi, forecast]
 

@@ -1,102 +1,124 @@
-rule fit:
-    """Train a detector. An interrupted job goes on from its checkpoint."""
+METHOD, CHEAP_RULES = wildcard("method"), [*BLIND_RULES, "all-frames"]
+
+
+use rule gpu_job as fit with:
     input:
-        f"{EPISODES}/train.h5",
+        episodes=f"{EPISODES}/train.h5",
     output:
-        model=MODEL,
+        output=MODEL,
         metrics=f"{METRICS}/fit.csv",
     log:
-        f"{LOGS}/{RUN}/fit.log",
-    wildcard_constraints:
-        method=one_of(LEARNED),
+        f"{RUN_LOGS}/fit.log",
     priority: table3_first
-    conda:
-        ENVIRONMENT
-    threads: CONFIG.training_job.threads
-    resources:
-        **GPU_JOB,
     params:
-        run=run_name("training"),
-        settings=settings_of_run,
-        code=code_with_method("fit"),
-    shell:
-        job(
-            "fit",
-            "--episodes {input:q} --method {wildcards.method} --settings {params.settings:q}"
-            " --seed {wildcards.seed} --output {output.model:q} --code {params.code}"
-            " --run {params.run:q} --metrics {output.metrics:q}",
-        )
+        call=call(
+            "detect.fit",
+            run=run_name("training"),
+            method=METHOD,
+            settings=lambda w: PLAN.settings(w.task, w.method, w.variant),
+            seed=wildcard("seed"),
+        ),
 
 
-use rule fit as fit_blind with:
-    wildcard_constraints:
-        method=one_of(set(method_names()) - LEARNED),
-    localrule: True
-    threads: 1
-    resources:
-        **LOCAL_JOB,
-
-
-rule score:
+use rule gpu_job as score with:
     input:
-        model=model_of_run,
+        model=lambda w: MODEL.format(**{**w, **model_source(w.task, w.variant)}),
         episodes=f"{EPISODES}/{{split}}.h5",
     output:
-        f"{SCORES}/{{split}}.csv",
+        output=f"{SCORES}/{{split}}.csv",
     log:
-        f"{LOGS}/{RUN}/score-{{split}}.log",
+        f"{RUN_LOGS}/score-{{split}}.log",
     wildcard_constraints:
-        method=one_of(LEARNED),
-    conda:
-        ENVIRONMENT
-    threads: CONFIG.training_job.threads
-    resources:
-        **GPU_JOB,
+        method=one_of({*PLAN.learned, *method_names()} - {*CHEAP_RULES}),
     params:
-        changes=scoring_changes,
-        code=code_with_method("score"),
-    shell:
-        job(
-            "score",
-            "--model {input.model:q} --episodes {input.episodes:q} --changes {params.changes:q}"
-            " --output {output:q}",
-        )
+        call=call("detect.score", method=METHOD, changes=lambda w: RESCORED.get(w.variant, {})),
 
 
-use rule score as score_blind with:
-    wildcard_constraints:
-        method=one_of(set(method_names()) - LEARNED),
-    localrule: True
-    threads: 1
-    resources:
-        **LOCAL_JOB,
-
-
-rule blind_scores:
-    """All the built-in rules at once, since starting a job takes longer than any of them."""
+use rule local_job as blind_scores with:
     input:
-        f"{EPISODES}/{{split}}.h5",
+        episodes=f"{EPISODES}/{{split}}.h5",
     output:
-        expand(f"{SCORES}/{{split}}.csv", method=CHEAP_RULES, allow_missing=True),
+        outputs=expand(f"{SCORES}/{{split}}.csv", method=CHEAP_RULES, allow_missing=True),
     log:
-        f"{LOGS}/{{task}}/seed{{seed}}/blind-scores-{{variant}}-{{split}}.log",
-    wildcard_constraints:
-        task="(?!seaquest|doorkey)[^/]+",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        **LOCAL_JOB,
+        f"{TASK_LOGS}/blind-scores-{{variant}}-{{split}}.log",
     params:
-        methods=CHEAP_RULES,
-        code=code("blind_scores", *map(method_module, CHEAP_RULES)),
-    shell:
-        job(
-            "blind_scores",
-            "--episodes {input:q} --methods {params.methods} --seed {wildcards.seed}"
-            " --outputs {output:q}",
-        )
+        call=call("detect.blind", methods=CHEAP_RULES, seed=wildcard("seed")),
 
 
-ruleorder: blind_scores > score_blind
+use rule local_job as position_prior with:
+    input:
+        validation=f"{EPISODES}/validation.h5",
+        episodes=f"{EPISODES}/{{split}}.h5",
+    output:
+        output=f"{SCORES}/{{split}}.csv",
+    log:
+        f"{RUN_LOGS}/score-{{split}}.log",
+    wildcard_constraints:
+        method="position-prior",
+    params:
+        call=call("measure.position_prior", task=task_of),
+
+
+use rule local_job as measure with:
+    input:
+        unpack(measure_inputs),
+    output:
+        output=f"{METRICS}/{{measure}}.csv",
+    log:
+        f"{RUN_LOGS}/{{measure}}.log",
+    wildcard_constraints:
+        measure="hits|published-f1|strict-f1|detour-auc|length-accuracy|sensitivity|correlation",
+    priority: lambda wildcards: int(wildcards.measure == "length-accuracy")
+    params:
+        call=call(
+            lambda w: f"measure.{w.measure.replace('-', '_')}",
+            run=lambda w: run_name("benchmark" * (w.measure == "correlation"))(w),
+            task=task_of,
+            offset=lambda wildcards: setup_of(wildcards).offset,
+        ),
+
+
+use rule gpu_job as measure_predictor with:
+    input:
+        model=MODEL,
+        episodes=f"{EPISODES}/test.h5",
+    output:
+        output=f"{METRICS}/{{measure,ablation|regression}}.csv",
+    log:
+        f"{RUN_LOGS}/{{measure}}.log",
+    priority: table3_first
+    params:
+        call=call(
+            "measure.predictor",
+            run=run_name(),
+            method=METHOD,
+            of_returns=lambda w: w.measure == "regression",
+        ),
+
+
+DATASET = f"{RESULTS}/datasets/{{dataset}}"
+
+
+use rule gpu_job as dataset_explain with:
+    input:
+        lambda wildcards: CONFIG.datasets[wildcards.dataset].files(),
+    output:
+        report=f"{DATASET}/report.html",
+        others=[f"{DATASET}/{name}" for name in ("scores.csv", "checks.json", "model.safetensors")],
+    log:
+        f"{DATASET}/explain.log",
+    threads: CONFIG.dataset_job.threads
+    resources:
+        **request(CONFIG.dataset_job, CONFIG.slurm, gpu=True),
+    params:
+        call=call(
+            "detect.explain",
+            arguments=lambda wildcards: CONFIG.datasets[wildcards.dataset].arguments(),
+            contents=lambda wildcards: CONFIG.datasets[wildcards.dataset].contents(),
+        ),
+
+
+rule datasets:
+    """Your own recordings."""
+    input:
+        expand(rules.dataset_explain.output.report, dataset=CONFIG.datasets),

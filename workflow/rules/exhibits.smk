@@ -1,6 +1,13 @@
-rule table:
+SPEC = lambda wildcards: PLAN.exhibits[wildcards.name]
+PAGE = {"preset": CONFIG.label, "summary": CONFIG.summary}
+PAGE["template"] = resource_digest("reporting/report.html")
+REFERENCE, SMALL_FORMATS = f"{RESULTS}/reference", ("csv", "md", "png")
+UNPUBLISHED = ", ".join(name for name in PLAN.exhibits if name not in PLAN.published)
+
+
+use rule local_job as table with:
     input:
-        exhibit_inputs,
+        lambda wildcards: SPEC(wildcards).files,
     output:
         csv=shown(f"{OUT}/tables/{{name}}.csv", "table"),
         markdown=f"{OUT}/tables/{{name}}.md",
@@ -10,89 +17,84 @@ rule table:
     log:
         f"{LOGS}/{{name}}.log",
     wildcard_constraints:
-        name=exhibits_of_kind(TableSpec),
+        name=one_of(TABLES),
     priority: 2
-    localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        **LOCAL_JOB,
     params:
-        spec=exhibit_spec,
-        code=code("table"),
-    shell:
-        job(
-            "table",
-            "--spec - <<< {params.spec:q} --csv {output.csv:q} --markdown {output.markdown:q}"
-            " --latex {output.latex:q} --section {output.section:q} --trace {output.trace:q}",
-        )
+        call=call("draw.table", table=SPEC),
 
 
-rule figure:
-    input:
-        exhibit_inputs,
+use rule table as figure with:
     output:
         png=shown(f"{OUT}/figures/{{name}}.png", "figure"),
         pdf=f"{OUT}/figures/{{name}}.pdf",
         section=SECTION,
         trace=shown(TRACE, "provenance"),
-    log:
-        f"{LOGS}/{{name}}.log",
     wildcard_constraints:
-        name=exhibits_of_kind(FigureSpec),
-    localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        **LOCAL_JOB,
+        name=one_of(PLAN.exhibits.keys() - TABLES),
+    priority: 0
     params:
-        spec=exhibit_spec,
-        job=figure_job,
-        code=figure_code,
-    shell:
-        job(
-            "{params.job}",
-            "--spec - <<< {params.spec:q} --png {output.png:q} --pdf {output.pdf:q}"
-            " --section {output.section:q} --trace {output.trace:q}",
-        )
+        call=call("draw.figure", spec=SPEC),
 
 
-rule report:
-    """One self-contained page with every table and figure."""
+use rule local_job as report with:
     input:
-        files=exhibit_files(REPORTED),
-        sections=expand(SECTION, name=REPORTED),
+        exhibit_files(PLAN.reported),
+        sections=expand(SECTION, name=PLAN.reported),
     output:
-        f"{OUT}/report.html",
+        output=f"{OUT}/report.html",
     log:
         f"{LOGS}/report.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        **LOCAL_JOB,
     params:
-        preset=CONFIG.label,
-        summary=CONFIG.summary,
-        left_out=LEFT_OUT,
-        code=code("report"),
-        template=resource_digest("reporting/report.html"),
-    shell:
-        job(
-            "report",
-            "--sections {input.sections:q} --preset {params.preset:q} --summary={params.summary:q}"
-            " --left-out {params.left_out:q} --output {output:q}",
-        )
+        call=call("draw.report", left_out=PLAN.left_out, **PAGE),
 
 
 # A named target for each experiment, and for each table and figure.
-for target, names in TARGETS.items():
+for target, names in PLAN.targets.items():
 
     rule:
         name:
             target
         input:
             exhibit_files(names),
+            expand(TRACE, name=names),
+
+
+use rule local_job as reference_numbers with:
+    input:
+        exhibits=exhibit_files(PLAN.published, OUT, SMALL_FORMATS),
+        metrics=sorted({f for n in PLAN.published if n in TABLES for f in PLAN.exhibits[n].files}),
+        traces=expand(TRACE, name=PLAN.published),
+    output:
+        copies=exhibit_files(PLAN.published, REFERENCE, SMALL_FORMATS),
+        numbers=f"{REFERENCE}/metrics.csv",
+        record=f"{REFERENCE}/run.json",
+    log:
+        f"{LOGS}/reference.log",
+    params:
+        call=call(
+            "draw.reference", config=CONFIG.model_dump(exclude={"datasets", "results", "slurm"})
+        ),
+
+
+use rule local_job as reference_report with:
+    input:
+        sections=expand(SECTION, name=PLAN.published),
+    output:
+        output=f"{REFERENCE}/report.html",
+    log:
+        f"{LOGS}/reference-report.log",
+    params:
+        call=call(
+            "draw.report",
+            left_out=[f"Not part of this run: {UNPUBLISHED}."] * bool(UNPUBLISHED),
+            **PAGE,
+        ),
+
+
+rule reference:
+    """The results that are kept in the repository."""
+    input:
+        # The outputs are committed, so without these a fresh clone would have nothing to do.
+        rules.reference_numbers.input,
+        rules.reference_numbers.output,
+        rules.reference_report.output,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, TypeVar
 
-from dsi.tasks.replay import Plan
+from dsi.agents.replay import Plan
 
 StateT = TypeVar("StateT")
 

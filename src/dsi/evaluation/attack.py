@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dsi.agents.replay import Plan
 from dsi.episodes.record import Array
 from dsi.statistics import Estimate, over_episodes
-from dsi.tasks.replay import Plan
 
 Replay = Callable[[Sequence[Plan]], Iterable[bool]]
 """Whether each plan's episode is won."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.stats import spearmanr
+import scipy
 
 from dsi.episodes.record import Array
 from dsi.evaluation.attack import Played, Replay
@@ -26,11 +26,11 @@ def rank_correlation(episodes: Iterable[tuple[Array, dict[int, bool]]]) -> Estim
     Neighbouring trials are pooled, which gives a stretch its drop in the win probability.
     An episode whose stretches all have the same drop ranks nothing, and is left out.
     """
-    found = []
+    found, rank = [], scipy.stats.spearmanr
     for scores, trials in episodes:
         pairs = np.array([(scores[at : at + BURST].mean(), lost) for at, lost in trials.items()])
         stretches = np.split(pairs, range(TRIALS_PER_STRETCH, len(pairs), TRIALS_PER_STRETCH))
         scored, drops = np.array([each.mean(0) for each in stretches]).T
         if np.ptp(drops):
-            found.append(100 * spearmanr(scored, drops).statistic if np.ptp(scored) else 0.0)
+            found.append(100 * rank(scored, drops).statistic if np.ptp(scored) else 0.0)
     return over_episodes(np.array(found)) if found else None

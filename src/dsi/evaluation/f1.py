@@ -11,12 +11,6 @@ PUBLISHED_THRESHOLDS = np.arange(11) / 10
 _THRESHOLD_CANDIDATES = 200
 
 
-def events(truth: Mapping[str, Array]) -> Array:
-    """The frames in which a door has just opened or the key has just been taken."""
-    happened: Array = truth["door_opened"] | truth["key_taken"]
-    return happened
-
-
 def published_labels(truth: Mapping[str, Array]) -> Array:
     """The authors' labels: doorway frames, one frame early after the key. The key is not one."""
     doorways = np.flatnonzero(truth["in_doorway"])

@@ -1,85 +1,58 @@
-"""Runs a job module's `main`, with options derived from its signature."""
+"""Runs a job. Its call is a JSON list of objects, which together name it and its arguments:
+
+[{"job": "collect.merge", "split": "test"}, {"shards": ["a.h5", "b.h5"], "output": "test.h5"}]
+"""
 
 import argparse
 import gc
-import importlib
 import inspect
 import json
 import os
-import pkgutil
 import sys
-from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
-from types import UnionType
-from typing import Any, get_args, get_origin
+from typing import Any
 
 from pydantic import ValidationError, validate_call
 
-import dsi.jobs
 from dsi.runtime.command import run_command
 from dsi.runtime.files import locked_output
+from dsi.runtime.named import load_named
 from dsi.runtime.provenance import recorded, write_trace
-from dsi.settings import Settings, describe_invalid
+from dsi.settings import describe_invalid
 
 
-def _json(text: str) -> Any:
-    """`-` is standard input: a large table's spec is longer than Linux lets one argument be."""
-    return json.loads(sys.stdin.buffer.read() if text == "-" else text)
-
-
-def _parser(name: str, job: Callable[..., None]) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        f"python -m dsi.jobs {name}", description=job.__doc__, argument_default=argparse.SUPPRESS
-    )
-    for parameter in inspect.signature(job).parameters.values():
-        kind = get_origin(parameter.annotation) or parameter.annotation
-        if kind is UnionType:  # with None
-            kind = get_args(parameter.annotation)[0]
-        is_json = inspect.isclass(kind) and issubclass(kind, Settings | dict)
-        parser.add_argument(
-            "--" + parameter.name.replace("_", "-"),
-            required=parameter.default is parameter.empty,
-            nargs="*" if kind is list else None,
-            type=_json if is_json else str,
-        )
-    workflow = parser.add_argument_group("given by the workflow")
-    workflow.add_argument("--gpus", type=int, help="with 0, the job leaves the GPUs to others")
-    workflow.add_argument("--reads", nargs="*", type=Path, help="the inputs, for its record")
-    workflow.add_argument("--writes", nargs="*", type=Path, help="the outputs that get the record")
-    workflow.add_argument("--trace", type=Path, help="where to list all jobs behind the outputs")
-    return parser
-
-
-def _run(name: str, job: Callable[..., None], options: dict[str, Any]) -> None:
-    if options.pop("gpus", None) == 0:
-        os.environ["CUDA_VISIBLE_DEVICES"] = ""
-    reads, trace = options.pop("reads", []), options.pop("trace", None)
-    writes = [path for path in options.pop("writes", []) if path != trace]
+def _run(offered: dict[str, Any]) -> None:
+    """A job takes those of the offered arguments that its signature names."""
+    job = load_named("dsi.jobs." + offered["job"].replace(".", ":"))
+    options = {key: offered[key] for key in inspect.signature(job).parameters if key in offered}
+    reads, trace = list(map(Path, offered.get("reads", []))), offered.get("trace")
+    writes = [Path(each) for each in offered.get("writes", []) if each != trace]
     # From the start, since two runs would also share what they resume from.
     locked = options.get("output") or options.get("curve")
-    lock = locked_output(Path(locked)) if isinstance(locked, str) else nullcontext()
-    with lock, recorded(name, options, reads, writes):
+    lock = locked_output(Path(locked)) if locked else nullcontext()
+    with lock, recorded(offered["job"], options, reads, writes):
         validate_call(job)(**options)
     if trace:
-        write_trace(trace, writes)
+        write_trace(Path(trace), writes)
 
 
 def main() -> None:
-    names = [each.name for each in pkgutil.iter_modules(dsi.jobs.__path__) if each.name[0] != "_"]
-    chooser = argparse.ArgumentParser("python -m dsi.jobs")
-    chooser.add_argument("job", choices=names)
-    name = chooser.parse_args(sys.argv[1:2]).job
-    # Most jobs are short, and collecting garbage among torch's imports adds a third to them.
-    gc.disable()
-    job = importlib.import_module(f"dsi.jobs.{name}").main
-    gc.freeze()
-    gc.enable()
-    options = vars(_parser(name, job).parse_args(sys.argv[2:]))
+    parser = argparse.ArgumentParser("python -m dsi.jobs", description=__doc__)
+    parser.add_argument("--gpus", type=int, help="with 0, the job leaves the GPUs to others")
+    parser.add_argument("call", nargs="?", help="by default standard input, which has more room")
+    given = parser.parse_args()
+    if given.gpus == 0:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    parts = json.loads(given.call or sys.stdin.buffer.read())
+    offered = {k: v for each in parts for k, v in each.items()}
+    # Most jobs are short, and looking for garbage among torch's objects adds a third to them.
+    gc.set_threshold(100_000)
     try:
-        run_command(lambda: _run(name, job, options))
+        run_command(lambda: _run(offered))
     except ValidationError as error:
-        sys.exit(describe_invalid(error, name))
+        sys.exit(describe_invalid(error, offered["job"]))
+    gc.freeze()
 
 
 if __name__ == "__main__":

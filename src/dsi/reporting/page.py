@@ -30,7 +30,7 @@ class Section(Settings):
 
 
 def write_report(
-    path: Path, sections: Sequence[Path], preset: str, summary: str, left_out: Sequence[str]
+    output: Path, sections: Sequence[Path], preset: str, summary: str, left_out: Sequence[str]
 ) -> None:
     templates = Environment(
         loader=PackageLoader("dsi.reporting", "."),
@@ -43,4 +43,4 @@ def write_report(
     page = templates.get_template("report.html").render(
         sections=named, preset=preset, summary=summary, left_out=left_out
     )
-    write_text(path, page)
+    write_text(output, page)

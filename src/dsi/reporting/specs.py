@@ -1,7 +1,7 @@
 """What a table or a figure should show. The workflow derives an exhibit's inputs from these."""
 
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -54,15 +54,15 @@ class TableSpec(Settings):
 
 
 class FigureSpec(Settings):
-    job: ClassVar[str]
-    """The job that draws it."""
+    """Its `kind` names the module that draws it."""
+
     caption: Caption
 
 
 class StripSpec(FigureSpec):
     """Frames in a row, with one bar chart of scores below them for each method."""
 
-    job = "strips"
+    kind: Literal["strips"] = "strips"
     episodes: Path
     outcomes: tuple[str, ...]
     """For each entry, the next episode in the file with that outcome.
@@ -79,7 +79,7 @@ class StripSpec(FigureSpec):
 
 
 class CurveSpec(FigureSpec):
-    job = "curves"
+    kind: Literal["curves"] = "curves"
     curves: dict[str, Path]
     """Files with rows of step,score."""
     smoothing: int = 50
@@ -90,7 +90,7 @@ class CurveSpec(FigureSpec):
 
 
 class BandSpec(FigureSpec):
-    job = "bands"
+    kind: Literal["bands"] = "bands"
     curves: dict[str, list[Path]]
     """For each seed, a file with rows of step,score: several games at each step."""
 
@@ -102,7 +102,7 @@ class BandSpec(FigureSpec):
 class TrendSpec(FigureSpec):
     """A line for each first label of `table`, along its last label, which is a number."""
 
-    job = "trend"
+    kind: Literal["trend"] = "trend"
     table: TableSpec
     metric: str
     x_label: str
@@ -116,7 +116,7 @@ class TrendSpec(FigureSpec):
 class LeaderboardSpec(FigureSpec):
     """A panel for each group of rows that `table` sorts."""
 
-    job = "leaderboard"
+    kind: Literal["leaderboard"] = "leaderboard"
     table: TableSpec
     highlighted: str
     detectors: tuple[str, ...]
@@ -124,3 +124,8 @@ class LeaderboardSpec(FigureSpec):
     @property
     def files(self) -> list[Path]:
         return self.table.files
+
+
+AnyFigure = Annotated[
+    StripSpec | CurveSpec | BandSpec | TrendSpec | LeaderboardSpec, Field(discriminator="kind")
+]

@@ -9,16 +9,19 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 @cache
-def source_digest(*modules: str) -> str:
-    """Covers `modules` and every `dsi` module that they import. Comments do not count."""
+def source_digest(*names: str) -> str:
+    """Covers each `module` or `module:function`, and every `dsi` module that they import.
+
+    Comments and docstrings do not count, nor does what a function leaves unused in its module.
+    """
     seen: set[str] = set()
-    pending = list(modules)
+    pending = list(names)
     while pending:
-        module = pending.pop()
-        if module not in seen:
-            seen.add(module)
-            pending += _read(module)[1]
-    code = "\n".join(_read(module)[0] for module in sorted(seen))
+        name = pending.pop()
+        if name not in seen:
+            seen.add(name)
+            pending += _read(name)[1]
+    code = "\n".join(_read(name)[0] for name in sorted(seen))
     return hashlib.sha256(code.encode()).hexdigest()[:16]
 
 
@@ -27,19 +30,51 @@ def resource_digest(name: str) -> str:
     return hashlib.sha256((_PACKAGE / name).read_bytes()).hexdigest()[:16]
 
 
+def code_in(file: Path) -> ast.Module:
+    """Without docstrings, including those that follow an attribute."""
+    return ast.Module(_WithoutDocstrings().visit(ast.parse(file.read_bytes())).body, [])
+
+
+class _WithoutDocstrings(ast.NodeTransformer):
+    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
+        return None if isinstance(node.value, ast.Constant) else node
+
+
 @cache
-def _read(module: str) -> tuple[str, list[str]]:
-    """A module's code, and the modules of this package that it imports."""
-    tree = ast.parse(_file(module).read_bytes())
+def _read(name: str) -> tuple[str, list[str]]:
+    """Its code, and the modules of this package that it imports."""
+    module, _, function = name.partition(":")
+    tree = code_in(_file(module))
+    if function:
+        tree.body = _used_by(function, tree)
     imported: list[str] = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             imported += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module:
             imported += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-    ours = [name for name in imported if name.startswith("dsi.") and _file(name).is_file()]
-    return ast.unparse(tree), ours
+    ours = [each for each in imported if each.startswith("dsi.") and _file(each).is_file()]
+    return ast.dump(tree), ours
+
+
+def _used_by(function: str, module: ast.Module) -> list[ast.stmt]:
+    """The statements that define `function`, and those that define a name in one of them."""
+    used: list[ast.stmt] = []
+    names = {function}
+    while fresh := [each for each in module.body if each not in used and _defined(each) & names]:
+        used += fresh
+        names |= {n.id for each in fresh for n in ast.walk(each) if isinstance(n, ast.Name)}
+    return used
+
+
+def _defined(statement: ast.stmt) -> set[str]:
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return {statement.name}
+    nodes = list(ast.walk(statement))
+    imported = {n.asname or n.name.partition(".")[0] for n in nodes if isinstance(n, ast.alias)}
+    return imported | {n.id for n in nodes if isinstance(n, ast.Name) and type(n.ctx) is ast.Store}
 
 
 def _file(module: str) -> Path:
-    return _PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
+    path = _PACKAGE.joinpath(*module.split(".")[1:])
+    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")

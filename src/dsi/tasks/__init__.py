@@ -1,1 +1,1 @@
-"""Environments that make and replay episodes."""
+"""The tasks. Each module or package here, but for `base` and `registry`, has a `TASK`."""

@@ -3,11 +3,13 @@
 Lengths, decoys and the cues' places are independent of the outcome, and the ending shows it.
 """
 
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from dsi.episodes.record import Array, Episode
+from dsi.tasks.base import Evaluation, Task
 
 Problem = Literal["single", "pair", "return", "rare"]
 Form = Literal["vectors", "video"]
@@ -21,6 +23,24 @@ _SIDE = 24
 _CUE_SIDE, _DECOY_SIDE, _BAR = 4, 10, 3
 
 
+class Planted(Task):
+    kind: str = "planted"
+    problem: Problem
+    form: Form
+
+    def evaluations(self) -> tuple[Evaluation, ...]:
+        return ("hits",)
+
+    def origin(self) -> dict[str, str]:
+        return {"task": f"planted-{self.problem}-{self.form}"}
+
+    def play(self, seeds: Sequence[int]) -> Iterator[list[Episode]]:
+        return ([planted_episode(self.problem, self.form, seed, None)] for seed in seeds)
+
+
+TASK = Planted
+
+
 class _Script(NamedTuple):
     """What happens when. An amount runs from -1, bad, to 1, good."""
 
@@ -30,7 +50,7 @@ class _Script(NamedTuple):
     result: float
 
 
-def planted_episode(problem: Problem, form: Form, seed: int, name: str) -> Episode:
+def planted_episode(problem: Problem, form: Form, seed: int, name: str | None) -> Episode:
     """The truth `cause` marks the cues that decided. A rare failure's opposite has none."""
     rng = np.random.default_rng(seed)
     steps, amounts = int(rng.integers(_SHORTEST, _LONGEST + 1)), _amounts(problem, rng)

@@ -7,8 +7,7 @@ import gymnasium as gym
 import torch
 from torch import Tensor, nn
 
-from dsi.agents.dqn.games import GAMES, Game
-from dsi.agents.dqn.settings import GameName
+from dsi.agents.dqn.game import Game
 from dsi.episodes.record import Array
 from dsi.errors import DsiError
 from dsi.runtime.weights import WeightsFormat
@@ -42,10 +41,10 @@ class QNetwork(nn.Module):
         return self.layers(inputs.sub_(self._game.pixel_mean).div_(self._game.pixel_scale)), None
 
 
-def load_q_network(path: Path, game: GameName, env: gym.Env[Array, int]) -> QNetwork:
+def load_q_network(path: Path, game: Game, env: gym.Env[Array, int]) -> QNetwork:
     weights, header = Q_NETWORK_FORMAT.read(path)
-    if header["game"] != game:
-        raise DsiError(f"{path}: this network plays {header['game']}, not {game}")
-    network = QNetwork(GAMES[game], env, header["settings"]["width"])
+    if header["game"] != game.name:
+        raise DsiError(f"{path}: this network plays {header['game']}, not {game.name}")
+    network = QNetwork(game, env, header["settings"]["width"])
     network.load_state_dict(weights)
     return network

@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 import torch
 
-from dsi.agents.dqn.games import Game
+from dsi.agents.dqn.game import Game
 from dsi.agents.dqn.network import QNetwork
 from dsi.episodes.record import Array
 from dsi.runtime.interrupts import stop_if_asked

@@ -1,13 +1,11 @@
 """What a DQN run can be told. The defaults are those of the paper's code."""
 
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from dsi.settings import Settings
-
-GameName = Literal["seaquest", "doorkey"]
 
 HORIZON = 5
 """The furthest that an adaptive target looks ahead."""

@@ -18,7 +18,7 @@ from torch import Tensor
 
 from dsi.agents.dqn.adaptive import AdaptiveDQN
 from dsi.agents.dqn.buffer import ScoredBuffer
-from dsi.agents.dqn.games import Game
+from dsi.agents.dqn.game import Game
 from dsi.agents.dqn.network import QNetwork
 from dsi.agents.dqn.player import Player
 from dsi.agents.dqn.settings import DqnSettings
@@ -28,7 +28,7 @@ from dsi.errors import DsiError
 from dsi.runtime.checkpoints import Checkpoint
 from dsi.runtime.device import claim_device
 from dsi.runtime.progress import counter
-from dsi.tasks.seeds import episode_seed
+from dsi.runtime.seeds import episode_seed
 
 # Each process would otherwise compile these anew, for longer than a short run trains.
 _KERNELS = (

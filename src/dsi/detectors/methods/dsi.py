@@ -1,7 +1,6 @@
 """The Deep State Identifier as published (Liu et al., ICCV 2023)."""
 
-from collections.abc import Iterator, Mapping
-from typing import Self
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -43,12 +42,9 @@ class Dsi(MaskingDetector[DsiSettings]):
         outputs: Tensor = self.predictor(batch, mask)
         return outputs
 
-    def shared_losses(
-        self, batch: Batch, members: Mapping[str, Self]
-    ) -> Iterator[tuple[str, Tensor]]:
+    def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
         predict = self.predictor.under_masks(batch)
-        for name, member in members.items():
-            yield name, member.detector_loss(member.mask(batch), predict, batch.targets)
+        yield "detector", self.detector_loss(self.mask(batch), predict, batch.targets)
         yield "predictor", outcome_loss(self.predict(batch), batch.targets)
 
     def _score(self, observations: Array) -> StepScores:

@@ -4,9 +4,8 @@ The mask hides changes between steps' features, where the paper's dims pixels, w
 undoes. G is trained on random masks, and a budget holds the mask's size. docs/method.md says why.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
-from typing import Self
 
 import numpy as np
 import torch
@@ -44,20 +43,16 @@ class DsiStable(MaskingDetector[StableSettings]):
     def predict(self, batch: Batch, mask: Tensor | None = None) -> Tensor:
         return self.predictor.forward(self.predictor.changes(batch), mask)
 
-    def shared_losses(
-        self, batch: Batch, members: Mapping[str, Self]
-    ) -> Iterator[tuple[str, Tensor]]:
+    def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
         changes = self.predictor.changes(batch)
         chance = torch.rand(len(changes), 1, device=self.device)
         kept = torch.rand(batch.present.shape, device=self.device) < chance
         yield "predictor", outcome_loss(self.predictor(changes, kept), batch.targets)
 
-        predict = partial(self.predictor, changes.detach())
-        for name, member in members.items():
-            mask = member.mask(batch)
-            loss = member.detector_loss(mask, predict, batch.targets)
-            excess = mask.sum(1) / batch.present.sum(1) - self.settings.budget
-            yield name, loss + self.settings.budget_weight * excess.square().mean()
+        mask = self.mask(batch)
+        loss = self.detector_loss(mask, partial(self.predictor, changes.detach()), batch.targets)
+        excess = mask.sum(1) / batch.present.sum(1) - self.settings.budget
+        yield "detector", loss + self.settings.budget_weight * excess.square().mean()
 
     def _score(self, observations: Array) -> StepScores:
         into = self.mask(Batch.alone(observations, self.device))[0].cpu().numpy()

@@ -6,8 +6,8 @@ A return predictor G learns the outcome y from an episode s. A detector D learns
 """
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from typing import Self, TypeVar
+from collections.abc import Callable
+from typing import TypeVar
 
 from torch import Tensor, nn
 from torch.optim import Optimizer
@@ -31,15 +31,6 @@ class MaskingDetector(LearnedDetector[MaskSettingsT]):
     @abstractmethod
     def predict(self, batch: Batch, mask: Tensor | None = None) -> Tensor:
         """G: class logits, or a standardised return."""
-
-    @abstractmethod
-    def shared_losses(
-        self, batch: Batch, members: Mapping[str, Self]
-    ) -> Iterator[tuple[str, Tensor]]:
-        """Those of G and of each D that shares it, by the name of its optimiser."""
-
-    def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
-        return self.shared_losses(batch, {"detector": self})
 
     def optimisers(self) -> dict[str, Optimizer]:
         return {

@@ -1,0 +1,26 @@
+"""A game as DQN plays it, with the shape of its network."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from dsi.episodes.record import Array
+
+if TYPE_CHECKING:
+    import gymnasium as gym
+
+
+@dataclass(frozen=True)
+class Game:
+    name: str
+    make: Callable[[bool], "gym.Env[Array, int]"]
+    """Told whether it is for training."""
+    stack: int
+    """An observation is this many grey frames or, if 1, one frame in colour."""
+    frame: Callable[[Array], Array]
+    """What a detector sees of an observation."""
+    convolutions: tuple[tuple[int, int, int], ...]
+    """Channels, kernel and stride."""
+    hidden: int
+    pixel_mean: int = 0
+    pixel_scale: int = 255

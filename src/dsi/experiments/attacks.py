@@ -1,0 +1,52 @@
+"""What the tables of attacks share."""
+
+from collections.abc import Mapping
+
+from dsi.experiments.base import Contest, Setup
+from dsi.experiments.paths import WINDOW
+from dsi.experiments.sections import BLIND_RULES
+from dsi.reporting.specs import Measure, Row
+
+BLIND = {name: BLIND_RULES[name] for name in ("random", "last-steps", "frame-difference")}
+BLIND[WINDOW] = "Best fixed window"
+WIN_RATE = Measure(metric="win_rate", heading="Win rate before")
+CHANGE = Measure(metric="change", heading="Change", bounds=(-100, 100), lower_is_better=True)
+WINS_LOST = Measure(metric="wins_lost", heading="Wins lost")
+READING = (
+    "Each episode is replayed with {} at a method's highest-scoring steps. The further the {}, the"
+    " more those steps mattered. A detector earns its cost only where it beats the blind baselines."
+)
+
+
+def attack_row(setup: Setup, method: str, budget: int, source: Setup, *labels: str) -> Row:
+    row = setup.entrant(method, budget, source).row((*labels, str(budget)), setup.seeds, "attack")
+    return row.model_copy(update={"suffix": f"_{budget}"})
+
+
+def attack_rows(
+    setup: Setup, budgets: tuple[int, ...], baselines: Mapping[str, str], *labels: str
+) -> list[Row]:
+    methods = {**{method: method for method in setup.learned}, **baselines}.items()
+    return [attack_row(setup, m, b, setup, *labels, label) for b in budgets for m, label in methods]
+
+
+def transfer_rows(
+    attacked: Mapping[str, Setup], sources: Mapping[str, Setup], budgets: tuple[int, ...]
+) -> list[Row]:
+    """Both by their labels. The blind rules' runs are those of the first source."""
+    first = next(iter(sources.values()))
+    methods = [
+        (f"{m}, from {name}", m, each) for m in first.learned for name, each in sources.items()
+    ]
+    methods += [(label, method, first) for method, label in BLIND.items()]
+    return [
+        attack_row(setup, method, budget, source, name, label)
+        for name, setup in attacked.items()
+        for budget in budgets
+        for label, method, source in methods
+    ]
+
+
+def attack_contest(setup: Setup, measure: Measure, budget: int, heading: str) -> Contest:
+    named = {"metric": f"{measure.metric}_{budget}", "heading": heading.format(budget)}
+    return Contest(setup, setup, "attack", measure.model_copy(update=named), budget)

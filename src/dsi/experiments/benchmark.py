@@ -1,0 +1,128 @@
+"""The yardstick: every detector and blind baseline on every task, and the default's ablation."""
+
+from collections.abc import Iterable, Sequence
+
+from dsi.detectors.registry import DEFAULT_METHOD
+from dsi.errors import DsiError
+from dsi.experiments.base import Contest, Exhibits, Experiment, columns, table
+from dsi.experiments.config import Config
+from dsi.experiments.paths import DEFAULT_VARIANT, WINDOW, Run
+from dsi.experiments.sections import BLIND_RULES
+from dsi.reporting.specs import Caption, LeaderboardSpec, Measure, Row
+
+_RESULT = Measure(metric="result", heading="Result")
+_HEADINGS = "Task", "Measure", "Method"
+_ABLATED = {
+    DEFAULT_VARIANT: "whole",
+    "no-standardising": "no standardising",
+    "no-noise": "no noise on vectors",
+    "no-side-task": "no side task",
+    "no-smoothing": "no smoothing",
+    "no-lead": "no lead",
+    "no-ending": "no discount on the ending",
+}
+_READING = "Results are percent or points. Higher is better, except for a win-rate change."
+
+
+def experiment(config: Config, others: Sequence[Experiment]) -> Experiment:
+    own = config.benchmark
+    tasks = dict.fromkeys(contest.source.name for each in others for contest in each.contests)
+    ready = [contest for each in others if not each.left_out for contest in each.contests]
+    contests = [c for task in own.tasks or tasks for c in ready if c.source.name == task]
+    ablated = [c for t in own.ablation_tasks for c in ready if c.setup.name == c.source.name == t]
+    methods = sorted({method for each in contests for method in each.source.learned})
+    _require_known("tasks", own.tasks or (), tasks)
+    _require_known("ablation_tasks", own.ablation_tasks, tasks)
+    _require_known("detectors", own.detectors or (), methods)
+    notes, exhibits = _notes(config, others), Exhibits()
+    if contests:
+        exhibits |= _leaderboard(config, contests, methods, notes)
+    if rows := [row for each in ablated for row in _ablation_rows(each, own.ablation_seeds)]:
+        title = "What each part of the default detector earns"
+        reading = f"Each row leaves out one part; the blind baselines follow. {_READING}"
+        exhibits["table_ablation"] = table(
+            config, title, reading, notes, _HEADINGS, [_RESULT], rows
+        )
+    return Experiment("benchmark", [], exhibits)
+
+
+def _require_known(key: str, chosen: Iterable[str], allowed: Iterable[str]) -> None:
+    if unknown := set(chosen) - set(allowed):
+        cause = f"there is no {min(unknown)!r}; allowed: {', '.join(allowed)}"
+        raise DsiError(f"config: benchmark.{key}: {cause}")
+
+
+def _leaderboard(
+    config: Config, contests: list[Contest], methods: list[str], notes: list[str]
+) -> Exhibits:
+    rows, shown = [], config.benchmark.detectors or methods
+    for contest in contests:
+        rows += [_detector_row(contest, each) for each in contest.source.learned if each in shown]
+        rows += _baseline_rows(contest, contest.setup.seeds)
+    margin = (
+        "Against the window: the win rate under this attack less that under the best fixed"
+        " window's, on the same episodes. Below 0 the detector is the stronger."
+    )
+    measures = [_RESULT, *columns(1, (-200, 200), margin="Against the window")]
+    ranking = table(
+        config,
+        "The leaderboard",
+        f"Within each measure, the best method comes first. {_READING} A detector earns its"
+        " training only where it beats the blind baselines.",
+        (margin, *notes),
+        _HEADINGS,
+        measures + columns(0, (0, None), training_seconds="Training, s"),
+        rows,
+        best_first=_RESULT.metric,
+    )
+    caption = Caption(
+        title="The leaderboard at a glance",
+        reading="Further right is better. The default detector is orange, the other detectors are"
+        " blue, and the blind baselines grey.",
+        notes=(f"Preset {config.label}: the leaderboard's results, with 95% intervals.",),
+    )
+    figure = LeaderboardSpec(
+        caption=caption, table=ranking, highlighted=DEFAULT_METHOD, detectors=tuple(methods)
+    )
+    return {"table_leaderboard": ranking, "figure_leaderboard": figure}
+
+
+def _row(contest: Contest, label: str, run: Run, seeds: int) -> Row:
+    row = run.row((contest.setup.title, contest.measure.heading, label), seeds, contest.evaluation)
+    return row.model_copy(update={"instead": {_RESULT.metric: contest.measure}})
+
+
+def _baseline_rows(contest: Contest, seeds: int) -> list[Row]:
+    setup, source, _, _, budget = contest
+    fitted = {WINDOW: "Best fixed window"} if budget else {"position-prior": "Position prior"}
+    labels = (BLIND_RULES | fitted).items()
+    return [_row(contest, label, setup.entrant(m, budget, source), seeds) for m, label in labels]
+
+
+def _detector_row(contest: Contest, method: str) -> Row:
+    setup, source, evaluation, _, budget = contest
+    row = _row(contest, method, run := setup.entrant(method, budget, source), setup.seeds)
+    margins = run.metrics(setup.seeds, f"margin-{budget}") if evaluation == "attack" else ()
+    files = *row.files, *source.run(method).metrics(setup.seeds, "fit"), *margins
+    return row.model_copy(update={"files": files})
+
+
+def _ablation_rows(contest: Contest, most_seeds: int) -> list[Row]:
+    seeds = min(most_seeds, contest.setup.seeds)
+    runs = {label: contest.setup.run(DEFAULT_METHOD, name) for name, label in _ABLATED.items()}
+    rows = [_row(contest, label, run, seeds) for label, run in runs.items()]
+    return rows + _baseline_rows(contest, seeds)
+
+
+def _notes(config: Config, others: Sequence[Experiment]) -> list[str]:
+    sizes, pong, mujoco = config.benchmark.episodes, config.pong, config.mujoco.episodes
+    size_note = (
+        f"The planted problems and GridWorld-matched have {sizes.train} training and {sizes.test}"
+        " test episodes, new for each seed; rare failures have five times the test episodes. The"
+        " other tasks have the episodes and models of their experiments. Pong has"
+        f" {pong.episodes.train} training and {pong.attacked_episodes} attacked episodes."
+    )
+    games = f"Each MuJoCo game has {mujoco.train} training and {mujoco.test} attacked episodes."
+    missing = "The MuJoCo games join once `snakemake --cores 1 mujoco_assets` has fetched them."
+    left_out = {each.name: each.left_out for each in others}
+    return [size_note, missing if left_out.pop("mujoco") else games]

@@ -1,0 +1,82 @@
+"""The workflow's configuration: the base, a preset laid over it, and the user's keys over both."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import PositiveInt
+
+from dsi.detectors.forecast.settings import ForecastSettings
+from dsi.errors import DsiError
+from dsi.experiments import sections
+from dsi.experiments.datasets import Dataset, Name
+from dsi.experiments.resources import JobSize, SlurmConfig
+from dsi.settings import Settings
+
+_EXPERIMENTS = ("gridworld", "pong", "seaquest", "doorkey", "mujoco", "benchmark")
+
+
+class Config(Settings):
+    preset: str
+    results: Path
+    summary: str
+    seeds: PositiveInt
+    training_job: JobSize
+    cpu_job: JobSize
+    slurm: SlurmConfig
+    conda_environment: Literal["cpu", "cuda"] = "cpu"
+    forecast: ForecastSettings = ForecastSettings()
+    """One configuration for every task."""
+    gridworld: sections.GridWorldConfig
+    pong: sections.PongConfig
+    seaquest: sections.RetrainingConfig | None
+    doorkey: sections.RetrainingConfig | None
+    mujoco: sections.MujocoConfig
+    benchmark: sections.BenchmarkConfig
+    tasks: dict[Name, dict[str, Any]]
+    datasets: dict[Name, Dataset]
+    dataset_job: JobSize
+    reference: tuple[str, ...] = ()
+    """The targets whose exhibits `reference` publishes. By default, those of `all`."""
+
+    _changed: bool = False
+
+    @property
+    def label(self) -> str:
+        """The preset as exhibits name it, so that other sizes never pass for its own."""
+        return self.preset + " (changed)" * self._changed
+
+    @property
+    def folder(self) -> Path:
+        return self.results / self.preset
+
+
+def load_config(chosen: Mapping[str, Any], presets: Path) -> Config:
+    files = {path.stem: path for path in sorted(presets.glob("*.yaml"))}
+    base = yaml.safe_load(files.pop("base").read_bytes())
+    name = str(chosen.get("preset"))
+    if name not in files:
+        raise DsiError(f"config: preset: unknown preset {name!r}; allowed: {', '.join(files)}")
+    differences = yaml.safe_load(files[name].read_bytes())
+    preset = _overlay(base, differences) | {k: v for k, v in differences.items() if v is None}
+    config = Config.parse(_overlay(preset, chosen), "config")
+    plain = Config.parse(preset | {"preset": name, "results": config.results}, name)
+    config._changed = _deciding(config) != _deciding(plain)
+    return config
+
+
+def _deciding(config: Config) -> dict[str, Any]:
+    """The settings that results depend on."""
+    ignored = {name: {"source", "a3c_job", "dqn_job"} for name in _EXPERIMENTS}
+    return config.model_dump(include={"seeds", "forecast", *_EXPERIMENTS}, exclude=ignored)
+
+
+def _overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        if isinstance(base.get(key), Mapping) and isinstance(value, Mapping | None):
+            # A heading whose keys are all commented out reads as None.
+            value = _overlay(base[key], value or {})
+        merged[key] = value
+    return merged

@@ -1,0 +1,75 @@
+"""All experiments, and the answers that the rules need about a run."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from dsi.detectors.registry import method_module
+from dsi.errors import DsiError
+from dsi.experiments import benchmark, entries, gridworld, mujoco, pong, retraining
+from dsi.experiments.config import Config
+from dsi.experiments.paths import BORROWED, DEFAULT_VARIANT, WINDOW_OF
+from dsi.runtime.sources import source_digest
+
+RESCORED = {"no-smoothing": {"smoothing": 0}, "no-lead": {"lead": 0}, "no-ending": {"ending": 0}}
+"""Variants that apply the default model with other settings."""
+REFITTED: dict[str, dict[str, Any]] = {
+    "no-standardising": {"standardise": False},
+    "no-noise": {"noise": 0.0},
+    "no-side-task": {"progress_weight": 0.0},
+    "no-orthogonal": {"orthogonal_weight": 0.0},
+}
+"""Variants that need a model of their own, on any task."""
+
+
+class Plan:
+    def __init__(self, config: Config) -> None:
+        games = [retraining.experiment(config, g) for g in retraining.GAMES if getattr(config, g)]
+        papers = [gridworld.experiment(config), pong.experiment(config), *games]
+        papers.append(mujoco.experiment(config))
+        entered = [entries.experiment(config, name, each) for name, each in config.tasks.items()]
+        self.experiments = [*papers, *entered, benchmark.experiment(config, entered + papers)]
+        self.setups = {setup.name: setup for each in self.experiments for setup in each.setups}
+        self.learned = {method for each in self.setups.values() for method in each.learned}
+        self.exhibits = {n: spec for each in self.experiments for n, spec in each.exhibits.items()}
+        self.targets = {e.name: list(e.exhibits) for e in self.experiments if e.exhibits}
+        self.targets |= {name: [name] for name in self.exhibits}
+        self.reported = [n for each in self.experiments if not each.left_out for n in each.exhibits]
+        self.left_out = [each.left_out for each in self.experiments if each.left_out]
+        if unknown := set(config.reference) - set(self.targets):
+            cause = f"no target {min(unknown)!r}; allowed: {', '.join(self.targets)}"
+            raise DsiError(f"config: reference: {cause}")
+        chosen = config.reference or self.reported
+        self.published = list({name: 0 for each in chosen for name in self.targets[each]})
+
+    def settings(self, task: str, method: str, variant: str) -> dict[str, Any]:
+        """Those of a model. A blind rule has none."""
+        setup = self.setups[task]
+        usual = setup.learned[method].model_dump() if method in setup.learned else {}
+        return {**usual, **setup.variants.get((method, variant), REFITTED.get(variant, {}))}
+
+    def budgets(self, task: str, variant: str) -> list[int]:
+        """Those at which a run's scores are attacked."""
+        if variant.startswith(WINDOW_OF):
+            return [int(variant.removeprefix(WINDOW_OF))]
+        setup = self.setups[task]
+        is_borrowed = variant.startswith(BORROWED)
+        return sorted(set(setup.transfer_budgets if is_borrowed else setup.budgets))
+
+
+def model_source(task: str, variant: str) -> dict[str, str]:
+    """The task and variant of the model that gives a run its scores."""
+    if variant.startswith(BORROWED):
+        return {"task": variant.removeprefix(BORROWED), "variant": DEFAULT_VARIANT}
+    return {"task": task, "variant": DEFAULT_VARIANT if variant in RESCORED else variant}
+
+
+def job_call(job: str, options: Mapping[str, Any]) -> str:
+    """As JSON, with a digest of the code behind it, so that an edit reruns it."""
+    named = [options.get("method"), *options.get("methods", ())]
+    modules = [method_module(each) for each in named if each]
+    modules += [type(options["task"]).__module__] if "task" in options else []
+    code = source_digest("dsi.jobs." + job.replace(".", ":"), *modules)
+    return json.dumps({"job": job, **to_jsonable_python(options), "code": code})

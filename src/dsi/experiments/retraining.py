@@ -1,0 +1,193 @@
+"""Policy improvement: a DQN run, its dataset, the detectors, and the retrainings they steer."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from dsi.agents.dqn.settings import HORIZON, STRETCH
+from dsi.experiments.base import (
+    Exhibits,
+    Experiment,
+    Retraining,
+    Setup,
+    Training,
+    columns,
+    strips,
+    table,
+)
+from dsi.experiments.config import Config
+from dsi.experiments.paths import CONSTANT, Run
+from dsi.experiments.sections import DqnRuns, RetrainingConfig
+from dsi.reporting.specs import BandSpec, Caption, Measure, Row
+from dsi.tasks.base import Task
+from dsi.tasks.dqn_games import DqnGames
+
+_LABELS = {
+    "random": "Random n",
+    "frame-difference": "Adaptive: frame difference",
+    "dsi": "Adaptive: dsi",
+    "dsi-no-orthogonal": "Adaptive: dsi, no orthogonal term",
+    "dsi-stable": "Adaptive: dsi-stable",
+    "forecast": "Adaptive: forecast",
+}
+GAMES = {"seaquest": ("Seaquest", 1), "doorkey": ("DoorKey", 3)}  # with a score's digits
+_FEWEST_SEEDS_TO_RANK = 3
+_SOURCE_LOOKAHEAD = 3  # as in Tianshou's Atari example
+_SOURCE_SEED = 1000  # shares no draws with the retrainings
+
+
+def experiment(config: Config, game: str) -> Experiment:
+    own: RetrainingConfig = getattr(config, game)
+    environment, seeds = DqnGames.parse({"environment": game}, game), own.seeds or config.seeds
+    source = source_training(config, game, environment, own)
+    players = {"policies": tuple(source.outputs["policies"]), "window": own.window}
+    task = environment.model_copy(update=players)
+    dsi = own.dsi.model_copy(update={"orthogonal_weight": own.orthogonal_weight})
+    learned = {"dsi": dsi, "dsi-stable": own.dsi_stable, "forecast": config.forecast}
+    sizes = min(own.detector_seeds or seeds, seeds), dict(own.games), learned
+    setup = Setup(config, "retraining", f"{game}-s", GAMES[game][0], task, *sizes)
+    setup = replace(setup, shard_episodes=own.shard_games)
+    steered = Retraining(game, setup, environment, own)
+    exhibits = source_exhibits(steered, source) | _detectors(steered, own) | retrainings(steered)
+    return Experiment(game, [setup], exhibits, trainings=[source], retraining=steered)
+
+
+def source_training(config: Config, name: str, environment: Task, own: DqnRuns) -> Training:
+    folder = config.folder / "policies" / name
+    run = {"experiment": "retraining", "task": name, "method": "dqn", "variant": "source"}
+    options = {"run": run | {"seed": _SOURCE_SEED}, "task": environment, "n": _SOURCE_LOOKAHEAD}
+    options |= {"settings": own.dqn, "steps": own.source_steps}
+    policies = [folder / f"{n}.safetensors" for n in own.dqn.evaluation_steps(own.source_steps)]
+    files = {
+        "policies": policies,
+        "curve": folder / "curve.csv",
+        "metrics": folder / "learning.csv",
+    }
+    return Training(name, "train.dqn", own.dqn_job, options, files)
+
+
+def source_exhibits(steered: Retraining, source: Training) -> Exhibits:
+    title = steered.setup.title
+    learned = table(
+        steered.setup.config,
+        f"The DQN that plays the {title} dataset",
+        "It has learned if its final score lies clearly above random play. Its checkpoints, early"
+        " and late, give the dataset games of mixed quality.",
+        [_evaluation_note(steered)],
+        ("Steps",),
+        _scores(steered, random_play="Random play", final_score="Final score"),
+        [Row(labels=(f"{steered.config.source_steps:,}",), files=(source.outputs["metrics"],))],
+    )
+    reading = (
+        "The point at step 0 is random play. Each later one is a checkpoint. They play the dataset"
+        " in equal shares."
+    )
+    curves = {"3-step DQN": [source.outputs["curve"]]}
+    curve = _bands(steered, f"DQN's learning curve on {title}", reading, curves)
+    return {f"table_{steered.name}_source": learned, f"figure_{steered.name}_source": curve}
+
+
+def _run(setup: Setup, lookahead: str) -> Run:
+    if lookahead.endswith("-step"):
+        return setup.run(CONSTANT, lookahead.removesuffix("-step"))
+    is_variant = lookahead == "dsi-no-orthogonal"
+    return setup.run("dsi", "no-orthogonal") if is_variant else setup.run(lookahead)
+
+
+def _detectors(steered: Retraining, own: RetrainingConfig) -> Exhibits:
+    """Of the learned ones that steer a retraining or, if none does, of the paper's."""
+    setup, config = steered.setup, steered.setup.config
+    used = [each for each in list(_LABELS)[2:] if each in own.lookaheads] or ["dsi"]
+    runs = {name: _run(setup, name) for name in used}
+    networks = "; ".join(
+        f"{name}: {each.width:g} × the paper's width, {each.epochs} epochs, shrink {each.shrink}"
+        for name, each in (("dsi", own.dsi), ("dsi-stable", own.dsi_stable))
+        if any(run.method == name for run in runs.values())
+    )
+    games = f"{own.games.train} training and {own.games.test} test games, in windows of up to"
+    measures = _scores(steered, blind_error="Best constant", clean_error="Clean")
+    measures += _scores(steered, masked_error="Masked", reverse_error="Reverse-masked")
+    labels = {name: (_LABELS[name].removeprefix("Adaptive: "),) for name in used}
+    errors = table(
+        config,
+        f"The detectors on {setup.title}",
+        "Mean absolute errors of a window's predicted return. A predictor has learned if it beats"
+        " the best constant, which is blind. A good mask keeps the error low, and its reverse does"
+        " not.",
+        [f"{games} {own.window} frames.{f' {networks}.' * bool(networks)}"],
+        ("Method",),
+        measures + columns(2, (0, 1), mask_mean="Mean mask"),
+        (run.row(labels[name], setup.seeds, "regression") for name, run in runs.items()),
+    )
+    scores = strips(
+        f"Scores on {setup.title}",
+        "An adaptive target looks ahead to the highest of the next five scores, so it is their"
+        " local peaks that count.",
+        f"Preset {config.label}, seed 0: the first test windows with and without a reward, not a"
+        " selection.",
+        runs | {"frame-difference": setup.run("frame-difference")},
+        *("rewarded", "rewarded", "unrewarded"),
+    )
+    return {f"table_{steered.name}_detectors": errors, f"figure_{steered.name}_scores": scores}
+
+
+def retrainings(steered: Retraining) -> Exhibits:
+    name, setup, _, own = steered
+    config, seeds = setup.config, own.seeds or setup.config.seeds
+    runs = {_LABELS.get(each, each): _run(setup, each) for each in own.lookaheads}
+    rows = {run: run.row((label,), seeds, "learning") for label, run in runs.items()}
+    sizes = f"{own.steps:,} steps from scratch. All rows sample uniformly. {setup.seeds} dataset(s)"
+    warning = " (a demonstration of the chain, too small to rank anything)"
+    areas = table(
+        config,
+        f"Adaptive multi-step DQN on {setup.title}" + warning * (seeds < _FEWEST_SEEDS_TO_RANK),
+        "The area under the learning curve is the mean score over a run, so it rewards learning"
+        " early. A detector matters only if it beats both the constant n and the random n, which"
+        " is the same code with random scores.",
+        (f"{sizes}, each with its own detectors.", _evaluation_note(steered)),
+        ("Lookahead",),
+        _scores(steered, random_play="Random play", final_score="Final score", area="Area"),
+        rows.values(),
+        ranked_by="area",
+    )
+    reading = (
+        "Each panel shows one lookahead, with the others' means in grey. The point at step 0 is"
+        " random play."
+    )
+    curves = {label: list(run.metrics(seeds, "curve")) for label, run in runs.items()}
+    figure = _bands(steered, f"Learning curves on {setup.title}", reading, curves)
+    shares = [Measure(metric=f"n{n}", heading=f"n = {n}") for n in range(1, HORIZON + 1)]
+    note = f"n is 1 until a transition's stretch of {STRETCH} steps is scored, and it ends with the"
+    chosen = table(
+        config,
+        f"The chosen n on {setup.title}",
+        "Percent of all training targets. Where nearly all have one n, the detector is only a"
+        " costly constant.",
+        [f"{note} episode, so even random scores favour a small n."],
+        ("Lookahead",),
+        shares + columns(2, (1, HORIZON), mean_n="Mean"),
+        (row for run, row in rows.items() if run.method != CONSTANT),
+    )
+    exhibits: Exhibits = {f"table_{name}": areas, f"figure_{name}": figure}
+    return exhibits | ({f"table_{name}_n": chosen} if chosen.rows else {})
+
+
+def _bands(
+    steered: Retraining, title: str, reading: str, curves: dict[str, list[Path]]
+) -> BandSpec:
+    seeds = len(next(iter(curves.values())))
+    over = f"{seeds} seeds" if seeds > 1 else "the games of one seed"
+    note = f"Preset {steered.setup.config.label}. Bands are 95% intervals over {over}."
+    caption = Caption(title=title, reading=reading, notes=(note, _evaluation_note(steered)))
+    return BandSpec(caption=caption, curves=curves)
+
+
+def _evaluation_note(steered: Retraining) -> str:
+    dqn = steered.config.dqn
+    return (
+        f"Each evaluation plays {dqn.evaluation_games} whole game(s) with unclipped scores and"
+        f" ε = {dqn.evaluation_epsilon:g}. The Q-network has {dqn.width:g} × the usual width."
+    )
+
+
+def _scores(steered: Retraining, **headings: str) -> list[Measure]:
+    return columns(GAMES[steered.name][1], (0, None), **headings)

@@ -1,0 +1,45 @@
+"""The jobs that fit and apply detectors."""
+
+from pathlib import Path
+from typing import Any
+
+from dsi.detectors import api
+from dsi.evaluation.metrics import RunName, write_metrics
+from dsi.statistics import Estimate
+
+
+def fit(
+    episodes: Path,
+    method: str,
+    settings: dict[str, Any],
+    seed: int,
+    output: Path,
+    code: str = "",
+    run: RunName | None = None,
+    metrics: Path | None = None,
+) -> None:
+    """Fit a detector, going on from an interrupted attempt of the same `code`."""
+    detector = api.fit_to_file(episodes, output, method, seed, settings, code)
+    if run and metrics:
+        seconds = detector.provenance.get("training_seconds", 0)
+        write_metrics(metrics, run, {"training_seconds": Estimate(seconds)})
+
+
+def score(model: Path, episodes: Path, changes: dict[str, Any], output: Path) -> None:
+    """Write a score for every step, with `changes` to settings that play no part in training."""
+    detector = api.load_model(model)
+    detector.change_scoring(changes)
+    api.score_to_file(detector, episodes, output)
+
+
+def blind(episodes: Path, methods: list[str], seed: int, outputs: list[Path]) -> None:
+    """Several blind rules at once, since starting torch takes longer than any of them."""
+    for method, output in zip(methods, outputs, strict=True):
+        api.score_to_file(api.fit(episodes, method, seed=seed), episodes, output)
+
+
+def explain(arguments: dict[str, Any], report: Path) -> None:
+    """`dsi explain` on a user's dataset. The other files go beside `report`."""
+    from dsi.explaining.api import explain
+
+    print(explain(**arguments, output=report.parent))

@@ -1,0 +1,71 @@
+"""The jobs that train policies. An interrupted one goes on from a file beside its curve."""
+
+from pathlib import Path
+
+from pydantic import PositiveInt
+
+from dsi.agents.a3c.settings import A3cSettings
+from dsi.agents.dqn.settings import DqnSettings
+from dsi.episodes.curve import write_curve
+from dsi.evaluation.learning import measure_learning, measure_lookahead
+from dsi.evaluation.metrics import RunName, write_metrics
+from dsi.runtime.files import file_digest
+from dsi.tasks.registry import AnyTask
+
+
+def a3c(
+    settings: A3cSettings,
+    seed: int,
+    steps: list[int],
+    policies: list[Path],
+    curve: Path,
+    code: str = "",
+    threads: PositiveInt | None = None,
+) -> None:
+    """Write a Pong policy for each step count, and the score of every training game."""
+    from dsi.agents.a3c.policy_file import POLICY_FORMAT
+    from dsi.agents.a3c.trainer import train
+    from dsi.tasks.pong.game import Pong
+
+    files, resume = dict(zip(steps, policies, strict=True)), Path(f"{curve}.resume")
+    run = train(Pong, settings, steps, seed, resume, code, threads)
+    facts = {"settings": settings.model_dump(), "seed": seed, "hardware": run.hardware}
+    for count, path in files.items():
+        POLICY_FORMAT.write(path, run.snapshots[count], facts | {"steps": count})
+    write_curve(curve, run.games)
+    resume.unlink(missing_ok=True)
+
+
+def dqn(
+    run: RunName,
+    task: AnyTask,
+    settings: DqnSettings,
+    steps: int,
+    curve: Path,
+    metrics: Path,
+    n: int = 1,
+    model: Path | None = None,
+    policies: tuple[Path, ...] = (),
+    code: str = "",
+) -> None:
+    """Look `n` steps ahead or, given a `model`, to the state that it scores highest.
+
+    `policies` get the network at each evaluation.
+    """
+    from dsi.agents.dqn.adaptive import AdaptiveDQN
+    from dsi.agents.dqn.network import Q_NETWORK_FORMAT
+    from dsi.agents.dqn.trainer import Training
+    from dsi.detectors.api import load_model
+
+    game, resume = task.game(), Path(f"{curve}.resume")
+    training = Training(game, settings, load_model(model) if model else n, run.seed)
+    result = training.train(steps, resume, f"{task} {file_digest(model) if model else n} {code}")
+    for count, path in zip(settings.evaluation_steps(steps), policies, strict=bool(policies)):
+        description = {"game": game.name, "settings": settings.model_dump(), "steps": count}
+        Q_NETWORK_FORMAT.write(path, result.snapshots[count], description)
+    measured = measure_learning(result.scores)
+    if isinstance(training.algorithm, AdaptiveDQN):
+        measured |= measure_lookahead(training.algorithm.chosen.tolist())
+    write_curve(curve, result.games())
+    write_metrics(metrics, run, measured)
+    resume.unlink(missing_ok=True)

@@ -1,1 +1,0 @@
-"""The yardstick: every detector and blind baseline on every task."""

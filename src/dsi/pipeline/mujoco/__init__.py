@@ -1,1 +1,0 @@
-"""Table 5: the attacks on the two MuJoCo games."""

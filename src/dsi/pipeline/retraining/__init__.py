@@ -1,1 +1,0 @@
-"""The policy-improvement experiment, on Seaquest and on DoorKey."""

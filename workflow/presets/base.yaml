@@ -1,0 +1,76 @@
+# What the presets share. Each states only how it differs from this, which is no preset itself.
+seeds: 1
+training_job: {threads: 1, mem_mb: 2000, runtime: 20}
+cpu_job: {mem_mb: 2000, runtime: 20}
+slurm: {}
+dataset_job: {threads: 2, mem_mb: 4000, runtime: 120}
+datasets: {}
+
+gridworld:
+  episodes_s: {train: 2000, validation: 400, test: 400}
+  episodes_m: {train: 2000, validation: 200, test: 200}
+  dsi: {}
+  dsi_stable: {weigh_by_change: true}
+  sweep_seeds: 1
+
+pong:
+  policies:
+    main: workflow/resources/pong/seed0.safetensors
+    pong_m: [workflow/resources/pong/seed1.safetensors]
+    other_seed: workflow/resources/pong/seed2.safetensors
+    other_steps: workflow/resources/pong/seed0-earlier.safetensors
+    other_architecture: workflow/resources/pong/seed3-wide.safetensors
+  a3c:
+    workers: 2
+    envs_per_worker: 16
+    rollout_steps: 8
+    learning_rate: 5.0e-4
+    warm_up: 300000
+    gae_lambda: 0.92
+  a3c_job: {threads: 2, mem_mb: 3000, runtime: 20}
+  actions: greedy
+  dsi: {max_length: 200, length_jitter: 50, batch_size: 16, reverse_loss: squared, reverse_weight: 1}
+  dsi_stable: {length_jitter: 50}
+
+seaquest:
+  dqn: {}
+  dqn_job: {threads: 1, mem_mb: 2000, runtime: 20}
+  dsi: {batch_size: 16}
+  dsi_stable: {}
+
+doorkey:
+  dqn:
+    envs: 16
+    learning_rate: 1.0e-3
+    batch_size: 64
+    buffer_size: 20000
+    updates_per_step: 0.125
+    target_every: 50
+    discount: 0.95
+    exploration_share: 0.5
+    evaluations: 12
+  dqn_job: {threads: 1, mem_mb: 1500, runtime: 20}
+  source_steps: 24000
+  shard_games: 500
+  window: 50
+  dsi: {width: 0.25, epochs: 5, batch_size: 16, learning_rate: 1.0e-3}
+  dsi_stable: {epochs: 5}
+  steps: 24000
+
+mujoco: {dsi: {}, dsi_stable: {}}
+
+benchmark:
+  dsi: {}
+  dsi_stable: {}
+  ablation_tasks: [planted-return-video, gridworld-matched, pong-s, kick-and-defend]
+
+tasks:
+  planted-single-vectors: {kind: planted, problem: single, form: vectors, title: "One cause, vectors"}
+  planted-single-video: {kind: planted, problem: single, form: video, title: "One cause, video"}
+  planted-pair-vectors: {kind: planted, problem: pair, form: vectors, title: "Two events, vectors"}
+  planted-pair-video: {kind: planted, problem: pair, form: video, title: "Two events, video"}
+  planted-return-vectors: {kind: planted, problem: return, form: vectors, title: "Continuous return, vectors"}
+  planted-return-video: {kind: planted, problem: return, form: video, title: "Continuous return, video"}
+  planted-rare-vectors: {kind: planted, problem: rare, form: vectors, title: "Rare failures, vectors", more_to_measure: 5}
+  planted-rare-video: {kind: planted, problem: rare, form: video, title: "Rare failures, video", more_to_measure: 5}
+  gridworld-matched: {kind: gridworld, other_policy: clumsy, title: GridWorld-matched}
