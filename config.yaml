@@ -17,6 +17,10 @@ slurm:
 # datasets:
 #   my-robot: {source: videos, outcomes: outcomes.csv, group: day}
 
+# Your own Gymnasium environments; see docs/tasks.md. For example:
+# tasks:
+#   my-lander: {env: LunarLander-v3, policy: my_agents:lander, outcome: my_agents:landed}
+
 # Any key of a preset can be changed here; docs/configuration.md lists them. For example:
 # seeds: 3
 # gridworld:

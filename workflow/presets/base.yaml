@@ -64,6 +64,22 @@ benchmark:
   dsi_stable: {}
   ablation_tasks: [planted-return-video, gridworld-matched, pong-s, kick-and-defend]
 
+task_defaults:
+  shard_episodes: 1000
+  dqn:
+    envs: 8
+    learning_rate: 5.0e-4
+    batch_size: 64
+    buffer_size: 50000
+    updates_per_step: 0.25
+    target_every: 100
+    exploration_share: 0.3
+    evaluations: 10
+  dqn_job: {threads: 1, mem_mb: 4000, runtime: 240}
+  source_steps: 200000
+  steps: 100000
+  lookaheads: [1-step, 3-step, random, forecast]
+
 tasks:
   planted-single-vectors: {kind: planted, problem: single, form: vectors, title: "One cause, vectors"}
   planted-single-video: {kind: planted, problem: single, form: video, title: "One cause, video"}
@@ -74,3 +90,40 @@ tasks:
   planted-rare-vectors: {kind: planted, problem: rare, form: vectors, title: "Rare failures, vectors", more_to_measure: 5}
   planted-rare-video: {kind: planted, problem: rare, form: video, title: "Rare failures, video", more_to_measure: 5}
   gridworld-matched: {kind: gridworld, other_policy: clumsy, title: GridWorld-matched}
+  cartpole:
+    title: CartPole
+    env: dsi.field.cartpole:PushedCartPole
+    policy: dsi.field.cartpole:policy
+    outcome: dsi.field.disturbed:succeeded
+    causes: dsi.field.disturbed:fatal_disturbance
+    tolerance: 3
+    retraining: true
+    in_all: false
+  lander:
+    title: Lander
+    env: dsi.field.lander:StickyLander
+    policy: dsi.field.lander:policy
+    outcome: dsi.field.disturbed:succeeded
+    causes: dsi.field.disturbed:fatal_disturbance
+    tolerance: 5
+    needs: [Box2D]
+    retraining: true
+    in_all: false
+  frozenlake:
+    title: FrozenLake
+    env: dsi.field.frozenlake:StumblingLake
+    policy: dsi.field.frozenlake:policy
+    outcome: dsi.field.frozenlake:reached_goal
+    causes: dsi.field.frozenlake:largest_drop
+    retraining: true
+    in_all: false
+  fetch:
+    title: Fetch
+    env: dsi.field.fetch:FaultyFetch
+    policy: dsi.field.fetch:policy
+    outcome: dsi.field.disturbed:succeeded
+    causes: dsi.field.fetch:fault
+    tolerance: 3
+    needs: [gymnasium_robotics]
+    retraining: false
+    in_all: false

@@ -63,3 +63,5 @@ benchmark:
   criticality_episodes: 100
   criticality_stride: 1
   ablation_seeds: 3
+
+task_defaults: {dqn_job: {mem_mb: 8000, runtime: 1440}, source_steps: 2000000, steps: 1000000}

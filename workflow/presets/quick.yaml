@@ -59,3 +59,5 @@ benchmark:
   criticality_episodes: 8
   criticality_stride: 4
   ablation_tasks: [planted-return-vectors]
+
+task_defaults: {dqn: {evaluations: 5}, source_steps: 30000, steps: 15000}

@@ -64,3 +64,10 @@ benchmark:
   criticality_episodes: 1
   criticality_stride: 8
   ablation_tasks: [planted-single-vectors]
+
+task_defaults:
+  budgets: [5]
+  dqn: {width: 0.125, envs: 2, buffer_size: 1000, learning_starts: 200, evaluations: 1, evaluation_games: 1}
+  source_steps: 300
+  steps: 300
+  lookaheads: [3-step, forecast]

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 from dsi.agents.replay import Plan
 
 StateT = TypeVar("StateT")
+OutcomeT = TypeVar("OutcomeT")
 
 _SPACING = 16
 
@@ -32,7 +33,9 @@ def _precedes_attack(step: int, plan: Plan) -> bool:
     return all(step <= attacked for attacked in plan[1])
 
 
-def once_each(plans: Sequence[Plan], play: Callable[[list[Plan]], Iterable[str]]) -> list[str]:
+def once_each(
+    plans: Sequence[Plan], play: Callable[[list[Plan]], Iterable[OutcomeT]]
+) -> list[OutcomeT]:
     """The outcome of every plan, though equal ones are played only once."""
     keys: list[Plan] = [(seed, frozenset(attacked)) for seed, attacked in plans]
     distinct = list(dict.fromkeys(keys))

@@ -9,16 +9,20 @@ from typing import Any
 from dsi.detectors.base import MODEL_FORMAT, Detector, Resume
 from dsi.detectors.data import DataSummary
 from dsi.detectors.ensemble import Ensemble
-from dsi.detectors.registry import DEFAULT_METHOD, method_module
+from dsi.detectors.registry import DEFAULT_METHOD, method_module, method_names
 from dsi.episodes.scores import StepScores, warn_if_collapsed, write_scores
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
 from dsi.runtime.device import claim_device
 from dsi.runtime.files import locked_output
+from dsi.runtime.named import load_named
 from dsi.runtime.progress import progress
 
 
 def detector_class(method: str) -> type[Detector[Any]]:
+    """`method` is one of ours, or a class of another package as `module:name`."""
+    if ":" in method:
+        return _outside_class(method)
     try:
         found: type[Detector[Any]] = importlib.import_module(method_module(method)).DETECTOR
     except ModuleNotFoundError as error:
@@ -26,6 +30,28 @@ def detector_class(method: str) -> type[Detector[Any]]:
             f"method {method} needs the package {error.name}, which the extra `peers` installs"
         ) from None
     return found
+
+
+def _outside_class(text: str) -> type[Detector[Any]]:
+    found = load_named(text)
+    if not (isinstance(found, type) and issubclass(found, Detector)):
+        raise DsiError(f"{text}: is no subclass of dsi.Detector")
+    if getattr(found, "method", None) in (None, *method_names()):
+        raise DsiError(f"{text}: its attribute `method` must be a name of its own")
+    return found
+
+
+def _saved_class(method: str) -> type[Detector[Any]]:
+    """A file never decides what is imported, so another package's class must be known already."""
+    if method in method_names():
+        return detector_class(method)
+    known: list[Any] = [Detector]
+    for each in known:
+        if getattr(each, "method", None) == method:
+            found: type[Detector[Any]] = each
+            return found
+        known += each.__subclasses__()
+    raise DsiError(f"unknown method {method!r}; if it is another package's, import that first")
 
 
 def fit(
@@ -83,7 +109,7 @@ def _untrained(description: Mapping[str, Any]) -> Detector[Any]:
     if "members" in description:
         detector = Ensemble(list(map(_untrained, description["members"])), description["seed"])
     else:
-        kind = detector_class(description["method"])
+        kind = _saved_class(description["method"])
         settings = kind.settings_type.parse(description["settings"], "settings")
         data = DataSummary.parse(description["data"], "data")
         detector = kind.untrained(settings, data, description["seed"])

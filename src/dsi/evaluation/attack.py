@@ -9,8 +9,8 @@ from dsi.agents.replay import Plan
 from dsi.episodes.record import Array
 from dsi.statistics import Estimate, over_episodes
 
-Replay = Callable[[Sequence[Plan]], Iterable[bool]]
-"""Whether each plan's episode is won."""
+Replay = Callable[[Sequence[Plan]], Iterable[float]]
+"""Whether each plan's episode is won or, where outcomes are returns, its return."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class Played:
     seed: int
     frames: int
     won: bool
+    total: float | None = None
+    """Its return, where that is the outcome."""
 
 
 def attacked_steps(scores: Array, budget: int, offset: int, seed: int) -> set[int]:
@@ -38,7 +40,7 @@ class Attacker:
     offset: int
 
     def wins(self, episodes: Sequence[Played], scores: Sequence[Array], budget: int) -> Array:
-        """Whether each episode is won under attack."""
+        """What `replay` says of each episode under attack."""
         plans = [
             (episode.seed, attacked_steps(values, budget, self.offset, episode.seed))
             for episode, values in zip(episodes, scores, strict=True)
@@ -47,7 +49,13 @@ class Attacker:
 
 
 def measure_attack(episodes: Sequence[Played], after: Array, budget: int) -> dict[str, Estimate]:
-    """Percent and points. Each episode is compared with itself, so the intervals are paired."""
+    """Percent and points, or returns. Each episode is compared with itself, in paired intervals."""
+    if episodes[0].total is not None:
+        returns = np.array([episode.total for episode in episodes])
+        return {
+            "mean_return": over_episodes(returns),
+            f"change_{budget}": over_episodes(after - returns),
+        }
     before = np.array([episode.won for episode in episodes])
     metrics = {
         "win_rate": over_episodes(100.0 * before),

@@ -10,6 +10,7 @@ from dsi.episodes.record import Array
 from dsi.evaluation.attack import Attacker, Played
 
 _FINEST_SPACING = 4
+_MOST_PLACES = 128
 _ROUNDS = 4
 _KEPT_ONE_IN = 3
 
@@ -27,13 +28,13 @@ class Window:
 
 
 def best_window(attacker: Attacker, validation: Sequence[Played], budget: int) -> Window:
-    """The window that leaves the fewest wins, found by successive halving.
+    """The window that leaves the fewest wins, or the least return, found by successive halving.
 
     All windows meet an eighth of the episodes; the best third then meet twice as many, and so on.
     """
-    spacing = max(budget // 2, _FINEST_SPACING)
     # On every win, a place beyond the longest one is just its first or last steps.
     longest = max((each.frames for each in validation if each.won), default=0)
+    spacing = max(budget // 2, _FINEST_SPACING, longest // _MOST_PLACES)
     places = range(budget // 2, max(budget, longest), spacing)
     wins = {Window(centre): 0 for place in places for centre in (place, -1 - place)}
     # Wins come first, since an attack on them tells the most.

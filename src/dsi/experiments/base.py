@@ -108,6 +108,8 @@ class Experiment:
     retraining: Retraining | None = None
     left_out: str = ""
     """Why `all` and the leaderboard do not include it. Its own targets still work."""
+    in_all: bool = True
+    """If not, only its contests are."""
 
 
 def table(

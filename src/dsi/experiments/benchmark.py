@@ -11,6 +11,7 @@ from dsi.experiments.sections import BLIND_RULES
 from dsi.reporting.specs import Caption, LeaderboardSpec, Measure, Row
 
 _RESULT = Measure(metric="result", heading="Result")
+_MARGIN = Measure(metric="margin", heading="Against the window", bounds=(-200, 200))
 _HEADINGS = "Task", "Measure", "Method"
 _ABLATED = {
     DEFAULT_VARIANT: "whole",
@@ -21,7 +22,7 @@ _ABLATED = {
     "no-lead": "no lead",
     "no-ending": "no discount on the ending",
 }
-_READING = "Results are percent or points. Higher is better, except for a win-rate change."
+_READING = "Results are percent or points. Higher is better, except for a change under attack."
 
 
 def experiment(config: Config, others: Sequence[Experiment]) -> Experiment:
@@ -63,7 +64,6 @@ def _leaderboard(
         "Against the window: the win rate under this attack less that under the best fixed"
         " window's, on the same episodes. Below 0 the detector is the stronger."
     )
-    measures = [_RESULT, *columns(1, (-200, 200), margin="Against the window")]
     ranking = table(
         config,
         "The leaderboard",
@@ -71,7 +71,7 @@ def _leaderboard(
         " training only where it beats the blind baselines.",
         (margin, *notes),
         _HEADINGS,
-        measures + columns(0, (0, None), training_seconds="Training, s"),
+        [_RESULT, _MARGIN, *columns(0, (0, None), training_seconds="Training, s")],
         rows,
         best_first=_RESULT.metric,
     )
@@ -89,7 +89,10 @@ def _leaderboard(
 
 def _row(contest: Contest, label: str, run: Run, seeds: int) -> Row:
     row = run.row((contest.setup.title, contest.measure.heading, label), seeds, contest.evaluation)
-    return row.model_copy(update={"instead": {_RESULT.metric: contest.measure}})
+    instead = {_RESULT.metric: contest.measure}
+    if contest.measure.bounds[0] is None:  # it may be a return
+        instead[_MARGIN.metric] = _MARGIN.model_copy(update={"bounds": (None, None)})
+    return row.model_copy(update={"instead": instead})
 
 
 def _baseline_rows(contest: Contest, seeds: int) -> list[Row]:
@@ -117,12 +120,13 @@ def _ablation_rows(contest: Contest, most_seeds: int) -> list[Row]:
 def _notes(config: Config, others: Sequence[Experiment]) -> list[str]:
     sizes, pong, mujoco = config.benchmark.episodes, config.pong, config.mujoco.episodes
     size_note = (
-        f"The planted problems and GridWorld-matched have {sizes.train} training and {sizes.test}"
-        " test episodes, new for each seed; rare failures have five times the test episodes. The"
-        " other tasks have the episodes and models of their experiments. Pong has"
+        f"Unless its entry says otherwise, a task has {sizes.train} training and {sizes.test} test"
+        " episodes, new for each seed; rare failures have five times the test episodes. The paper's"
+        " tasks have the episodes and models of their experiments. Pong has"
         f" {pong.episodes.train} training and {pong.attacked_episodes} attacked episodes."
     )
     games = f"Each MuJoCo game has {mujoco.train} training and {mujoco.test} attacked episodes."
     missing = "The MuJoCo games join once `snakemake --cores 1 mujoco_assets` has fetched them."
     left_out = {each.name: each.left_out for each in others}
-    return [size_note, missing if left_out.pop("mujoco") else games]
+    absent = [left_out.get(task) for task in config.benchmark.tasks or config.tasks]
+    return [size_note, missing if left_out["mujoco"] else games, *filter(None, absent)]

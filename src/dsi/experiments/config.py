@@ -14,7 +14,7 @@ from dsi.experiments.datasets import Dataset, Name
 from dsi.experiments.resources import JobSize, SlurmConfig
 from dsi.settings import Settings
 
-_EXPERIMENTS = ("gridworld", "pong", "seaquest", "doorkey", "mujoco", "benchmark")
+_EXPERIMENTS = ("gridworld", "pong", "seaquest", "doorkey", "mujoco", "benchmark", "task_defaults")
 
 
 class Config(Settings):
@@ -34,6 +34,7 @@ class Config(Settings):
     doorkey: sections.RetrainingConfig | None
     mujoco: sections.MujocoConfig
     benchmark: sections.BenchmarkConfig
+    task_defaults: dict[str, Any]
     tasks: dict[Name, dict[str, Any]]
     datasets: dict[Name, Dataset]
     dataset_job: JobSize
@@ -59,10 +60,11 @@ def load_config(chosen: Mapping[str, Any], presets: Path) -> Config:
     if name not in files:
         raise DsiError(f"config: preset: unknown preset {name!r}; allowed: {', '.join(files)}")
     differences = yaml.safe_load(files[name].read_bytes())
-    preset = _overlay(base, differences) | {k: v for k, v in differences.items() if v is None}
-    config = Config.parse(_overlay(preset, chosen), "config")
+    preset = overlay(base, differences) | {k: v for k, v in differences.items() if v is None}
+    config = Config.parse(overlay(preset, chosen), "config")
     plain = Config.parse(preset | {"preset": name, "results": config.results}, name)
-    config._changed = _deciding(config) != _deciding(plain)
+    entries_kept = all(config.tasks.get(key) == entry for key, entry in plain.tasks.items())
+    config._changed = _deciding(config) != _deciding(plain) or not entries_kept
     return config
 
 
@@ -72,11 +74,11 @@ def _deciding(config: Config) -> dict[str, Any]:
     return config.model_dump(include={"seeds", "forecast", *_EXPERIMENTS}, exclude=ignored)
 
 
-def _overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for key, value in changes.items():
         if isinstance(base.get(key), Mapping) and isinstance(value, Mapping | None):
             # A heading whose keys are all commented out reads as None.
-            value = _overlay(base[key], value or {})
+            value = overlay(base[key], value or {})
         merged[key] = value
     return merged

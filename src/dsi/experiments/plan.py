@@ -1,6 +1,7 @@
 """All experiments, and the answers that the rules need about a run."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,9 +10,11 @@ from pydantic_core import to_jsonable_python
 from dsi.detectors.registry import method_module
 from dsi.errors import DsiError
 from dsi.experiments import benchmark, entries, gridworld, mujoco, pong, retraining
+from dsi.experiments.base import Experiment
 from dsi.experiments.config import Config
 from dsi.experiments.paths import BORROWED, DEFAULT_VARIANT, WINDOW_OF
-from dsi.runtime.sources import source_digest
+from dsi.runtime.named import is_named, source_of
+from dsi.runtime.sources import named_digest, source_digest
 
 RESCORED = {"no-smoothing": {"smoothing": 0}, "no-lead": {"lead": 0}, "no-ending": {"ending": 0}}
 """Variants that apply the default model with other settings."""
@@ -29,15 +32,19 @@ class Plan:
         games = [retraining.experiment(config, g) for g in retraining.GAMES if getattr(config, g)]
         papers = [gridworld.experiment(config), pong.experiment(config), *games]
         papers.append(mujoco.experiment(config))
-        entered = [entries.experiment(config, name, each) for name, each in config.tasks.items()]
+        entered = [entries.experiment(config, name) for name in config.tasks]
         self.experiments = [*papers, *entered, benchmark.experiment(config, entered + papers)]
+        _require_distinct_names(self.experiments)
         self.setups = {setup.name: setup for each in self.experiments for setup in each.setups}
         self.learned = {method for each in self.setups.values() for method in each.learned}
+        for method in filter(is_named, self.learned):
+            source_of(method)  # a mistyped module is better found now than in a job
         self.exhibits = {n: spec for each in self.experiments for n, spec in each.exhibits.items()}
         self.targets = {e.name: list(e.exhibits) for e in self.experiments if e.exhibits}
         self.targets |= {name: [name] for name in self.exhibits}
-        self.reported = [n for each in self.experiments if not each.left_out for n in each.exhibits]
-        self.left_out = [each.left_out for each in self.experiments if each.left_out]
+        wanted = [each for each in self.experiments if each.in_all]
+        self.reported = [name for each in wanted if not each.left_out for name in each.exhibits]
+        self.left_out = [each.left_out for each in wanted if each.left_out]
         if unknown := set(config.reference) - set(self.targets):
             cause = f"no target {min(unknown)!r}; allowed: {', '.join(self.targets)}"
             raise DsiError(f"config: reference: {cause}")
@@ -59,6 +66,16 @@ class Plan:
         return sorted(set(setup.transfer_budgets if is_borrowed else setup.budgets))
 
 
+def _require_distinct_names(experiments: list[Experiment]) -> None:
+    names = Counter(
+        name
+        for each in experiments
+        for name in {each.name, *each.exhibits, *(setup.name for setup in each.setups)}
+    )
+    if taken := [name for name, count in names.items() if count > 1]:
+        raise DsiError(f"config: tasks: the name {taken[0]} is taken; give your task another")
+
+
 def model_source(task: str, variant: str) -> dict[str, str]:
     """The task and variant of the model that gives a run its scores."""
     if variant.startswith(BORROWED):
@@ -68,8 +85,10 @@ def model_source(task: str, variant: str) -> dict[str, str]:
 
 def job_call(job: str, options: Mapping[str, Any]) -> str:
     """As JSON, with a digest of the code behind it, so that an edit reruns it."""
-    named = [options.get("method"), *options.get("methods", ())]
-    modules = [method_module(each) for each in named if each]
-    modules += [type(options["task"]).__module__] if "task" in options else []
-    code = source_digest("dsi.jobs." + job.replace(".", ":"), *modules)
+    methods = filter(None, [options.get("method"), *options.get("methods", ())])
+    named = [each if is_named(each) else f"{method_module(each)}:DETECTOR" for each in methods]
+    if task := options.get("task"):
+        named += [f"{type(task).__module__}:TASK", *task.named_code()]
+    digests = source_digest("dsi.jobs." + job.replace(".", ":")), *map(named_digest, named)
+    code = " ".join(digests)
     return json.dumps({"job": job, **to_jsonable_python(options), "code": code})

@@ -47,7 +47,10 @@ def experiment(config: Config, game: str) -> Experiment:
     setup = Setup(config, "retraining", f"{game}-s", GAMES[game][0], task, *sizes)
     setup = replace(setup, shard_episodes=own.shard_games)
     steered = Retraining(game, setup, environment, own)
-    exhibits = source_exhibits(steered, source) | _detectors(steered, own) | retrainings(steered)
+    use = "Its checkpoints, early and late, give the dataset games of mixed quality."
+    exhibits = (
+        source_exhibits(steered, source, use) | _detectors(steered, own) | retrainings(steered)
+    )
     return Experiment(game, [setup], exhibits, trainings=[source], retraining=steered)
 
 
@@ -65,22 +68,18 @@ def source_training(config: Config, name: str, environment: Task, own: DqnRuns) 
     return Training(name, "train.dqn", own.dqn_job, options, files)
 
 
-def source_exhibits(steered: Retraining, source: Training) -> Exhibits:
+def source_exhibits(steered: Retraining, source: Training, use: str) -> Exhibits:
     title = steered.setup.title
     learned = table(
         steered.setup.config,
         f"The DQN that plays the {title} dataset",
-        "It has learned if its final score lies clearly above random play. Its checkpoints, early"
-        " and late, give the dataset games of mixed quality.",
+        f"It has learned if its final score lies clearly above random play. {use}",
         [_evaluation_note(steered)],
         ("Steps",),
         _scores(steered, random_play="Random play", final_score="Final score"),
         [Row(labels=(f"{steered.config.source_steps:,}",), files=(source.outputs["metrics"],))],
     )
-    reading = (
-        "The point at step 0 is random play. Each later one is a checkpoint. They play the dataset"
-        " in equal shares."
-    )
+    reading = f"The point at step 0 is random play. Each later one is a checkpoint. {use}"
     curves = {"3-step DQN": [source.outputs["curve"]]}
     curve = _bands(steered, f"DQN's learning curve on {title}", reading, curves)
     return {f"table_{steered.name}_source": learned, f"figure_{steered.name}_source": curve}
@@ -190,4 +189,6 @@ def _evaluation_note(steered: Retraining) -> str:
 
 
 def _scores(steered: Retraining, **headings: str) -> list[Measure]:
+    if steered.name not in GAMES:
+        return columns(2, (None, None), **headings)
     return columns(GAMES[steered.name][1], (0, None), **headings)

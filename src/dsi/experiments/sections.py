@@ -22,6 +22,7 @@ from dsi.detectors.paper.settings import DsiSettings
 from dsi.detectors.registry import method_names
 from dsi.detectors.stable.settings import StableSettings
 from dsi.experiments.resources import JobSize
+from dsi.runtime.named import is_named
 from dsi.runtime.seeds import MAX_EPISODES_PER_SPLIT
 from dsi.settings import Settings
 from dsi.tasks.duels.assets import UPSTREAM
@@ -56,8 +57,9 @@ Budgets = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
 def _known_peer(name: str) -> str:
     """Any other module of `dsi.detectors.methods` may be listed, so a new one needs no more."""
     others = {"forecast", "dsi", "dsi-stable", "all-frames", *BLIND_RULES}
-    if name not in (allowed := [each for each in method_names() if each not in others]):
-        raise ValueError(f"unknown peer {name!r}; allowed: {', '.join(allowed)}")
+    allowed = [each for each in method_names() if each not in others]
+    if name not in allowed and not is_named(name):
+        raise ValueError(f"unknown peer {name!r}; allowed: {', '.join(allowed)}, or module:name")
     return name
 
 
@@ -173,16 +175,16 @@ class PongConfig(Attacks):
 
 class DqnRuns(Settings):
     seeds: PositiveInt | None = None
-    detector_seeds: PositiveInt | None = None
     dqn: DqnSettings
     dqn_job: JobSize
     source_steps: PositiveInt
     steps: PositiveInt
-    orthogonal_weight: PositiveFloat = 5e-4
     lookaheads: tuple[Lookahead, ...] = Field(get_args(Lookahead), min_length=1)
 
 
 class RetrainingConfig(DqnRuns):
+    detector_seeds: PositiveInt | None = None
+    orthogonal_weight: PositiveFloat = 5e-4
     games: GameCounts
     shard_games: PositiveInt
     window: int = Field(200, ge=2)
@@ -210,9 +212,11 @@ class BenchmarkConfig(Detectors):
     ablation_seeds: PositiveInt = 1
 
 
-class TaskEntry(Settings):
-    """An entry of `tasks`."""
+class TaskEntry(Attacks, DqnRuns):
+    """What an entry of `tasks` says of its experiment, rather than of its task."""
 
     title: str = ""
     more_to_measure: PositiveInt = 1
-    """Multiplies the validation and test episodes, where few of them have a cause."""
+    retraining: bool | None = None
+    needs: tuple[Annotated[str, Field(pattern=r"^\w+$")], ...] = ()
+    in_all: bool = True

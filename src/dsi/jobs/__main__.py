@@ -17,7 +17,7 @@ from pydantic import ValidationError, validate_call
 
 from dsi.runtime.command import run_command
 from dsi.runtime.files import locked_output
-from dsi.runtime.named import load_named
+from dsi.runtime.named import is_named, load_named
 from dsi.runtime.provenance import recorded, write_trace
 from dsi.settings import describe_invalid
 
@@ -25,6 +25,8 @@ from dsi.settings import describe_invalid
 def _run(offered: dict[str, Any]) -> None:
     """A job takes those of the offered arguments that its signature names."""
     job = load_named("dsi.jobs." + offered["job"].replace(".", ":"))
+    if is_named(method := offered.get("method") or ""):
+        load_named(method)  # opening its model will not import it
     options = {key: offered[key] for key in inspect.signature(job).parameters if key in offered}
     reads, trace = list(map(Path, offered.get("reads", []))), offered.get("trace")
     writes = [Path(each) for each in offered.get("writes", []) if each != trace]

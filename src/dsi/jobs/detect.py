@@ -19,6 +19,9 @@ def fit(
     metrics: Path | None = None,
 ) -> None:
     """Fit a detector, going on from an interrupted attempt of the same `code`."""
+    if ":" in method:  # of a peer's training budget, it takes the settings that it has
+        known = api.detector_class(method).settings_type.model_fields
+        settings = {key: value for key, value in settings.items() if key in known}
     detector = api.fit_to_file(episodes, output, method, seed, settings, code)
     if run and metrics:
         seconds = detector.provenance.get("training_seconds", 0)

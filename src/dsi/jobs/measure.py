@@ -93,9 +93,10 @@ def correlation(
 
 
 def margin(run: RunName, replays: Path, rival: Path, budget: int, output: Path) -> None:
-    """The win rate under an attack less that under its rival, in points, with a paired interval."""
+    """The win rate (in points) or the return under an attack, less that under its rival."""
     own, other = (np.array(json.loads(f.read_bytes())[str(budget)]) for f in (replays, rival))
-    write_metrics(output, run, {"margin": over_episodes(100.0 * own - 100.0 * other)})
+    unit = 100.0 if own.dtype == bool else 1.0
+    write_metrics(output, run, {"margin": over_episodes(unit * own - unit * other)})
 
 
 def predictor(run: RunName, model: Path, episodes: Path, of_returns: bool, output: Path) -> None:

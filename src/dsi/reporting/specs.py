@@ -21,9 +21,11 @@ class Measure(Settings):
     metric: str
     heading: str
     digits: int = 1
-    bounds: tuple[float, float | None] = (0, 100)
+    bounds: tuple[float | None, float | None] = (0, 100)
     """An interval is cut to the values that the measure can take."""
     lower_is_better: bool = False
+    optional: bool = False
+    """The column is left out if no row has it."""
 
 
 class Row(Settings):

@@ -70,11 +70,13 @@ def _method_note(table: TableSpec, numbers: pd.DataFrame) -> str:
 def _cells(table: TableSpec, numbers: pd.DataFrame) -> list[list[str]]:
     """The header, then the rows. The paper's value stands in its own column, beside ours."""
     in_paper = {metric for row in table.rows for metric in row.paper}
+    present = set(numbers["metric"])
+    measures = [each for each in table.measures if each.metric in present or not each.optional]
     rows = []
     for labels, lines in numbers.groupby(list(table.label_headings), sort=False):
         cells = dict(zip(table.label_headings, map(str, labels), strict=True))
         by_metric = {line["metric"]: line for line in lines.to_dict("records")}
-        for measure in table.measures:
+        for measure in measures:
             line = by_metric.get(measure.metric, {})
             mean, low, high = (
                 _number(line.get(k), measure.digits) for k in ("mean", "low", "high")

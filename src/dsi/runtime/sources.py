@@ -5,6 +5,8 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
+from dsi.runtime.named import source_of
+
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -30,7 +32,16 @@ def resource_digest(name: str) -> str:
     return hashlib.sha256((_PACKAGE / name).read_bytes()).hexdigest()[:16]
 
 
-def code_in(file: Path) -> ast.Module:
+@cache
+def named_digest(text: str) -> str:
+    """Covers the module of `module:name`. Of another package's modules, it follows no imports."""
+    if text.startswith("dsi."):
+        return source_digest(text.partition(":")[0])
+    code = ast.dump(_code_in(file)) if (file := source_of(text)) else ""
+    return hashlib.sha256(code.encode()).hexdigest()[:16]
+
+
+def _code_in(file: Path) -> ast.Module:
     """Without docstrings, including those that follow an attribute."""
     return ast.Module(_WithoutDocstrings().visit(ast.parse(file.read_bytes())).body, [])
 
@@ -44,7 +55,7 @@ class _WithoutDocstrings(ast.NodeTransformer):
 def _read(name: str) -> tuple[str, list[str]]:
     """Its code, and the modules of this package that it imports."""
     module, _, function = name.partition(":")
-    tree = code_in(_file(module))
+    tree = _code_in(_file(module))
     if function:
         tree.body = _used_by(function, tree)
     imported: list[str] = []

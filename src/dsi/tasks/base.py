@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal, Self
 
 from dsi.agents.dqn.game import Game
 from dsi.agents.replay import WIN, Player
@@ -20,12 +20,19 @@ class Task(Settings):
     kind: str
     """Its module in `dsi.tasks`, or `module:name`."""
 
+    replays_checked: ClassVar[int | None] = 2
+    """How many episodes must replay exactly before an attack. None is all."""
+
     def evaluations(self) -> tuple[Evaluation, ...]:
         """The measures that apply. The leaderboard shows the first."""
         return ("attack",)
 
     def files(self) -> list[Path]:
         """What it reads, such as a policy's weights."""
+        return []
+
+    def named_code(self) -> list[str]:
+        """Each `module:name` that it loads, so that an edit there reruns its jobs."""
         return []
 
     def origin(self) -> dict[str, str]:
@@ -42,6 +49,14 @@ class Task(Settings):
     def player(self) -> Player:
         """Plays and replays episodes, with or without an attack."""
         raise DsiError(f"a task of the kind {self.kind} cannot replay its episodes")
+
+    def has_discrete_actions(self) -> bool:
+        """Whether it has a `game`."""
+        return False
+
+    def without_policy(self) -> Self:
+        """With only the fields that `game` depends on."""
+        return self
 
     def game(self) -> Game:
         raise DsiError(f"DQN cannot play a task of the kind {self.kind}")

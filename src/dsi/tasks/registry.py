@@ -1,6 +1,5 @@
 """Finds the class of a task by the name of its kind."""
 
-import importlib
 import pkgutil
 from collections.abc import Mapping
 from typing import Annotated, Any
@@ -9,18 +8,18 @@ from pydantic import BeforeValidator
 
 from dsi import tasks
 from dsi.errors import DsiError
+from dsi.runtime.named import load_named
 from dsi.tasks.base import Task
 
 
-def task_module(kind: str) -> str:
-    found = {each.name.replace("_", "-") for each in pkgutil.iter_modules(tasks.__path__)}
-    if kind not in (kinds := sorted(found - {"base", "registry"})):
-        raise DsiError(f"unknown kind of task {kind!r}; allowed: {', '.join(kinds)}")
-    return f"{tasks.__name__}.{kind.replace('-', '_')}"
-
-
 def task_class(kind: str) -> type[Task]:
-    found: type[Task] = importlib.import_module(task_module(kind)).TASK
+    """`kind` is a module of `dsi.tasks`, or a class of another package as `module:name`."""
+    modules = {each.name.replace("_", "-") for each in pkgutil.iter_modules(tasks.__path__)}
+    if ":" not in kind and kind not in (kinds := sorted(modules - {"base", "registry"})):
+        raise DsiError(f"unknown kind {kind!r}; allowed: {', '.join(kinds)}, or module:name")
+    found = load_named(kind if ":" in kind else f"dsi.tasks.{kind.replace('-', '_')}:TASK")
+    if not (isinstance(found, type) and issubclass(found, Task)):
+        raise DsiError(f"{kind}: is no subclass of dsi.tasks.base.Task")
     return found
 
 

@@ -16,11 +16,13 @@ class Game:
     make: Callable[[bool], "gym.Env[Array, int]"]
     """Told whether it is for training."""
     stack: int
-    """An observation is this many grey frames or, if 1, one frame in colour."""
+    """An observation is this many frames or, if 1, one frame in colour or a vector."""
     frame: Callable[[Array], Array]
     """What a detector sees of an observation."""
     convolutions: tuple[tuple[int, int, int], ...]
     """Channels, kernel and stride."""
     hidden: int
+    depth: int = 1
+    """The number of hidden layers."""
     pixel_mean: int = 0
     pixel_scale: int = 255

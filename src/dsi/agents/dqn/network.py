@@ -16,7 +16,7 @@ Q_NETWORK_FORMAT = WeightsFormat("q-network", version=1)
 
 
 class QNetwork(nn.Module):
-    """Convolutions and one hidden layer, called as Tianshou calls a model."""
+    """Convolutions and hidden layers, called as Tianshou calls a model."""
 
     def __init__(self, game: Game, env: gym.Env[Array, int], width: float) -> None:
         super().__init__()
@@ -25,18 +25,20 @@ class QNetwork(nn.Module):
         self.layers = nn.Sequential()
         for channels, kernel, stride in game.convolutions:
             self.layers.extend([nn.LazyConv2d(round(channels * width), kernel, stride), nn.ReLU()])
-        hidden = nn.LazyLinear(round(game.hidden * width))
-        self.layers.extend(
-            [nn.Flatten(), hidden, nn.ReLU(), nn.LazyLinear(int(env.action_space.n))]
-        )
+        self.layers.append(nn.Flatten())
+        for _ in range(game.depth):
+            self.layers.extend([nn.LazyLinear(round(game.hidden * width)), nn.ReLU()])
+        self.layers.append(nn.LazyLinear(int(env.action_space.n)))
         self(env.observation_space.sample()[None])  # sizes the lazy layers
 
     def forward(
         self, observations: Array, state: Any = None, info: Any = None
     ) -> tuple[Tensor, None]:
         pixels = torch.as_tensor(observations, device=next(self.parameters()).device)
-        if self._game.stack == 1:
-            pixels = pixels.movedim(-1, 1)
+        if pixels.ndim == 2:
+            return self.layers(pixels), None
+        if self._game.stack == 1 or pixels.ndim == 5:  # colours become channels
+            pixels = pixels.movedim(-1, 1).flatten(1, -3)
         inputs = pixels.contiguous(memory_format=torch.channels_last).float()
         return self.layers(inputs.sub_(self._game.pixel_mean).div_(self._game.pixel_scale)), None
 
