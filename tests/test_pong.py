@@ -99,7 +99,7 @@ def test_attacking_every_step_undoes_the_wins(collected):
 
 
 def test_another_policy_cannot_replay_the_episodes(collected):
-    with pytest.raises(DsiError, match="does not replay episode 'test-3'"):
+    with pytest.raises(DsiError, match="replay episode 'test-4': the policy acts differently"):
         stored_attacker(
             PongRallies(policy=MAIN, actions=collected[1].actions), collected[0], offset=0
         )

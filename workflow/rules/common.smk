@@ -44,6 +44,7 @@ COMMAND = PYTHON.replace("{", "{{").replace("}", "}}") + (
     " -m dsi.jobs --gpus {resources.gpu} <<< [{params.call:q},{params.files:q}]"
     " > {log:q} 2>&1 || (tail -n 12 {log:q} >&2; exit 1)"
 )
+LOCAL_JOB = {"gpu": 0, "mem_mb": 1500}
 ENVIRONMENT = f"../../envs/{CONFIG.conda_environment}.yaml"
 
 

@@ -9,6 +9,8 @@ use rule gpu_job as fit with:
         metrics=f"{METRICS}/fit.csv",
     log:
         f"{RUN_LOGS}/fit.log",
+    wildcard_constraints:
+        method=one_of(PLAN.learned),
     priority: table3_first
     params:
         call=call(
@@ -18,6 +20,15 @@ use rule gpu_job as fit with:
             settings=lambda w: PLAN.settings(w.task, w.method, w.variant),
             seed=wildcard("seed"),
         ),
+
+
+use rule fit as fit_blind with:
+    wildcard_constraints:
+        method=one_of({*method_names()} - PLAN.learned),
+    localrule: True
+    threads: 1
+    resources:
+        **LOCAL_JOB,
 
 
 use rule gpu_job as score with:

@@ -7,8 +7,7 @@ rule local_job:
         ENVIRONMENT
     threads: 1
     resources:
-        gpu=0,
-        mem_mb=1500,
+        **LOCAL_JOB,
     params:
         files=job_files,
     shell:
