@@ -33,7 +33,7 @@ def minimise(
         with torch.no_grad():
             adamw(
                 *(weights, gradients, means, squares, [], counts),
-                foreach=True,
+                fused=True,
                 amsgrad=False,
                 beta1=0.9,
                 beta2=0.999,
