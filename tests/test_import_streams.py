@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image
+from programs import run
 from recordings import frame_numbers, grey_ramp, imported, outcomes_of, write_video
 
 import dsi
@@ -149,6 +150,7 @@ def episode_files(tmp_path):
             actions=np.arange(4),
             rewards=[1, 2, 4, 8],
             seed=seed,
+            reset_state='{"options": null}',
         )
         dsi.write_episodes(tmp_path / f"{seed}.h5", [episode])
     return tmp_path
@@ -158,6 +160,7 @@ def test_merged_episode_files_keep_all_that_they_hold(episode_files):
     episode = imported(episode_files, episode_files)["run4"]
     assert (episode.actions.tolist(), episode.rewards.tolist()) == ([0, 1, 2, 3], [1, 2, 4, 8])
     assert (episode.seed, episode.signal_names) == (4, {"joints": ["hip", "knee"]})
+    assert episode.reset_state == '{"options": null}'
     assert (episode.streams["top"].shape, list(episode.shown)) == ((5, 80, 80, 3), ["side"])
     sparse = imported(episode_files, episode_files, stride=3)["run4"]
     assert (sparse.actions.tolist(), sparse.rewards.tolist()) == ([0, 3], [7, 8])
@@ -167,3 +170,10 @@ def test_an_episode_files_streams_can_be_chosen(episode_files):
     episode = imported(episode_files, episode_files, keys="joints,action", show="top")["run3"]
     assert episode.observations[-2:].tolist() == [[6, 7, 3], [8, 9, 3]]
     assert list(episode.shown) == ["top"]
+
+
+def test_the_importer_loads_no_slow_library_that_its_source_does_not_need():
+    loaded = run("python", "-c", "import sys, dsi.importing.importer; print(*sys.modules)")
+    modules = set(loaded.stdout.split())
+    assert "av" in modules
+    assert modules.isdisjoint(["pandas", "bs4", "pyarrow.parquet", "torch", "zarr"])

@@ -207,6 +207,7 @@ def _with_extras(episode: Episode, whole: Episode, kept: Array) -> Episode:
         actions=actions,
         rewards=rewards,
         seed=whole.seed,
+        reset_state=whole.reset_state,
         source_frames=kept if whole.source_frames is None else whole.source_frames[kept],
         pictures=None if whole.pictures is None else whole.pictures[kept],
     )

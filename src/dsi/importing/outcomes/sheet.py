@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from bs4.dammit import UnicodeDammit
-
 from dsi.errors import DsiError
 from dsi.importing.names import column_key, repeated
 from dsi.runtime.files import require_file
@@ -52,6 +50,8 @@ def read_sheet(path: Path, is_header: Callable[[Sequence[str]], bool], expected:
 
 
 def read_text(path: Path) -> str:
+    from bs4.dammit import UnicodeDammit  # slow to load
+
     require_file(path)
     if path.suffix.lower() in _SPREADSHEETS:
         raise DsiError(f"{path}: is a workbook; save it as CSV")

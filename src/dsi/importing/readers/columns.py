@@ -1,7 +1,6 @@
 """Arrow columns as arrays."""
 
 import pyarrow
-import pyarrow.compute
 
 from dsi.episodes.record import Array
 from dsi.errors import DsiError
@@ -13,7 +12,7 @@ def numbers(column: pyarrow.ChunkedArray) -> Array:
     if isinstance(values, pyarrow.ExtensionArray):
         values = values.storage
     while pyarrow.types.is_nested(values.type):
-        if values.null_count or len(pyarrow.compute.list_value_length(values).unique()) > 1:
+        if values.null_count or len(values.value_lengths().unique()) > 1:
             raise DsiError("its rows differ in shape")
         values = values.flatten()
     flat: Array = values.to_numpy(zero_copy_only=False)

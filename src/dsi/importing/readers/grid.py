@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import pyarrow.parquet
+import pyarrow
 from pyarrow import types
 
 from dsi.episodes.record import MAX_EPISODE_BYTES, Array
@@ -49,8 +49,10 @@ def read_grid(path: Path, decimal: str | None) -> Grid:
 
 
 def _parquet(path: Path) -> Grid:
+    from pyarrow.parquet import ParquetFile  # slow to load
+
     with path.open("rb") as stream:
-        file = pyarrow.parquet.ParquetFile(stream)
+        file = ParquetFile(stream)
         if 4 * file.metadata.num_rows * file.metadata.num_columns > MAX_EPISODE_BYTES:
             raise DsiError(f"is past the limit of {MAX_EPISODE_BYTES // 2**30} GiB for a table")
         table = file.read()

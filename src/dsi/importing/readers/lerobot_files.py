@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow
-import pyarrow.parquet
 
 from dsi.errors import DsiError
 from dsi.importing.names import in_number_order
@@ -105,11 +104,15 @@ class LeRobotFiles:
 
 
 def _column_names(file: Path) -> list[str]:
+    from pyarrow.parquet import read_schema  # slow to load
+
     with file.open("rb") as stream:
-        return list(pyarrow.parquet.read_schema(stream).names)
+        return list(read_schema(stream).names)
 
 
 def _read_table(file: Path, columns: Sequence[str]) -> pyarrow.Table:
+    from pyarrow.parquet import ParquetFile
+
     with file.open("rb") as stream:
-        parquet = pyarrow.parquet.ParquetFile(stream)
+        parquet = ParquetFile(stream)
         return parquet.read([name for name in parquet.schema_arrow.names if name in columns])

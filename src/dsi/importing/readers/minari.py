@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow
-import pyarrow.dataset
 
 from dsi.importing.keys import default_keys
 from dsi.importing.names import in_number_order
@@ -74,8 +73,10 @@ def _recording(
 
 def _table(folder: Path, columns: Sequence[str]) -> pyarrow.Table:
     """With a column for each leaf, named by its dotted path."""
+    from pyarrow.dataset import dataset  # slow to load, since it loads pandas
+
     parts = sorted(folder.glob("part-*"), key=in_number_order)
-    stored = pyarrow.dataset.dataset(parts, format=parts[0].suffix[1:])
+    stored = dataset(parts, format=parts[0].suffix[1:])
     table = stored.to_table([name for name in columns if name in stored.schema.names])
     while any(map(pyarrow.types.is_struct, table.schema.types)):
         table = table.flatten()
