@@ -1,6 +1,7 @@
 """How a command behaves as a process: messages, signals, memory and errors."""
 
 import ctypes
+import gc
 import logging
 import platform
 import sys
@@ -15,11 +16,14 @@ def run_command(command: Callable[[], None]) -> None:
     logging.getLogger("dsi").setLevel(logging.INFO)
     note_interrupts()
     keep_freed_memory()
+    # Importing torch makes many lasting objects, which Python would search again and again.
+    gc.set_threshold(100_000)
     try:
         command()
     except DsiError as error:
         sys.exit(f"error: {error}")
     finally:
+        gc.freeze()  # and once more as it exits
         stop_if_asked()  # also outranks the failure of a worker that got the same signal
 
 

@@ -2,7 +2,9 @@
 
 import ast
 import hashlib
+from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from dsi.runtime.named import source_of
@@ -43,12 +45,23 @@ def named_digest(text: str) -> str:
 
 def _code_in(file: Path) -> ast.Module:
     """Without docstrings, including those that follow an attribute."""
-    return ast.Module(_WithoutDocstrings().visit(ast.parse(file.read_bytes())).body, [])
+    module = ast.parse(file.read_bytes())
+    for block in _blocks(module):
+        block[:] = [each for each in block if not _is_docstring(each)]
+    return module
 
 
-class _WithoutDocstrings(ast.NodeTransformer):
-    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
-        return None if isinstance(node.value, ast.Constant) else node
+def _is_docstring(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _blocks(node: ast.AST) -> Iterator[list[ast.AST]]:
+    """Every list of statements. Unlike `ast.walk`, it skips expressions, which are most nodes."""
+    for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+        if block := getattr(node, field, None):
+            yield block
+            for each in block:
+                yield from _blocks(each)
 
 
 @cache
@@ -59,7 +72,7 @@ def _read(name: str) -> tuple[str, list[str]]:
     if function:
         tree.body = _used_by(function, tree)
     imported: list[str] = []
-    for node in ast.walk(tree):
+    for node in chain.from_iterable(_blocks(tree)):
         if isinstance(node, ast.Import):
             imported += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module:
