@@ -22,13 +22,14 @@ _BATCH, _UPDATES, _RATE, _DECAY = 48, 500, 5e-3, 0.01
 _SHIFT_SHARE, _COLOUR_NOISE = 1 / 12, 0.05
 _EARLINESS = 1.5
 _DARK = 4  # added to a frame's mean colour, so that a black frame is not blown up
+_MIXING = (1, 3, 2), (0, -3, 0), (0, 0, -2)  # a column for each of the inputs, from three frames
 _FRAMES_AT_ONCE = 64
 _RANDOM_FILTERS = 16
 
 
 @dataclass(frozen=True)
 class Camera:
-    """Reads a stream as (step, 3, height, width, channels): a frame, the one before, the first."""
+    """Reads a stream as (step, height, width, 3, channels): a frame, the one before, the first."""
 
     number: int
     """Its place among the episode's cameras."""
@@ -45,7 +46,7 @@ class Camera:
             planes = torch.from_numpy(frames).movedim(3, 1)
             small = functional.interpolate(planes, size, mode="bilinear", antialias=True)
             frames = small.movedim(1, 3).numpy()
-        rows: Array = frames[places]
+        rows: Array = np.stack([frames[each] for each in places.T], 3)
         return rows
 
 
@@ -111,19 +112,24 @@ class FrameNetwork(nn.Module):
     def _inputs(self, rows: Array, rng: np.random.Generator | None = None) -> Tensor:
         """The frame, its change, and its change since the start. `rng` shifts and tints them."""
         frames = torch.as_tensor(rows, device=next(self.parameters()).device)
-        frames = frames.movedim(4, 2).contiguous().float()
+        _, height, width, _, channels = rows.shape
+        frames = frames.flatten(3).float()
         # In units of its own mean colour, a frame does not tell its episode's lighting.
-        gain = 1 / (frames.mean((3, 4), keepdim=True) + _DARK)
+        gain = 1 / (_mean_colour(frames) + _DARK)
         if rng:
-            gain *= 1 + _COLOUR_NOISE * torch.randn_like(gain[:, :1])
-            most = int(_SHIFT_SHARE * min(rows.shape[2:4]))
+            gain *= 1 + _COLOUR_NOISE * torch.randn_like(gain[:, :channels]).repeat(1, 3)
+            most = int(_SHIFT_SHARE * min(height, width))
             top, left = rng.integers(most + 1, size=2)
-            frames = frames[
-                ..., top : top + rows.shape[2] - most, left : left + rows.shape[3] - most
-            ]
-        now, before, first = (frames * gain).unbind(1)
-        inputs = torch.cat([now - 1, 3 * (now - before), 2 * (now - first)], 1)
-        return inputs.contiguous(memory_format=torch.channels_last)
+            frames = frames[:, top : top + height - most, left : left + width - most]
+        mixing = torch.kron(gain.new_tensor(_MIXING), torch.eye(channels, device=gain.device))
+        centre = gain.new_tensor([-1, 0, 0]).repeat_interleave(channels)
+        inputs = torch.baddbmm(centre, frames.flatten(1, 2), gain[..., None] * mixing)
+        return inputs.view(frames.shape).movedim(3, 1)
+
+
+def _mean_colour(frames: Tensor) -> Tensor:
+    """Of frames with their channels last. Rows go first, which is the faster order."""
+    return frames.mean(1).mean(1)
 
 
 @torch.no_grad()
@@ -131,8 +137,8 @@ def _changes(rows: Array) -> Array:
     """How much the strongest responses of random filters change: what appears, not what moves."""
     filters, changes = torch.randn(_RANDOM_FILTERS, rows.shape[-1], 3, 3), []
     for part in torch.from_numpy(rows).split(_FRAMES_AT_ONCE):
-        frames = part[:, :2].flatten(0, 1).movedim(3, 1).float()
-        frames /= frames.mean((2, 3), keepdim=True) + _DARK
+        frames = part[..., :2, :].movedim(3, 1).flatten(0, 1).float()
+        frames = (frames / (_mean_colour(frames)[:, None, None] + _DARK)).movedim(3, 1)
         responses = functional.conv2d(frames, filters, stride=2, padding=1).amax((2, 3))
         changes.append((responses[::2] - responses[1::2]).norm(dim=1))
     return torch.cat(changes).numpy()

@@ -28,7 +28,8 @@ def minimise(
     counts = [each.new_zeros(()) for each in weights]
     for update in range(updates):
         stop_if_asked()
-        gradients = list(torch.autograd.grad(loss(update), weights))
+        # The fused step ignores strides, and a convolution's gradient may come channels last.
+        gradients = [each.contiguous() for each in torch.autograd.grad(loss(update), weights)]
         share = min((update + 1) / (_WARM_UP * updates), 1, 2 * (1 - update / updates))
         with torch.no_grad():
             adamw(
