@@ -33,6 +33,9 @@ def read(tmp_path):
         {"terminated": flags(2), "truncated": flags(7, 11)},
         {"done": flags(2, 7, 11).astype(np.float32)[:, None]},
         {"dones": flags(1, 5, 8, of=9)},
+        {"Is Done": flags(2, 7, 11)},
+        {"next.done": flags(2, 7, 11)},
+        {"ends": [3, 8, 12]},
         {"terminals": flags(2, 7, 10, of=11)},
         {"episode_starts": [0, 3, 8]},
         {"is_first": flags(0, 3, 8)},
@@ -66,6 +69,15 @@ def test_an_unfinished_tail_is_kept_without_an_outcome(read, caplog):
     episodes = read(obs=ROWS, dones=flags(2, 7), rewards=np.ones(12), returns=[5, 6])
     assert [(len(each), each.outcome) for each in episodes] == [(3, 5), (5, 6), (4, None)]
     assert "episode_2: its end is not marked" in caplog.text
+
+
+def test_a_flag_of_another_name_that_may_end_episodes_is_asked_about(read):
+    arrays = {"obs": ROWS, "over": flags(4, 11)}
+    with pytest.raises(dsi.DsiError, match="give --ends over or --ends none"):
+        read(**arrays)
+    assert list(map(len, read({"ends": "over"}, **arrays))) == [5, 7]
+    assert list(map(len, read({"ends": "none"}, **arrays))) == [12]
+    assert list(map(len, read(obs=ROWS, contact=flags(4, 5, 11)))) == [12]
 
 
 def test_an_end_that_stays_set_is_one_end(read):

@@ -138,6 +138,13 @@ def test_rewards_and_shown_streams_are_not_read_by_the_detector(tmp_path):
         imported(tmp_path, tmp_path, keys="rewards")
 
 
+def test_a_dict_of_arrays_is_an_episode(tmp_path):
+    given = {"top": grey_ramp(4), "state": np.ones((4, 2)), "actions": [5, 6, 7]}
+    assert list(imported([given], tmp_path)["0"].streams) == ["top"]
+    episode = imported([given], tmp_path, keys="state,action")["0"]
+    assert episode.observations[-2:].tolist() == [[1, 1, 7], [1, 1, 7]]
+
+
 @pytest.fixture
 def episode_files(tmp_path):
     for seed in (3, 4):

@@ -96,6 +96,25 @@ def test_one_table_of_many_episodes(tmp_path):
     assert episodes["episode_3"].observations.ravel().tolist() == [2, 4, 5]
 
 
+def test_end_flags_cut_a_table(tmp_path):
+    rows = "0,1,1,0\n1,2,1,1\n0,3,2,0\n1,4,2,0\n2,5,2,1\n0,6,9,0"
+    (tmp_path / "all.csv").write_text("time,x,reward,Done\n" + rows)
+    episodes = imported(tmp_path, tmp_path)
+    assert outcomes_of(episodes) == {"episode_0": 2, "episode_1": 6, "episode_2": None}
+    assert episodes["episode_1"].observations.ravel().tolist() == [3, 4, 5]
+    (tmp_path / "all.csv").write_text("a,x,reward,over\n" + rows)
+    episodes = imported(tmp_path, tmp_path, ends="over")
+    assert episodes["episode_0"].observations.tolist() == [[0, 1], [1, 2]]
+
+
+def test_a_key_names_the_columns_of_one_array(read):
+    text = "state_0,state_1,action_x,action_y,speed_limit\n1,2,3,4,5\n1,2,3,4,5"
+    assert read(text, keys="state").observations[0].tolist() == [1, 2]
+    assert read(text, keys="action,state").observations[0].tolist() == [3, 4, 1, 2]
+    with pytest.raises(dsi.DsiError, match="has no single key 'speed'"):
+        read(text, keys="speed")
+
+
 def test_parquet_with_dates_lists_and_a_large_offset(tmp_path):
     start = datetime.datetime(2026, 1, 1)
     table = {

@@ -11,8 +11,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from dsi.episodes.record import Episode, as_text
 from dsi.episodes.writer import episode_writer
 from dsi.errors import DsiError
@@ -22,7 +20,7 @@ from dsi.importing.names import listed
 from dsi.importing.options import ImportOptions
 from dsi.importing.outcomes.joining import Outcomes, labels_of
 from dsi.importing.outcomes.label import Label
-from dsi.importing.readers.memory import memory_recordings
+from dsi.importing.readers.memory import InMemory, memory_recordings
 from dsi.importing.recording import Recording
 from dsi.importing.run import MOST_PROBLEMS_SOUGHT, ImportRun
 from dsi.runtime.files import prepare_output
@@ -31,7 +29,7 @@ from dsi.runtime.warnings import collected_warnings
 log = logging.getLogger(__name__)
 
 Location = str | PathLike[str]
-Source = Location | Iterable[Location] | Iterable[Episode | ArrayLike]
+Source = Location | Iterable[Location] | Iterable[InMemory]
 
 _FRAMES_TRIED = 8
 
@@ -45,8 +43,9 @@ def import_episodes(
 ) -> None:
     """Store the episodes of files, folders or arrays. A failure leaves `output` untouched.
 
-    `source` is a path, or a list of paths, arrays or `Episode`s. `outcomes` is a file, a mapping
-    or pandas Series by name, or one for each episode. `options` are those of `dsi import`.
+    `source` is a path, or a list of paths, arrays, dicts of arrays or `Episode`s. `outcomes` is a
+    file, a mapping or pandas Series by name, or one for each episode. `options` are those of
+    `dsi import`.
     """
     chosen = ImportOptions.parse(options or {}, "options")
     write_import(source, Path(output), outcomes, chosen, compress=True)

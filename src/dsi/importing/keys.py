@@ -77,7 +77,18 @@ def keys_spelled(name: str, parts: Mapping[str, Part]) -> list[str]:
         group = [key for key in parts if re.search(rf"(^|[./])({words})[./]", column_key(key))]
         if found := found or [key for key in group if parts[key].is_observation] or group:
             return found
+        if columns := _columns_of(words, parts):
+            return columns
     return []
+
+
+def _columns_of(words: str, parts: Mapping[str, Part]) -> list[str]:
+    """A table spreads an array over columns such as `action_0`, or `action_x` and `action_y`."""
+    pattern = re.compile(rf"(?:^|/)(?:{words})(?:(_?\[?\d+]?)|_.+)$")
+    found = {
+        k: hit for k, p in parts.items() if p.stream and (hit := pattern.search(column_key(k)))
+    }
+    return list(found) if len(found) > 1 or any(hit[1] for hit in found.values()) else []
 
 
 def keys_described(name: str, parts: Mapping[str, Part]) -> list[str]:

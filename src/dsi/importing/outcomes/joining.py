@@ -14,7 +14,7 @@ from dsi.importing.names import column_key, listed
 from dsi.importing.options import ImportOptions
 from dsi.importing.outcomes.label import Label
 from dsi.importing.outcomes.matching import NameIndex
-from dsi.importing.outcomes.table import labels_from_file
+from dsi.importing.outcomes.table import how_to_cut, labels_from_file
 from dsi.importing.outcomes.values import parse_outcomes
 from dsi.importing.recording import RETURN, SUCCESS, Recording, reading
 
@@ -91,7 +91,8 @@ def _given(recordings: Sequence[Recording], outcomes: Any) -> list[Given]:
         outcomes = outcomes.astype(object).where(outcomes.notna(), None)
     if pairs is None:
         if len(values := list(outcomes)) != len(recordings):
-            raise DsiError(f"there are {len(values)} outcomes for {len(recordings)} episodes")
+            problem = f"there are {len(values)} outcomes for {len(recordings)} episodes"
+            raise DsiError(problem + how_to_cut(recordings))
         return values
     found = NameIndex.of(recordings).find_all(str(name) for name, _ in pairs)
     if unmatched := [name for name, _ in pairs if str(name) not in found]:

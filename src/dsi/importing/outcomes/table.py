@@ -52,6 +52,12 @@ def labels_from_file(
     return labels
 
 
+def how_to_cut(recordings: Sequence[Recording]) -> str:
+    """The end of a message about outcomes that do not fit."""
+    is_one_array = len(recordings) == 1 and recordings[0].path.suffix in (".npy", ".npz")
+    return "; if the file holds several, give --rows episodes or --ends" * is_one_array
+
+
 def _sheet(path: Path, names: Sequence[str], outcomes: Sequence[str]) -> Sheet:
     def is_header(columns: Sequence[str]) -> bool:
         return is_monitor(columns) or all({*each} & {*columns} for each in (names, outcomes))
@@ -101,7 +107,7 @@ def _list_unmatched(
     if not rows:
         raise DsiError(
             f"no row belongs to an episode: it has {listed(unmatched[:3]) or 'no rows'}, and the"
-            f" episodes are {listed(each.name for each in recordings[:3])}"
+            f" episodes are {listed(each.name for each in recordings[:3])}{how_to_cut(recordings)}"
         )
     if unmatched:
         log.warning(

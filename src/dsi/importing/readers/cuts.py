@@ -1,25 +1,33 @@
 """Where the episodes begin and end, in arrays that hold them end to end."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from dsi.episodes.record import Array
 from dsi.errors import DsiError
-from dsi.importing.names import listed
+from dsi.importing.keys import ACTIONS, last_part
+from dsi.importing.names import column_key, listed
+from dsi.importing.outcomes.offered import is_outcome
 from dsi.importing.readers.steps import LazyArray
 
-STARTS = ("episode_starts", "episode_start", "is_first")
-ENDS = ("episode_ends", "episode_end")
+STARTS = ("episode_starts", "episode_start", "starts", "is_start", "is_first", "is_init")
+ENDS = ("episode_ends", "episode_end", "ends")
 LENGTHS = ("episode_lengths", "episode_length", "ep_lengths", "traj_lengths", "lengths")
 NUMBERS = ("episode_index", "episode_id", "episode_ids", "episode")
 END_FLAGS = (
     *("done", "dones", "is_last", "is_terminal", "timeout", "timeouts", "terminal", "terminals"),
     *("terminated", "terminateds", "termination", "terminations"),
     *("truncated", "truncateds", "truncation", "truncations"),
+    *("is_done", "episode_done", "is_terminated", "is_truncated", "time_out", "time_outs"),
 )
 MARKS = ("indices", *STARTS, *ENDS, *LENGTHS, *NUMBERS, *END_FLAGS)
+UNFINISHED = "its end is not marked, so it has no outcome"
+UNCUT = ("none",)
+"""As --ends, it keeps a file whole."""
+
+_SHORTEST_LIKELY_EPISODE = 5
 
 
 class Cuts(NamedTuple):
@@ -29,15 +37,26 @@ class Cuts(NamedTuple):
     """Whether the last episode lacks its end, because the recording stopped."""
 
 
+def called(names: Iterable[str], keys: Iterable[str]) -> list[str]:
+    """Those of `keys` that have one of `names`, in any case, and in the order of `names`."""
+    by_name = {column_key(key).removeprefix("next."): key for key in keys}
+    return [by_name[name] for name in names if name in by_name]
+
+
 def find_cuts(arrays: Mapping[str, LazyArray], rows: int, named: Sequence[str]) -> Cuts:
     """For observations of so many `rows`. `named` are the arrays that --ends gives."""
+    if named == UNCUT:
+        return Cuts([0, rows])
     if absent := [key for key in named if key not in arrays]:
         raise DsiError(f"has no array {absent[0]!r} for --ends; it has {listed(arrays, 50)}")
-    marks = {key: arrays[key].whole().ravel() for key in named or MARKS if key in arrays}
+    marks = {key: arrays[key].whole().ravel() for key in named or called(MARKS, arrays)}
+    if not marks:
+        _ask_about_likely_ends(arrays, rows)
     for key, values in marks.items():
-        if key == "indices":  # of imitation, which cuts the actions
+        name = last_part(key)
+        if name == "indices":  # of imitation, which cuts the actions
             return _checked(key, _with_last_observations([*values, rows - len(values) - 1]), rows)
-        if key in STARTS:
+        if name in STARTS:
             starts = np.flatnonzero(values) if _are_flags(values, rows) else values
             is_short = _are_flags(values, rows) and len(values) + len(starts) == rows
             if is_short:
@@ -45,16 +64,33 @@ def find_cuts(arrays: Mapping[str, LazyArray], rows: int, named: Sequence[str]) 
             if _are_flags(values, rows) and len(values) not in (rows, rows - 1):
                 raise _misfit(key, len(values), rows)
             return _checked(key, [*starts[starts != 0], rows], rows)
-        if key in LENGTHS and arrays[key].shape:
+        if name in LENGTHS and arrays[key].shape:
             return _from_ends(key, values.cumsum(), rows)
-        if key in NUMBERS and len(values) == rows:
+        if name in NUMBERS and len(values) == rows:
             return Cuts([0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), rows])
-        if key in (*ENDS, *named) and key not in END_FLAGS and not _are_flags(values, rows):
+        if (name in ENDS or named) and name not in END_FLAGS and not _are_flags(values, rows):
             is_inclusive = len(values) > 1 and values[-1] == rows - 1
             return _from_ends(key, values + is_inclusive, rows)
     # A flag of the whole file, as in a file for each episode, cuts nothing.
-    flags = {k: v for k, v in marks.items() if k in (*END_FLAGS, *ENDS, *named) and len(v) > 1}
+    ending = named or called((*END_FLAGS, *ENDS), marks)
+    flags = {key: marks[key] for key in ending if len(marks[key]) > 1}
     return _from_flags(flags, rows) if flags else Cuts([0, rows])
+
+
+def _ask_about_likely_ends(arrays: Mapping[str, LazyArray], rows: int) -> None:
+    """Under any name, a flag may end episodes if it is set at single steps and at the last."""
+    for key, array in arrays.items():
+        is_known = is_outcome(key, None) or last_part(key) in ACTIONS
+        if is_known or array.shape not in ((rows,), (rows, 1)) or array.dtype.kind not in "biuf":
+            continue
+        values = array.whole().ravel()
+        steps = np.flatnonzero(values)
+        is_flag = len(steps) > 1 and (values[steps] == 1).all() and values[-1]
+        if is_flag and np.diff(steps, prepend=-1).min() >= _SHORTEST_LIKELY_EPISODE:
+            raise DsiError(
+                f"{key} may mark the ends of {len(steps)} episodes, or be a signal of one; give"
+                f" --ends {key} or --ends none"
+            )
 
 
 def _are_flags(values: Array, rows: int) -> bool:

@@ -14,7 +14,7 @@ from dsi.importing.keys import ACTIONS, default_keys, is_reward, keys_called, la
 from dsi.importing.names import column_key
 from dsi.importing.options import ImportOptions
 from dsi.importing.outcomes.offered import is_outcome, offered_by
-from dsi.importing.readers.cuts import MARKS, find_cuts
+from dsi.importing.readers.cuts import MARKS, UNFINISHED, find_cuts
 from dsi.importing.readers.rows import row_lengths, rows_are_episodes
 from dsi.importing.readers.steps import LazyArray, steps_of
 from dsi.importing.recording import Part, Recording, Steps, by_key
@@ -112,11 +112,16 @@ class FlatArrays:
     def _is_tag(self, key: str) -> bool:
         array = self.arrays[key]
         is_single = array.shape == () or self._steps(key, 0) is None
-        return is_single and self._is_of_episodes(array) and key not in MARKS and "/" not in key
+        return (
+            is_single
+            and self._is_of_episodes(array)
+            and last_part(key) not in MARKS
+            and "/" not in key
+        )
 
     def _labelled(self, recording: Recording, number: int, small: Mapping[str, Array]) -> Recording:
         if self.has_tail and number == len(self.lengths) - 1:
-            return replace(recording, warning="its end is not marked, so it has no outcome")
+            return replace(recording, warning=UNFINISHED)
         chosen, columns, tags = self.options.outcome_column, {}, {}
         for key, values in small.items():
             array = LazyArray.of(values)

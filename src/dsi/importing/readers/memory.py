@@ -13,12 +13,17 @@ from dsi.episodes.record import Array, Episode
 from dsi.episodes.store import EpisodeStore
 from dsi.episodes.streams import UNNAMED
 from dsi.errors import DsiError
+from dsi.importing.keys import default_keys
 from dsi.importing.names import repeated
+from dsi.importing.options import ImportOptions
+from dsi.importing.readers.flat import is_observation
 from dsi.importing.readers.steps import LazyArray, steps_of, timed
 from dsi.importing.recording import IN_MEMORY, Part, Recording, Signals, Steps, by_key, reading
 
+InMemory = Episode | ArrayLike | Mapping[str, ArrayLike]
 
-def memory_recordings(episodes: Iterable[Episode | ArrayLike]) -> list[Recording]:
+
+def memory_recordings(episodes: Iterable[InMemory]) -> list[Recording]:
     recordings = []
     for position, each in enumerate(episodes):
         with reading(f"episode {position}"):
@@ -28,15 +33,18 @@ def memory_recordings(episodes: Iterable[Episode | ArrayLike]) -> list[Recording
     return recordings
 
 
-def _in_memory(name: str, given: Episode | ArrayLike) -> Recording:
+def _in_memory(name: str, given: InMemory) -> Recording:
     if isinstance(given, Episode):
         recording = _ours(given, IN_MEMORY, lambda: given)
         return replace(
             recording, name=given.name or name, position=None if given.name else int(name)
         )
-    array = LazyArray.of(np.atleast_1d(given))
-    parts, read = {UNNAMED: Part(array.is_camera)}, by_key(lambda key: steps_of(key, array))
-    return Recording(name, IN_MEMORY, array.shape[0], parts, read, (UNNAMED,), position=int(name))
+    named = given if isinstance(given, Mapping) else {UNNAMED: given}
+    arrays = {key: LazyArray.of(np.atleast_1d(values)) for key, values in named.items()}
+    parts = {k: Part(a.is_camera, is_observation(k, ImportOptions())) for k, a in arrays.items()}
+    length = max((array.shape[0] for array in arrays.values()), default=0)
+    read = by_key(lambda key: steps_of(key, arrays[key]))
+    return Recording(name, IN_MEMORY, length, parts, read, default_keys(parts), position=int(name))
 
 
 def stored_recordings(store: EpisodeStore) -> list[Recording]:

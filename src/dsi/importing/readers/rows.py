@@ -7,7 +7,7 @@ import numpy as np
 from dsi.errors import DsiError
 from dsi.importing.keys import ACTIONS, REWARDS, is_reward
 from dsi.importing.outcomes.offered import FLAG_NAMES, is_outcome
-from dsi.importing.readers.cuts import END_FLAGS, LENGTHS, MARKS
+from dsi.importing.readers.cuts import END_FLAGS, LENGTHS, MARKS, called
 from dsi.importing.readers.steps import LazyArray, is_stack
 
 _CHANNELS = (1, 3, 4)
@@ -20,13 +20,13 @@ def rows_are_episodes(arrays: Mapping[str, LazyArray], key: str, chosen: str | N
     if len(shape) < 3:
         return False
     rows, steps = shape[:2]
-    per_step = [arrays[name].shape for name in (*REWARDS, *END_FLAGS) if name in arrays]
+    per_step = [arrays[name].shape for name in called((*REWARDS, *END_FLAGS), arrays)]
     if any(each in ((rows, steps), (rows, steps - 1)) for each in per_step):
         _refuse_parallel_environments(arrays)
         return True
     if (lengths := next((arrays[name] for name in LENGTHS if name in arrays), None)) is not None:
         return lengths.shape == (rows,) and lengths.whole().sum() > rows
-    if any(each[:1] in ((rows,), (rows - 1,)) for each in per_step) or set(MARKS) & set(arrays):
+    if any(each[:1] in ((rows,), (rows - 1,)) for each in per_step) or called(MARKS, arrays):
         return False
     if len(shape) == 5:
         start = arrays[key].span(0, 2).whole()
@@ -65,8 +65,8 @@ def _refuse_parallel_environments(arrays: Mapping[str, LazyArray]) -> None:
     """Their buffers have the same axes the other way round, and so ends all over a row."""
     if set(LENGTHS) & set(arrays):
         return
-    for name in END_FLAGS:
-        if name in arrays and len(arrays[name].shape) == 2:
+    for name in called(END_FLAGS, arrays):
+        if len(arrays[name].shape) == 2:
             flags = arrays[name].whole().astype(bool)
             if (flags[:, :-1] & ~flags[:, 1:]).any():
                 raise DsiError(
@@ -89,7 +89,7 @@ def row_lengths(arrays: Mapping[str, LazyArray], key: str) -> list[int]:
                 for each in {*ACTIONS, *REWARDS} & {*arrays}
             )
             return [min(int(each) + has_last_observation, steps) for each in lengths]
-    flags = [arrays[n].whole() for n in END_FLAGS if n in arrays and len(arrays[n].shape) == 2]
+    flags = [arrays[n].whole() for n in called(END_FLAGS, arrays) if len(arrays[n].shape) == 2]
     if not flags:
         return [steps] * rows
     ended = np.any(flags, axis=0)

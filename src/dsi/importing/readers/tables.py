@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,9 @@ from dsi.importing.outcomes.monitors import is_monitor
 from dsi.importing.outcomes.offered import is_outcome, offered_by
 from dsi.importing.readers import stills
 from dsi.importing.readers.clock import seconds, time_column
-from dsi.importing.readers.cuts import END_FLAGS
+from dsi.importing.readers.cuts import END_FLAGS, UNFINISHED, called, find_cuts
 from dsi.importing.readers.grid import Grid, read_grid
+from dsi.importing.readers.steps import LazyArray
 from dsi.importing.recording import Part, Recording, Signals
 
 SUFFIXES = (".csv", ".tsv", ".parquet")
@@ -44,6 +46,8 @@ def table_recordings(path: Path, options: ImportOptions) -> list[Recording]:
     if names is not None and 2 * len(set(names)) > len(names):
         return []
     table = _Table(grid, naming, options)
+    if names is None and (several := _cut_by_flags(path, grid, table, options)):
+        return several
     if names is None or len(set(names)) <= 1:
         # Read again later, so that a folder of tables need not fit in memory.
         return [table.recording(path, grid, partial(read_grid, path, options.decimal))]
@@ -55,6 +59,25 @@ def table_recordings(path: Path, options: ImportOptions) -> list[Recording]:
         name = f"episode_{name}" if (name := str(names[rows[0]])).isdigit() else name
         recording = table.recording(path, own(), own)
         recordings.append(replace(recording, name=name, home=path.with_suffix("")))
+    return recordings
+
+
+def _cut_by_flags(
+    path: Path, grid: Grid, table: "_Table", options: ImportOptions
+) -> list[Recording]:
+    """None, unless a column such as `done` ends several episodes."""
+    keys = options.ends or called(END_FLAGS, table.parts)
+    flags = {k: LazyArray.of(np.nan_to_num(grid.columns[k])) for k in table.parts if k in keys}
+    edges, has_tail = find_cuts(flags, len(grid.lines), options.ends)
+    if len(edges) <= 2:
+        return []
+    recordings = []
+    for number, span in enumerate(pairwise(edges)):
+        own, home = partial(grid.rows, np.arange(*span)), path.with_suffix("")
+        recording = table.recording(path, own(), own)
+        recordings.append(replace(recording, name=f"episode_{number}", home=home, position=number))
+    if has_tail:
+        recordings[-1] = replace(recordings[-1], outcomes={}, warning=UNFINISHED)
     return recordings
 
 
@@ -71,6 +94,7 @@ class _Table:
     """What each column is."""
 
     def __init__(self, grid: Grid, naming: str | None, options: ImportOptions) -> None:
+        self.ends = options.ends
         self.chosen, self.time = options.outcome_column, time_column(grid.columns)
         if options.time_column:
             self.time = _column(grid, [options.time_column])
@@ -87,7 +111,7 @@ class _Table:
         """Clocks and counters tell only how late it is, and end flags give the outcome away."""
         is_clock = name == self.time or (column_key(name) != "t" and time_column([name]))
         is_other = _COUNTER.fullmatch(column_key(name)) or last_part(name) in END_FLAGS
-        return not (is_clock or is_other or is_outcome(name, self.chosen))
+        return not (is_clock or is_other or name in self.ends or is_outcome(name, self.chosen))
 
     def recording(self, path: Path, grid: Grid, again: Callable[[], Grid]) -> Recording:
         words = {name: set(grid.columns[name].tolist()) - {""} for name in self.texts}
