@@ -8,7 +8,6 @@ dependencies:
 - pip:
   - ale-py==0.12.1
   - av==18.1.1
-  - beautifulsoup4==4.15.0
   - captum==0.9.0
   - cloudpickle==3.1.3
   - filelock==3.32.7

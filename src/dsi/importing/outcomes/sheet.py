@@ -1,5 +1,6 @@
 """A CSV file as spreadsheets save it or people type it."""
 
+import codecs
 import csv
 import io
 from collections.abc import Callable, Sequence
@@ -15,6 +16,11 @@ MAX_BYTES = 256 * 2**20
 
 _SEPARATORS = ",;\t|"
 _LINES_SEARCHED_FOR_HEADER = 100
+_MARKED = (
+    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
+    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+    ((codecs.BOM_UTF8,), "utf-8-sig"),
+)
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
@@ -50,15 +56,23 @@ def read_sheet(path: Path, is_header: Callable[[Sequence[str]], bool], expected:
 
 
 def read_text(path: Path) -> str:
-    from bs4.dammit import UnicodeDammit  # slow to load
-
     require_file(path)
     if path.suffix.lower() in _SPREADSHEETS:
         raise DsiError(f"{path}: is a workbook; save it as CSV")
     if path.stat().st_size > MAX_BYTES:
         raise DsiError(f"{path}: is past the limit of {MAX_BYTES // 2**20} MiB for a table")
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
-    return io.StringIO(text, newline=None).read() + "\n"
+    return io.StringIO(_decoded(path.read_bytes()), newline=None).read() + "\n"
+
+
+def _decoded(content: bytes) -> str:
+    """As its byte-order mark says; without one, as UTF-8 or else as Excel writes on Windows."""
+    for marks, encoding in _MARKED:
+        if content.startswith(marks):
+            return content.decode(encoding, "replace")
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        return content.decode("cp1252", "replace")
 
 
 def _rows(body: str, separator: str, columns: list[str], lines_before: int) -> list[Row]:
