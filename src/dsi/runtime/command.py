@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import io
 import logging
 import platform
 import sys
@@ -14,6 +15,8 @@ from dsi.runtime.interrupts import note_interrupts, stop_if_asked
 def run_command(command: Callable[[], None]) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("dsi").setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows is not UTF-8
     note_interrupts()
     keep_freed_memory()
     # Importing torch makes many lasting objects, which Python would search again and again.

@@ -34,7 +34,8 @@ def claim_device() -> torch.device:
 
 def _lock_least_busy_gpu() -> int:
     # Snakemake's `gpu` resource only counts jobs, so they settle the devices among themselves.
-    folder = Path(tempfile.gettempdir(), f"dsi-gpus-{os.getuid()}")
+    user = os.getuid() if hasattr(os, "getuid") else ""  # on Windows, each has a folder already
+    folder = Path(tempfile.gettempdir(), f"dsi-gpus-{user}")
     with FileLock(folder / "choosing"):
         free = [_free_seats(folder, index) for index in range(torch.cuda.device_count())]
         index = max(range(len(free)), key=lambda each: len(free[each]))

@@ -96,4 +96,4 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic_output(path) as scratch:
         # The text may quote a file's name that is not UTF-8.
-        scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")

@@ -15,6 +15,7 @@ GRACE_SECONDS = 10
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM)
 _asked: list[int] = []
+_deadlines: list[threading.Timer] = []
 
 
 def note_interrupts() -> None:
@@ -27,8 +28,10 @@ def note_interrupts() -> None:
 def _note(number: int, frame: FrameType | None) -> None:
     _asked.append(number)
     # Code that reaches no safe point ends as if killed, which every output survives.
-    signal.signal(signal.SIGALRM, lambda *_: os._exit(128 + _asked[0]))
-    signal.alarm(signal.alarm(0) or GRACE_SECONDS)
+    deadline = threading.Timer(GRACE_SECONDS, os._exit, [128 + _asked[0]])
+    deadline.daemon = True
+    _deadlines.append(deadline)
+    deadline.start()
 
 
 def stop_if_asked() -> None:
@@ -38,7 +41,8 @@ def stop_if_asked() -> None:
     """
     if _asked:
         if threading.current_thread() is threading.main_thread():
-            signal.alarm(0)  # a last checkpoint may take its time
+            for deadline in _deadlines:
+                deadline.cancel()  # a last checkpoint may take its time
         raise SystemExit(128 + _asked[0])
 
 

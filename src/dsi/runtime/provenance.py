@@ -3,7 +3,6 @@
 import json
 import os
 import platform
-import resource
 import shutil
 import subprocess
 import sys
@@ -31,7 +30,6 @@ def recorded(
     """Describe the block beside each file that it `writes`, if it succeeds."""
     commit, started = _commit(), datetime.now(UTC)
     yield
-    usage = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
     record = {
         "job": job,
         "options": options,
@@ -45,8 +43,8 @@ def recorded(
         "slurm_job": os.environ.get("SLURM_JOB_ID"),
         "started": started.isoformat(),
         "finished": datetime.now(UTC).isoformat(),
-        "cpu_seconds": round(sum(each.ru_utime + each.ru_stime for each in usage), 1),
-        "peak_mb": round(max(each.ru_maxrss for each in usage) / _MAXRSS_PER_MB),
+        "cpu_seconds": round(sum(os.times()[:4]), 1),
+        "peak_mb": _peak_megabytes(),
     }
     for path in writes:
         write_text(_record_of(path), json.dumps(record))
@@ -76,6 +74,16 @@ def write_trace(path: Path, made: Iterable[Path]) -> None:
     write_text(path, json.dumps(trace, indent=1) + "\n")
 
 
+def _peak_megabytes() -> int | None:
+    """Of this process or its largest child. None on Windows."""
+    try:
+        from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
+    except ModuleNotFoundError:
+        return None
+    peak = max(getrusage(who).ru_maxrss for who in (RUSAGE_SELF, RUSAGE_CHILDREN))
+    return round(peak / _MAXRSS_PER_MB)
+
+
 def _record_of(path: Path) -> Path:
     return path.parent / ".provenance" / f"{path.name}.json"
 
@@ -94,7 +102,7 @@ def _commit() -> str | None:
 
 def _git(*arguments: str) -> str:
     command = ["git", "--no-optional-locks", *arguments]
-    return subprocess.run(command, cwd=_CHECKOUT, capture_output=True, text=True).stdout.strip()
+    return subprocess.run(command, cwd=_CHECKOUT, capture_output=True).stdout.decode().strip()
 
 
 def _libraries() -> list[str]:
@@ -110,7 +118,7 @@ def _libraries() -> list[str]:
 
 def _processor() -> str:
     info = Path("/proc/cpuinfo")  # `platform` does not know the model on Linux
-    for line in info.read_text().splitlines() if info.exists() else []:
+    for line in info.read_text("utf-8").splitlines() if info.exists() else []:
         if line.startswith("model name"):
             return line.partition(":")[2].strip()
     return platform.processor() or platform.machine()
