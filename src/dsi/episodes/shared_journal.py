@@ -5,7 +5,6 @@ to go turns the journal into HDF5. The lock file also says how far the run has c
 is made while holding a second lock, the turn.
 """
 
-import fcntl
 import json
 import logging
 import os
@@ -21,7 +20,17 @@ from dsi.episodes.played import Played, levels_of
 from dsi.errors import DsiError
 from dsi.runtime.files import prepare_output, replacing, writing
 from dsi.runtime.interrupts import interrupts_held
-from dsi.runtime.locks import exclusive, flock, lock_file_of, open_locked
+from dsi.runtime.locks import (
+    LOCK_EX,
+    LOCK_NB,
+    LOCK_SH,
+    exclusive,
+    flock,
+    lock_file_of,
+    open_locked,
+    remove_locked,
+    unlock,
+)
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +72,8 @@ class SharedJournal:
                 run = {"shapes": shapes, "outcomes": None}
             run["outcomes"] = self._checked_outcomes(run, shapes, played)
             run["size"] = self._append(entry, run["size"]) if "size" in run else self._begin(entry)
-            os.pwrite(self._lock.fileno(), json.dumps(run).encode() + b"\n", 0)
+            self._lock.seek(0)
+            self._lock.write(json.dumps(run).encode() + b"\n")
             self._has_added = True
 
     def leave(self) -> None:
@@ -77,7 +87,7 @@ class SharedJournal:
                 try:
                     self._finish_if_last(lock)
                 finally:
-                    flock(lock, fcntl.LOCK_UN)  # within the turn, or two could each see the other
+                    unlock(lock)  # within the turn, or two could each see the other
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -91,11 +101,11 @@ class SharedJournal:
             self._lock.close()
         with self._turn():
             try:
-                lock = open_locked(lock_file_of(self._path), fcntl.LOCK_EX | fcntl.LOCK_NB)
+                lock = open_locked(lock_file_of(self._path), LOCK_EX | LOCK_NB)
                 lock.truncate(0)  # what a killed run left
-                flock(lock, fcntl.LOCK_SH)
+                flock(lock, LOCK_SH)
             except BlockingIOError:
-                lock = open_locked(lock_file_of(self._path), fcntl.LOCK_SH | fcntl.LOCK_NB)
+                lock = open_locked(lock_file_of(self._path), LOCK_SH | LOCK_NB)
             self._lock, self._process = lock, os.getpid()
 
     def _checked_outcomes(self, run: dict[str, Any], shapes: str, played: Played) -> str | None:
@@ -124,19 +134,22 @@ class SharedJournal:
 
     def _finish_if_last(self, lock: FileIO) -> None:
         try:
-            flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            flock(lock, LOCK_EX | LOCK_NB)
         except BlockingIOError:
             return
         try:
             if os.fstat(lock.fileno()).st_size and self._path.exists():
                 with self._path.open("rb") as file:
                     if journal.is_journal(file):
-                        with replacing(self._path) as scratch:
+                        with (
+                            replacing(self._path) as scratch,
+                            file,
+                        ):  # Windows replaces no open file
                             journal.write_as_hdf5(self._path, file, scratch)
             elif self._was_used:
                 log.warning("warning: %s: no episode has ended, so nothing is written", self._path)
         finally:
-            lock_file_of(self._path).unlink(missing_ok=True)
+            remove_locked(lock_file_of(self._path), lock)
 
 
 def _shapes(played: Played) -> str:

@@ -59,10 +59,13 @@ class EpisodeStore:
             with open_hdf5(self.path) as header:
                 require_version(self.path, int(header.attrs["version"]), VERSION)
             log.warning("warning: %s: was not closed; its finished episodes are read", self.path)
-            # The copy loses its name at once, and lasts until the store is closed.
-            with tempfile.NamedTemporaryFile() as whole, writing(Path(whole.name)):
-                write_as_hdf5(self.path, file, Path(whole.name))
-                return open_hdf5(Path(whole.name), **cache)
+            # The copy loses its name at once, except on Windows, and lasts until it is closed.
+            with (
+                tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+                writing(whole := Path(folder, "episodes.h5")),
+            ):
+                write_as_hdf5(self.path, file, whole)
+                return open_hdf5(whole, **cache)
 
     def _read_index(self) -> None:
         attributes = self._file.attrs

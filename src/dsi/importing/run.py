@@ -1,7 +1,6 @@
 """Reads the recordings in turn, and holds each to the form of the first."""
 
 import logging
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +16,7 @@ from dsi.importing.names import listed
 from dsi.importing.options import ImportOptions
 from dsi.importing.outcomes.label import Label
 from dsi.importing.recording import Recording, reading
+from dsi.runtime.cores import usable_cores
 from dsi.runtime.progress import progress
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ class ImportRun:
 
     def episodes(self) -> Generator[Episode, None, None]:
         """Close it if it is not used up, which stops its threads."""
-        threads = min(len(os.sched_getaffinity(0)), _MOST_THREADS)
+        threads = min(usable_cores(), _MOST_THREADS)
         with ThreadPoolExecutor(threads) as pool:
             try:
                 yield from self._usable(self._results(pool, threads))

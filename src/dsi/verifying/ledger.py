@@ -36,5 +36,5 @@ class Ledger:
 
     def add(self, stage: str, name: str, results: list[Turned]) -> None:
         self.done(stage)[name] = results
-        with writing(self.path), self.path.open("a") as file:
+        with writing(self.path), self.path.open("a", encoding="ascii") as file:
             file.write(json.dumps([stage, name, results]) + "\n")
