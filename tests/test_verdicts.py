@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from dsi.explaining.length_baseline import length_errors
 
 import dsi
 from dsi.explaining.evidence import hide
-from dsi.explaining.length_baseline import length_errors
 from dsi.tasks.planted import ENDING, planted_episode
 
 TRAPPED = 150  # episodes
