@@ -183,8 +183,9 @@ def test_stacked_frames(tmp_path):
     assert outcomes_of(imported(tmp_path, tmp_path)) == {"episode_0": None, "episode_1": None}
 
 
-def test_a_small_signed_table_is_a_vector(tmp_path):
-    vehicles = RNG.uniform(-1, 1, (3, 5, 5)).astype(np.float32)
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+def test_a_small_signed_table_is_a_vector(tmp_path, dtype):
+    vehicles = RNG.uniform(-9, 9, (3, 5, 5)).astype(dtype)
     stored = imported([vehicles], tmp_path)["0"].observations
     np.testing.assert_array_equal(stored, vehicles.reshape(3, 25))
 

@@ -121,11 +121,28 @@ def test_an_episode_that_lacks_a_camera_is_named(tmp_path, caplog):
     assert f"having only wrist_left: {tmp_path}/ep2_wrist_left.mp4" in caplog.text
 
 
-def test_cameras_that_were_not_named_are_pointed_out(tmp_path, caplog):
-    write_layout(tmp_path, "scene/ep{}.mp4", "wrist/ep{}.mp4")
+def test_a_tables_state_is_the_columns_that_no_other_key_names(tmp_path):
+    write_video(tmp_path / "ep0_scene.mp4", grey_ramp(2))
+    (tmp_path / "ep0.csv").write_text("q0,q1,action_0,action_1\n1,2,3,4\n1,2,3,4\n")
+    streams = imported(tmp_path, tmp_path, keys="scene,state,action")["ep0"].streams
+    assert [each[0].tolist() for each in list(streams.values())[1:]] == [[1, 2], [3, 4]]
+
+
+def test_outcome_folders_are_not_taken_for_cameras(tmp_path, caplog):
+    caplog.set_level("INFO")
+    write_layout(tmp_path, "success/ep{}.mp4", "failure/ep{}.mp4")
+    assert len(imported(tmp_path, tmp_path)) == 6
+    assert "--keys" not in caplog.text
+
+
+@pytest.mark.parametrize("place", ["CAMERA/ep{}.mp4", "ep{}_CAMERA.mp4"])
+def test_cameras_that_were_not_named_are_pointed_out(tmp_path, caplog, place):
+    caplog.set_level("INFO")
+    scene, wrist = (place.replace("CAMERA", each) for each in ("scene", "wrist"))
+    write_layout(tmp_path, scene, wrist)
     assert len(imported(tmp_path, tmp_path)) == 6
     assert "give --keys scene,wrist" in caplog.text
-    (one,) = imported(tmp_path / "wrist/ep0.mp4", tmp_path, keys="observation.images.top").values()
+    (one,) = imported(tmp_path / wrist.format(0), tmp_path, keys="observation.images.top").values()
     assert list(one.streams) == ["observation.images.top"]
 
 

@@ -168,6 +168,25 @@ def test_a_bare_number_is_the_episodes(tmp_path, meant, other):
     assert outcomes_of(episodes) == {meant: 5, other: None}
 
 
+@pytest.mark.parametrize(
+    ("files", "rows", "candidates"),
+    [("012", "123", "run_1 or run_0"), ("123", "012", "run_1 or run_2")],
+)
+def test_numbers_that_count_from_another_start_are_refused(tmp_path, files, rows, candidates):
+    save(tmp_path, *(f"run_{number}" for number in files))
+    with pytest.raises(dsi.DsiError, match=f"'1' may be {candidates}"):
+        imported(tmp_path, tmp_path, {int(number): 5 for number in rows})
+    assert outcomes_of(imported(tmp_path, tmp_path, {f"run_{n}": 5 for n in rows}))["run_1"] == 5
+
+
+def test_an_arrays_episodes_are_found_by_their_numbers_in_any_spelling(tmp_path):
+    np.savez(file := tmp_path / "a.npz", obs=np.zeros((6, 2)), episode_lengths=[3, 3])
+    found = outcomes_of(imported(file, tmp_path, {"ep_001": 1, "ep_000": 0}))
+    assert found == {"episode_0": 0, "episode_1": 1}
+    with pytest.raises(dsi.DsiError, match="'ep_001' may be episode_1 or episode_0"):
+        imported(file, tmp_path, {"ep_001": 1, "ep_002": 0})
+
+
 def test_a_bare_number_that_two_names_have_is_refused(tmp_path):
     with pytest.raises(dsi.DsiError, match="'2' may be any of take_0_2, take_2_0"):
         imported(save(tmp_path, "take_0_2", "take_2_0"), tmp_path, {2: 5})

@@ -14,6 +14,7 @@ from dsi.errors import DsiError
 from dsi.importing.keys import keys_described, keys_spelled, last_part
 from dsi.importing.names import column_key, episode_number, folded, listed
 from dsi.importing.outcomes.matching import NameIndex
+from dsi.importing.outcomes.paths import OUTCOME_WORDS
 from dsi.importing.recording import Recording, Steps, reading
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ def bundled(recordings: Sequence[Recording], names: Sequence[str]) -> list[Recor
     """
     root = _root(recordings)
     claims = _claims(recordings, names, root)
-    columns = [claims.get(name) or _inside(name, recordings, claims, root) for name in names]
+    columns = [claims.get(n) or _inside(n, names, recordings, claims, root) for n in names]
     if not all(columns):
         return None
     # Files that have names of their own name the episodes.
@@ -152,9 +153,13 @@ def _only(recording: Recording, old_by_new: Mapping[str, str]) -> Recording:
 
 
 def _inside(
-    name: str, recordings: Sequence[Recording], claims: Mapping[str, list[_Member]], root: Path
+    name: str,
+    names: Sequence[str],
+    recordings: Sequence[Recording],
+    claims: Mapping[str, list[_Member]],
+    root: Path,
 ) -> list[_Member]:
-    """The files that have a key called `name`."""
+    """The files that have a key called `name`. A table's `state` is what other `names` leave."""
     claimed = {id(m.recording.members[0]): m.place for each in claims.values() for m in each}
     members, group = [], name.partition("/")[0]
     for recording in recordings:
@@ -163,7 +168,10 @@ def _inside(
             if keys := keys_spelled(name, recording.parts):
                 own = _only(recording, {key: key for key in keys})
             elif place is None and keys_described(group, recording.parts):
-                own = _labelled(recording, group)
+                taken = {key for other in names for key in keys_spelled(other, recording.parts)}
+                left = {key: part for key, part in recording.parts.items() if key not in taken}
+                usual = tuple(key for key in recording.keys if key in left)
+                own = _labelled(replace(recording, parts=left, keys=usual), group)
             else:
                 continue
         place = place or _place(recording, _whole(recording).relative_to(root))
@@ -274,6 +282,6 @@ def stream_names(recordings: Sequence[Recording]) -> list[str]:
     for whole in dict.fromkeys(map(_whole, recordings)):
         tokens = re.split(rf"/|{_BETWEEN}+", str(whole))
         for position, token in enumerate(tokens):
-            if token.isalpha():
+            if token.isalpha() and folded(token) not in OUTCOME_WORDS:
                 words[*tokens[:position], "", *tokens[position + 1 :]].append(token)
     return list(dict.fromkeys(word for each in words.values() if len(each) > 1 for word in each))

@@ -133,9 +133,10 @@ class Converter:
         if not is_usual and np.isfinite(levels.black):
             log.warning(
                 "warning: %s: its frames run from %g to %g, and are stored in 256 levels of %.3g"
-                " each; --range keeps more of a narrower span, and --rows episodes reads an array"
-                " of (episodes, steps, features)",
+                " each; --range keeps more of a narrower span%s",
                 *(key, *levels, (levels.white - levels.black) / 255),
+                ", and --rows episodes reads an array of (episodes, steps, features)"
+                * (len(self.recordings) == 1),
             )
         return levels
 

@@ -225,10 +225,15 @@ def _named_apart(recordings: list[Recording]) -> list[Recording]:
         if twice := repeated(names):
             files = [r.path for r, name in zip(recordings, names, strict=True) if name == twice[0]]
             raise DsiError(f"the name {twice[0]!r} is a duplicate, in {listed(files)}; rename one")
-        words = [] if recordings[0].members else stream_names(recordings)
         log.warning(
-            "warning: duplicate names (%s), so each episode is named with its source, as in %s%s",
+            "warning: duplicate names (%s), so each episode is named with its source, as in %s",
             *(listed(recurring), names[0]),
-            f". If those are streams of one episode, give --keys {','.join(words)}" * bool(words),
+        )
+    words = [] if recordings[0].members else stream_names(recordings)
+    if words and len(words) < len(recordings):
+        log.info(
+            "each file is an episode; if those that differ by a word are streams of one, give"
+            " --keys %s",
+            listed(words).replace(", ", ","),
         )
     return [replace(each, name=name) for each, name in zip(recordings, names, strict=True)]

@@ -12,6 +12,8 @@ from dsi.importing.names import episode_number, folded, listed, numbers_in
 from dsi.importing.recording import IN_MEMORY, Recording
 
 _SUFFIX = re.compile(r"\.(mp4|webm|avi|gif|mov|mkv|m4v|np[yz]|csv|tsv|parquet|h5|hdf5)$")
+_BARE_NUMBER = re.compile(r"(\d{1,18})([.,]0+)?")
+_ONLY_AN_EPISODE = re.compile(r"(?:episode|eps?)[-_ ]?(\d{1,18})", re.IGNORECASE)
 
 
 class _Match(NamedTuple):
@@ -24,6 +26,8 @@ class _Match(NamedTuple):
 
 class NameIndex:
     """Case and a file's extension do not matter. A bare 7 finds `run_007`.
+
+    `ep_007` finds `episode_7`, as the episodes of an array are called.
 
     Folders in front need not be the recording's own, since data moves, unless they name another
     run of the same kind, as `day2` does for `day1`.
@@ -58,13 +62,29 @@ class NameIndex:
 
     def find_all(self, typed: Iterable[str]) -> dict[str, int]:
         """Likewise. Where some name the recordings' own folder, those of others are not taken."""
-        matches = {each: match for each in dict.fromkeys(typed) if (match := self._match(each))}
+        distinct = list(dict.fromkeys(typed))
+        self._refuse_another_count(distinct)
+        matches = {each: match for each in distinct if (match := self._match(each))}
         closest = max((match.agreeing for match in matches.values()), default=0)
         return {
             each: match.position
             for each, match in matches.items()
             if not match.is_elsewhere or match.agreeing == closest
         }
+
+    def _refuse_another_count(self, typed: Sequence[str]) -> None:
+        """People count from 1 and programs from 0, which would give each its neighbour's."""
+        by_number = {int(found[1]): each for each in typed if (found := _as_number(each))}
+        if self._exact.keys() & by_number.values() and not all(map(str.isdigit, self.names)):
+            return  # they are the names themselves
+        given, own = sorted(by_number), sorted(self._by_number)
+        counts = list(range(len(self.names))), list(range(1, len(self.names) + 1))
+        if len(given) > 1 and (given, own) in (counts, counts[::-1]):
+            same, shifted = (self._by_number[n][0] for n in (1, 1 + own[0] - given[0]))
+            raise DsiError(
+                f"these count from {given[0]} and the episodes from {own[0]}, so {by_number[1]!r}"
+                f" may be {self.names[same]} or {self.names[shifted]}; number them alike"
+            )
 
     def _match(self, typed: str) -> _Match | None:
         if typed in self._exact:
@@ -77,14 +97,20 @@ class NameIndex:
                 best = max(matches, key=lambda match: (match.agreeing, not match.is_elsewhere))
                 self._only(typed, [each.position for each in matches if each[:2] == best[:2]])
                 return best
-        number = re.fullmatch(r"(\d{1,18})([.,]0+)?", typed)
-        found = self._by_number.get(int(number[1])) if number else None
+        number = _as_number(typed)
+        found = self._by_number.get(int(number[1]), []) if number else []
+        if not _BARE_NUMBER.fullmatch(typed):
+            found = [each for each in found if _ONLY_AN_EPISODE.fullmatch(self.names[each])]
         return _Match(1, False, self._only(typed, found)) if found else None
 
     def _only(self, typed: str, found: list[int]) -> int:
         if len(found := list(dict.fromkeys(found))) > 1:
             raise DsiError(f"{typed!r} may be any of {listed(self.names[i] for i in found)}")
         return found[0]
+
+
+def _as_number(typed: str) -> re.Match[str] | None:
+    return _BARE_NUMBER.fullmatch(typed) or _ONLY_AN_EPISODE.fullmatch(typed)
 
 
 def _parts(name: str) -> list[str]:

@@ -10,9 +10,11 @@ from dsi.importing.outcomes.offered import FLAG_NAMES
 from dsi.importing.outcomes.values import FLAGS
 from dsi.importing.recording import SUCCESS, Recording
 
-_WORDS = dict.fromkeys(("success", "successes", "successful", "succeeded"), True)
-_WORDS |= dict.fromkeys(("failure", "failures", "fail", "fails", "failed", "unsuccessful"), False)
-_ENDING = re.compile(rf"(?<![-_. ]no)(?<![-_. ]not)[-_. ]({'|'.join(_WORDS)})$")
+OUTCOME_WORDS = dict.fromkeys(("success", "successes", "successful", "succeeded"), True)
+OUTCOME_WORDS |= dict.fromkeys(
+    ("failure", "failures", "fail", "fails", "failed", "unsuccessful"), False
+)
+_ENDING = re.compile(rf"(?<![-_. ]no)(?<![-_. ]not)[-_. ]({'|'.join(OUTCOME_WORDS)})$")
 _FIELDS = re.compile(r"--|__|[,;&]")
 _PAIR = re.compile(r"((?:is_)?[^\W\d_][^\W_]*)=(.*?)(?=[-_ ](?:is_)?[^\W\d_][^\W_]*=|$)")
 
@@ -31,12 +33,12 @@ def _labelled(recording: Recording, parts: tuple[str, ...]) -> Recording:
         tags |= pairs_in(part)
     tags |= recording.tags
     for part in parts[:-1]:
-        if folded(part) in _WORDS:
-            named[SUCCESS], tags["folder"] = _WORDS[folded(part)], part
+        if folded(part) in OUTCOME_WORDS:
+            named[SUCCESS], tags["folder"] = OUTCOME_WORDS[folded(part)], part
     # A value such as `task=recover_from_failure` is no outcome.
     for part in parts[-2:] if is_in_a_file else parts[-1:]:
         if (ending := _ENDING.search(folded(part))) and "=" not in _FIELDS.split(part)[-1]:
-            named[SUCCESS] = _WORDS[ending[1]]
+            named[SUCCESS] = OUTCOME_WORDS[ending[1]]
     for key in FLAG_NAMES:
         if key not in recording.tags and folded(tags.get(key, "")) in FLAGS:
             named[SUCCESS] = FLAGS[folded(tags.pop(key))]

@@ -67,7 +67,7 @@ def is_picture(shape: Shape, dtype: np.dtype[Any]) -> bool:
     """Of one step. With four axes it is a stack of pictures."""
     if len(shape) not in (2, 3, 4) or dtype.kind not in "biuf":
         return False
-    is_matrix = len(shape) == 2 and (dtype.kind == "f" or dtype == np.int8)
+    is_matrix = len(shape) == 2 and dtype.kind in "fi"
     return sorted(shape[-3:])[-2] >= (_SMALLEST_OF_FLOATS if is_matrix else _SMALLEST_PICTURE)
 
 
