@@ -15,6 +15,7 @@ from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
 from dsi.runtime.checkpoints import Checkpoint
 from dsi.runtime.device import claim_device, hardware_name, reproducible, seed_generators
+from dsi.runtime.memory import memory_shortage
 from dsi.runtime.progress import counter
 
 if TYPE_CHECKING:
@@ -54,7 +55,12 @@ def train(
         except DsiError as error:
             raise DsiError(f"{episodes.path}: {error}") from None
         detector.prepare(episodes)
-        seconds = Training(detector.to(device), episodes, resume).run()
+        try:
+            seconds = Training(detector.to(device), episodes, resume).run()
+        except (MemoryError, RuntimeError) as error:
+            if not (shortage := memory_shortage(error)):
+                raise
+            raise DsiError(f"{shortage}. A lower batch_size or max_length needs less") from error
     detector.provenance = {
         "episodes_digest": episodes.digest,
         "training_seconds": round(seconds, 1),

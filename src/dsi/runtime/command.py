@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from dsi.errors import DsiError
 from dsi.runtime.interrupts import note_interrupts, stop_if_asked
+from dsi.runtime.memory import memory_shortage
 
 
 def run_command(command: Callable[[], None]) -> None:
@@ -25,6 +26,10 @@ def run_command(command: Callable[[], None]) -> None:
         command()
     except DsiError as error:
         sys.exit(f"error: {error}")
+    except (MemoryError, RuntimeError) as error:
+        if not (shortage := memory_shortage(error)):
+            raise
+        sys.exit(f"error: {shortage}")
     finally:
         gc.freeze()  # and once more as it exits
         stop_if_asked()  # also outranks the failure of a worker that got the same signal

@@ -5,31 +5,73 @@ import os
 import platform
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 import torch
 from filelock import BaseFileLock, FileLock, Timeout
 
+from dsi.errors import DsiError
 from dsi.runtime.provenance import gpu_in_use
 
 log = logging.getLogger(__name__)
 
+_OLD_DRIVER = "driver on your system is too old"
+_OTHER_CARD = "no kernel image", "not compatible with devices"
 _MAX_JOBS_PER_GPU = 64
 _held_locks: list[BaseFileLock] = []
 
 
 @cache
 def claim_device() -> torch.device:
-    """The least busy visible GPU, held until this process ends; the CPU if there is none."""
+    """The least busy visible CUDA GPU, held until this process ends; the CPU if there is none."""
     if not torch.cuda.is_available():
+        _notice_an_unused_gpu()
         log.info("no GPU found: running on the CPU with %d thread(s)", torch.get_num_threads())
         return torch.device("cpu")
-    index = _lock_least_busy_gpu()
-    gpu_in_use["name"] = torch.cuda.get_device_name(index)
-    log.info("running on cuda:%d (%s)", index, gpu_in_use["name"])
-    return torch.device("cuda", index)
+    try:
+        device = torch.device("cuda", _lock_least_busy_gpu())
+        _try_a_kernel(device)
+    except RuntimeError as error:
+        raise DsiError(f"{_unusable(error)}. CUDA_VISIBLE_DEVICES=-1 chooses the CPU") from None
+    gpu_in_use["name"] = torch.cuda.get_device_name(device)
+    log.info("running on %s (%s)", device, gpu_in_use["name"])
+    return device
+
+
+def _try_a_kernel(device: torch.device) -> None:
+    """torch also calls a card available for which it has no code."""
+    torch.ones(1, device=device).item()
+    torch.backends.cudnn.version()  # raises if cuDNN does not support the card
+
+
+def _notice_an_unused_gpu() -> None:
+    """A job that holds a GPU fails rather than waste it, unless torch's CPU build was chosen."""
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    is_held = not is_hidden and any(map(os.environ.get, ("SLURM_JOB_GPUS", "SLURM_STEP_GPUS")))
+    if torch.version.cuda is None:
+        if is_held:
+            log.warning("warning: this job holds a GPU, but torch is a build without CUDA")
+    elif not is_hidden:
+        try:
+            torch.cuda.init()  # for its reason
+        except RuntimeError as error:
+            if is_held:
+                raise DsiError(_unusable(error)) from None
+            if _OLD_DRIVER in str(error):
+                log.warning("warning: %s", _unusable(error))
+
+
+def _unusable(error: RuntimeError) -> str:
+    reason = str(error).partition("\n")[0].partition(". ")[0]
+    message = f"torch {torch.__version__} cannot use the GPU: {reason}"
+    if not any(sign in reason for sign in (_OLD_DRIVER, *_OTHER_CARD)):
+        return message
+    return (
+        f"{message}. Install another build, as https://pytorch.org/get-started/locally shows:"
+        " the one for CUDA 12.6 (cu126) serves drivers before 580, and the V100 and older cards"
+    )
 
 
 def _lock_least_busy_gpu() -> int:
@@ -59,12 +101,36 @@ def _free_seats(folder: Path, index: int) -> list[BaseFileLock]:
 def reproducible(seed: int | None = None, device: torch.device | None = None) -> Iterator[None]:
     """Use deterministic kernels and draw from `seed`, leaving the caller's generators alone."""
     gpus = [device] if device is not None and device.type == "cuda" else []
-    with (
-        torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True),
-        torch.random.fork_rng(gpus, enabled=seed is not None),
-    ):
+    with _deterministic_kernels(), torch.random.fork_rng(gpus, enabled=seed is not None):
         if seed is not None:
             seed_generators(seed, device)
+        yield
+
+
+@contextmanager
+def _deterministic_kernels() -> Iterator[None]:
+    """A CPU's are so already. An operation that has none warns, unless the caller is stricter."""
+    if not torch.cuda.is_initialized():
+        yield
+        return
+    # Not `use_deterministic_algorithms`, which takes seconds to import the compiler.
+    before = torch.get_deterministic_debug_mode()
+    torch.set_deterministic_debug_mode(before or "warn")
+    try:
+        with cudnn_with(benchmark=False, deterministic=True):
+            yield
+    finally:
+        torch.set_deterministic_debug_mode(before)
+
+
+@contextmanager
+def cudnn_with(**flags: bool) -> Iterator[None]:
+    """Unlike `torch.backends.cudnn.flags`, it leaves all others alone, such as the precision."""
+    cudnn = torch.backends.cudnn
+    with ExitStack() as restore:
+        for name, value in flags.items():
+            restore.callback(setattr, cudnn, name, getattr(cudnn, name))
+            setattr(cudnn, name, value)
         yield
 
 

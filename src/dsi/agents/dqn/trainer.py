@@ -26,7 +26,7 @@ from dsi.detectors.base import Detector
 from dsi.episodes.record import Array
 from dsi.errors import DsiError
 from dsi.runtime.checkpoints import Checkpoint
-from dsi.runtime.device import claim_device
+from dsi.runtime.device import claim_device, reproducible
 from dsi.runtime.progress import counter
 from dsi.runtime.seeds import episode_seed
 
@@ -86,7 +86,7 @@ class Training:
         checkpoint = Checkpoint(resume, repr([settings, self.seed, steps, identity]))
         self._restore(checkpoint)
         run, collector = self.run, self._collector()
-        with counter("DQN steps", steps, run.steps) as bar:
+        with reproducible(), counter("DQN steps", steps, run.steps) as bar:
             for goal in [0, *settings.evaluation_steps(steps)]:
                 while run.steps < goal:
                     self._step(collector, settings.epsilon(run.steps, steps))

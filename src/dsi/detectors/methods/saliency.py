@@ -11,7 +11,7 @@ from dsi.detectors.paper.losses import outcome_loss
 from dsi.detectors.peers import PredictingPeer, belief, stretched
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
-from dsi.runtime.device import reproducible
+from dsi.runtime.device import cudnn_with, reproducible
 
 Model = Callable[[Tensor], Tensor]
 """From (copy of the episode, step, ...) to one number a copy."""
@@ -40,7 +40,7 @@ class Saliency(PredictingPeer):
         final = self._predict(steps[None])[0]
         unit = _contrast(steps) if steps.dim() > 2 else 1.0
         # cuDNN's LSTM has no gradient outside training.
-        with reproducible(self.seed, self.device), torch.backends.cudnn.flags(enabled=False):
+        with reproducible(self.seed, self.device), cudnn_with(enabled=False):
             attributions = self.attribute(
                 lambda copies: belief(self._predict(copies * unit), final),
                 (steps / unit)[None].requires_grad_(),
