@@ -7,6 +7,7 @@ from dsi.detectors.batches import Batch
 from dsi.detectors.data import DataSummary
 from dsi.detectors.encoders import encoder_for, scaled
 from dsi.detectors.learned import LearnedDetector
+from dsi.detectors.lstm import Lstm
 from dsi.detectors.settings import TrainingSettings
 from dsi.episodes.scores import StepScores
 
@@ -18,7 +19,7 @@ class Reader(nn.Module):
         super().__init__()
         self.encoder = encoder_for(shape, settings)
         self.size = scaled(128, settings.width)
-        self.lstm = nn.LSTM(self.encoder.features, self.size, batch_first=True)
+        self.lstm = Lstm(self.encoder.features, self.size)
 
     def forward(self, batch: Batch, gates: Tensor | None = None) -> Tensor:
         """(episode, step, size). `gates` multiply each step's features."""

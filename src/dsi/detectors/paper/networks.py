@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from dsi.detectors.batches import Batch
 from dsi.detectors.encoders import ClipEncoder, encoder_for, scaled
+from dsi.detectors.lstm import Lstm
 from dsi.detectors.paper.settings import MaskSettings
 
 
@@ -20,7 +21,7 @@ class CnnLstm(nn.Module):
         super().__init__()
         self.encoder = encoder_for(shape, settings)
         hidden = scaled(128, settings.width)
-        self.lstm = nn.LSTM(self.encoder.features, hidden, batch_first=True, bidirectional=True)
+        self.lstm = Lstm(self.encoder.features, hidden, bidirectional=True)
         self.head = nn.Sequential(nn.Linear(2 * hidden, 1), nn.Flatten())
         if outputs is not None:
             self.head = nn.Sequential(nn.Flatten(), nn.Linear(steps * 2 * hidden, outputs))

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from dsi.detectors.batches import Batch
 from dsi.detectors.encoders import encoder_for, scaled
+from dsi.detectors.lstm import Lstm
 from dsi.detectors.paper.settings import MaskSettings
 
 
@@ -18,7 +19,7 @@ class ChangePredictor(nn.Module):
         super().__init__()
         self.encoder = encoder_for(shape, settings)
         hidden = scaled(128, settings.width)
-        self.lstm = nn.LSTM(self.encoder.features, hidden, batch_first=True, bidirectional=True)
+        self.lstm = Lstm(self.encoder.features, hidden, bidirectional=True)
         self.head = nn.Linear(2 * hidden, outputs)
 
     def changes(self, batch: Batch) -> Tensor:
