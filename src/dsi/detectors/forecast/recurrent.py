@@ -14,6 +14,7 @@ from dsi.detectors.data import DataSummary
 from dsi.detectors.forecast.encoder import DROPOUT, SmallEncoder
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.detectors.forecast.turns import running_turns, scores_of_turns
+from dsi.detectors.lstm import Lstm
 from dsi.detectors.stopping import SelfStopping
 from dsi.detectors.training import MAX_BATCH_BYTES
 from dsi.episodes.record import Array
@@ -142,7 +143,7 @@ def _episode_means(per_step: Tensor, batch: Batch) -> Tensor:
 @torch.no_grad()
 def _remembering_lstm(size: int) -> nn.LSTM:
     """Its units start with memories of many lengths (Tallec and Ollivier, 2018)."""
-    lstm = nn.LSTM(size, size, batch_first=True)
+    lstm = Lstm(size, size)
     input_gate, forget_gate, *_ = lstm.get_parameter("bias_ih_l0").zero_().chunk(4)
     lstm.get_parameter("bias_hh_l0").zero_()
     forget_gate.uniform_(0, math.log(_LONGEST_FIRST_MEMORY))
