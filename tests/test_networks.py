@@ -93,9 +93,19 @@ def test_recomputing_activations_in_chunks_leaves_the_gradients_alone(monkeypatc
         return torch.autograd.grad(loss, list(detector.masker.parameters()))
 
     whole = gradients()
-    monkeypatch.setattr(encoders, "_VALUES_PER_CHUNK", 5000)
-    monkeypatch.setattr(encoders, "_BYTES_KEPT_FOR_BACKWARD", 0)
+    monkeypatch.setattr(encoders, "_ACTIVATION_BYTES", 10**5)
     torch.testing.assert_close(gradients(), whole, atol=1e-4, rtol=1e-3)
+
+
+def test_on_a_gpu_the_papers_pong_batch_is_encoded_in_parts_of_bounded_size():
+    encoder, sizes = untrained("dsi", width=1).masker.encoder.to("meta"), []  # shapes, no values
+    encoder.layers.register_forward_pre_hook(lambda *_: sizes.append(0))
+    for layer in encoder.layers:
+        if not getattr(layer, "inplace", False):
+            layer.register_forward_hook(lambda _, __, out: sizes.append(sizes.pop() + out.nbytes))
+    encoder(torch.empty(16 * 200, 80, 80, 3, dtype=torch.uint8, device="meta"))
+    assert sum(sizes) > 6e9
+    assert max(sizes) < 0.75e9
 
 
 @pytest.mark.parametrize("shrink", [1, 2])

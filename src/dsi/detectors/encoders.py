@@ -19,7 +19,7 @@ from dsi.episodes.store import EpisodeStore
 CLIP = 12
 _VALUES_PER_CHUNK = 2**20  # keeps a CPU's activations in cache
 _GPU_CHUNK_FACTOR = 32
-_BYTES_KEPT_FOR_BACKWARD = 2**29
+_ACTIVATION_BYTES = 2**29  # at most this many exist at once
 
 
 def scaled(size: int, width: float) -> int:
@@ -42,7 +42,7 @@ class Encoder(nn.Module):
         self, observations: Tensor, mask: Tensor | None = None, minus: Tensor | None = None
     ) -> Tensor:
         """With `minus`, encode each observation's difference from its counterpart there."""
-        rows = _rows_per_chunk(observations)
+        rows = self._rows_per_chunk(observations)
         encode: Callable[..., Tensor] = self._encode
         if torch.is_grad_enabled() and not self._keeps_activations(observations):
             encode = partial(checkpoint, encode, use_reentrant=False)
@@ -73,8 +73,15 @@ class Encoder(nn.Module):
 
     def _keeps_activations(self, observations: Tensor) -> bool:
         """Past a size, they are recomputed in the backward pass."""
-        size = observations[..., 0].numel() / self.shrink**2 * self.bytes_per_pixel
-        return size <= _BYTES_KEPT_FOR_BACKWARD
+        return len(observations) * self._bytes_per_row(observations) <= _ACTIVATION_BYTES
+
+    def _rows_per_chunk(self, observations: Tensor) -> int:
+        values = _VALUES_PER_CHUNK * (1 if observations.is_cpu else _GPU_CHUNK_FACTOR)
+        fitting = int(_ACTIVATION_BYTES / self._bytes_per_row(observations))
+        return max(min(math.ceil(values / observations[0].numel()), fitting), 1)
+
+    def _bytes_per_row(self, observations: Tensor) -> float:
+        return math.prod(observations.shape[1:-1]) / self.shrink**2 * self.bytes_per_pixel
 
     def rescale(self, observations: Tensor) -> Tensor:
         """What `layers` takes."""
@@ -87,11 +94,6 @@ class Encoder(nn.Module):
 
     def measure(self, episodes: EpisodeStore) -> None:
         """Learn the inputs' scale. Frames have a known one."""
-
-
-def _rows_per_chunk(observations: Tensor) -> int:
-    chunk = _VALUES_PER_CHUNK * (_GPU_CHUNK_FACTOR if observations.is_cuda else 1)
-    return math.ceil(chunk / observations[0].numel())
 
 
 def _call(layers: nn.Sequential, inputs: Tensor) -> Tensor:
@@ -133,7 +135,7 @@ class FrameEncoder(Encoder):
             return super().under_masks(observations)
         arrange, first, *rest = self.layers
         kernel, bias = (each.detach() for each in first.parameters())
-        later, rows = nn.Sequential(*rest), _rows_per_chunk(observations)
+        later, rows = nn.Sequential(*rest), self._rows_per_chunk(observations)
         unmasked = [
             functional.conv2d(arrange(self.rescale(part)), kernel, stride=STRIDES[0])
             for part in observations.split(rows)
@@ -170,6 +172,7 @@ class VectorEncoder(Encoder):
         self.register_buffer("mean", torch.zeros(size))
         self.register_buffer("std", torch.ones(size))
         hidden = self.features
+        self.bytes_per_pixel = 8 * hidden  # a vector counts as one pixel
         self.layers = nn.Sequential(
             nn.Linear(size, hidden), nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU()
         )
