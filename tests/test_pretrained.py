@@ -41,6 +41,16 @@ def test_features_are_the_models_and_are_computed_once(tmp_path, monkeypatch):
     )
 
 
+def test_bfloat16_weights_give_the_features_of_their_values(tmp_path):
+    model = tiny_model(tmp_path / "whole")
+    model.bfloat16().save_pretrained(tmp_path / "half")
+    model.float().save_pretrained(tmp_path / "whole")
+    half, whole = (
+        imported(FRAMES, tmp_path, encoder=str(tmp_path / name))["0"] for name in ("half", "whole")
+    )
+    np.testing.assert_array_equal(half.observations, whole.observations)
+
+
 def test_pickled_weights_are_refused(tmp_path):
     torch.save(tiny_model(tmp_path).state_dict(), tmp_path / "pytorch_model.bin")
     (tmp_path / "model.safetensors").unlink()

@@ -35,7 +35,9 @@ class PretrainedEncoder:
             kind = AutoConfig.from_pretrained(name, trust_remote_code=False).model_type
             if kind != "dinov2":
                 raise DsiError(f"{name}: is a {kind} model; the encoder must be a DINOv2")
-            self._model = Dinov2Model.from_pretrained(name, use_safetensors=True)
+            self._model = Dinov2Model.from_pretrained(
+                name, use_safetensors=True, dtype=torch.float32
+            )
         except (OSError, ValueError) as error:
             cause = str(error).partition("\n")[0]
             raise DsiError(f"{name}: the encoder cannot be loaded: {cause}") from None
