@@ -4,7 +4,7 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import elu, linear
+from torch.nn.functional import linear
 
 from dsi.agents.a3c.patches import convolve_distinct
 
@@ -38,12 +38,7 @@ class ActorCritic(nn.Module):
     def encode(self, frames: Tensor) -> Tensor:
         """Features of uint8 frames of shape (batch, height, width)."""
         convolutions = self.conv1, self.conv2, self.conv3, self.conv4
-        if frames.is_cpu:
-            return convolve_distinct(frames, convolutions).flatten(1)
-        features = frames[:, None].to(self.conv1.weight.dtype) / 255
-        for convolution in convolutions:
-            features = elu(convolution(features), inplace=True)
-        return features.flatten(1)
+        return convolve_distinct(frames, convolutions).flatten(1)
 
     def heads(self, memory: Tensor) -> tuple[Tensor, Tensor]:
         return self.actor_linear(memory), self.critic_linear(memory).squeeze(-1)

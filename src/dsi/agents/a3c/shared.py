@@ -27,7 +27,7 @@ class SharedAdam:
     @torch.no_grad()
     def copy_to(self, network: nn.Module) -> None:
         targets = list(network.parameters())
-        pieces = self.parameters.to(targets[0].device).split([each.numel() for each in targets])
+        pieces = self.parameters.split([each.numel() for each in targets])
         for target, piece in zip(targets, pieces, strict=True):
             target.copy_(piece.view(target.shape))
 

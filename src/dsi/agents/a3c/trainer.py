@@ -17,7 +17,7 @@ from dsi.agents.a3c.shared import SharedAdam
 from dsi.agents.a3c.worker import MakeEnv, network_for, work
 from dsi.errors import DsiError
 from dsi.runtime.checkpoints import Checkpoint
-from dsi.runtime.device import claim_device, hardware_name
+from dsi.runtime.device import hardware_name
 from dsi.runtime.progress import counter
 
 log = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ def train(
     started = time.monotonic() - run.seconds
     rollouts = _rollouts(make_env, settings, shared, np.random.default_rng([seed, run.steps]))
     bar = counter("A3C steps", pending[-1], run.steps)
-    run.hardware = list(dict.fromkeys([*run.hardware, hardware_name(claim_device())]))
+    run.hardware = list(dict.fromkeys([*run.hardware, hardware_name(torch.device("cpu"))]))
 
     def save() -> None:
         checkpoint.save({"run": vars(run), "shared": vars(shared)})
@@ -105,12 +105,11 @@ def _rollouts(
 ) -> Generator[list[float], None, None]:
     """Run the workers, and yield the scores of the games that each rollout finished."""
     context = torch.multiprocessing.get_context("spawn")
-    device = claim_device()
     workers = {}
     try:
         for seed in rng.integers(2**31, size=settings.workers).tolist():
             reader, writer = context.Pipe(duplex=False)
-            arguments = make_env, settings, seed, device, shared, writer
+            arguments = make_env, settings, seed, shared, writer
             process = context.Process(target=work, args=arguments, daemon=True)
             process.start()
             workers[reader] = process
