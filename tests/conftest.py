@@ -8,9 +8,28 @@ from easy_problems import planted_episodes
 
 import dsi
 
+LONGEST_FILES = "test_workflow.py", "test_devices.py", "test_planted.py"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--pretend-gpu", action="store_true", help="for tests/test_gpu.py alone")
+
+
+def pytest_configure(config):
+    if config.getoption("--pretend-gpu"):
+        import pretend_gpu
+
+        pretend_gpu.install()
+
+
+def pytest_collection_modifyitems(items):
+    """The longest go first, so that both cores are busy to the end."""
+    items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
+
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+    marker = "real_gpu" if item.config.getoption("--pretend-gpu") else "gpu"
+    if item.get_closest_marker(marker) and not torch.cuda.is_available():
         pytest.skip("needs CUDA")
 
 
