@@ -33,8 +33,9 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("package", [wheel, git_url])
-def test_an_installed_dsi_works_outside_the_checkout(package, source, tmp_path):
+@pytest.mark.parametrize("package", [wheel, pytest.param(git_url, marks=pytest.mark.slow)])
+def test_an_installed_dsi_works_outside_the_checkout(package, source, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     home = tmp_path / "env"
     venv.create(home)
     site = next(home.glob("lib/python*/site-packages"))

@@ -22,7 +22,10 @@ def misses(tmp_path, method, settings, seed=0, **problem):
     )
 
 
-@pytest.mark.parametrize(("frames", "width", "l1"), [(True, 0.125, 0.02), (False, 0.25, 0.002)])
+@pytest.mark.parametrize(
+    ("frames", "width", "l1"),
+    [pytest.param(True, 0.125, 0.02, marks=pytest.mark.slow), (False, 0.25, 0.002)],
+)
 def test_dsi_marks_the_planted_frame(tmp_path, frames, width, l1):
     settings = {**BRISK, "width": width, "l1": "episode", "compactness_weight": l1}
     # The paper's method collapses on most seeds, and which ones depends on the CPU. Chance is 8%.
@@ -32,7 +35,10 @@ def test_dsi_marks_the_planted_frame(tmp_path, frames, width, l1):
     assert any(np.mean(each == 0) > 0.8 for each in runs)
 
 
-@pytest.mark.parametrize(("frames", "returns"), [(True, False), (False, False), (False, True)])
+@pytest.mark.parametrize(
+    ("frames", "returns"),
+    [(True, False), pytest.param(False, False, marks=pytest.mark.slow), (False, True)],
+)
 def test_dsi_stable_marks_a_change_beside_the_planted_frame(tmp_path, frames, returns):
     settings = {**BRISK, "budget": 0.15}
     assert (

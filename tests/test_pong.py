@@ -80,6 +80,9 @@ def test_an_attack_replaces_its_action_and_nothing_before(collected):
         assert attacked.actions[30] != original.actions[30]
 
 
+@pytest.mark.parametrize(
+    "collected", [pytest.param("greedy", marks=pytest.mark.slow), "sampled"], indirect=True
+)
 def test_replays_that_skip_to_a_bookmark_end_as_whole_replays_do(collected):
     store, player = collected
     firsts = 70, 48, 100, 47, 48, 20, 85, 60
@@ -141,11 +144,22 @@ def test_a_foreign_checkpoint_is_refused_and_runs_no_code(tmp_path, capsys, cont
     assert "this ran" not in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("name", ["model.40.tar", "model.80.tar"])
-def test_baby_a3cs_checkpoints_score_at_least_18(name):
-    if "DSI_BABY_A3C" not in os.environ:
+@pytest.fixture
+def baby_a3c():
+    if not (folder := os.environ.get("DSI_BABY_A3C")):
         pytest.skip("set DSI_BABY_A3C to baby-a3c's pong-v4 folder")
-    player = PongPlayer(Path(os.environ["DSI_BABY_A3C"], name), "greedy")
+    return Path(folder)
+
+
+def test_a_checkpoint_of_baby_a3c_wins_a_game(baby_a3c):
+    player = PongPlayer(baby_a3c / "model.80.tar", "greedy")
+    assert next(iter(player.game_scores([0]))) > 10
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["model.40.tar", "model.80.tar"])
+def test_baby_a3cs_checkpoints_score_at_least_18(baby_a3c, name):
+    player = PongPlayer(baby_a3c / name, "greedy")
     assert np.mean(list(player.game_scores(range(8)))) >= 18
 
 
