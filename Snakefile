@@ -7,6 +7,7 @@ configfile: "config.yaml"
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/gpus.smk"
 include: "workflow/rules/jobs.smk"
 include: "workflow/rules/episodes.smk"
 include: "workflow/rules/policies.smk"

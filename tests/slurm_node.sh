@@ -14,7 +14,7 @@ mkdir -p "$node/etc" "$node/state" "$node/spool"
 mount --bind "$node/etc" /etc/slurm
 for number in 0 1 2 3; do mknod "$node/gpu$number" c 1 3; done
 
-echo "Name=gpu Type=standin File=$node/gpu[0-3]" > /etc/slurm/gres.conf
+echo "Name=gpu Type=stand-in File=$node/gpu[0-3]" > /etc/slurm/gres.conf
 cat > /etc/slurm/slurm.conf <<END
 ClusterName=test
 SlurmctldHost=$(hostname -s)(127.0.0.1)
@@ -35,7 +35,7 @@ SchedulerParameters=batch_sched_delay=0
 SlurmdParameters=config_overrides
 MinJobAge=3600
 GresTypes=gpu
-NodeName=$(hostname -s) NodeAddr=127.0.0.1 CPUs=4 RealMemory=32000 Gres=gpu:standin:4
+NodeName=$(hostname -s) NodeAddr=127.0.0.1 CPUs=4 RealMemory=32000 Gres=gpu:stand-in:4
 PartitionName=unused Nodes=ALL Default=YES
 PartitionName=plain Nodes=ALL
 PartitionName=accelerated Nodes=ALL

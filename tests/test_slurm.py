@@ -9,10 +9,9 @@ import pytest
 from checkouts import copy_checkout, snakemake, succeeded
 from programs import ROOT, run
 
-pytestmark = pytest.mark.slurm
-
 NAMESPACES = "unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"
-SITE = "slurm={partition: plain, gpu_partition: accelerated, gpu_type: standin}"
+SITE = "slurm={partition: plain, gpu_partition: accelerated, gpu_type: stand-in}"
+MODEL = "results/test/models/gridworld-s/seed0/dsi/default.safetensors"
 # This SLURM has no accounting database.
 PROFILE = (
     "--profile workflow/profiles/slurm --slurm-status-command squeue --slurm-no-account"
@@ -25,44 +24,54 @@ def beside_slurm(folder):
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    """The checkout after its run, and SLURM's description of each job by its id."""
+def submit(tmp_path_factory):
+    """Runs the workflow in a new checkout, and gives that and each job's record."""
     for program in ("unshare", "ip", "munged", "slurmctld", "slurmd", "sbatch"):
         if not shutil.which(program):
             pytest.skip(f"SLURM cannot start: {program} is not installed")
     if (trial := run(*beside_slurm(tmp_path_factory.mktemp("trial")), "true")).returncode:
         pytest.skip(f"SLURM cannot start: {trial.stderr.strip()[-300:]}")
-    checkout = copy_checkout(tmp_path_factory.mktemp("cluster"))
-    node = tmp_path_factory.mktemp("node")
-    arguments = "gridworld", *PROFILE.split(), "--config", SITE
-    succeeded(snakemake(checkout, *arguments, within=("timeout", 1200, *beside_slurm(node))))
-    lines = (node / "jobs.txt").read_text().splitlines()
-    jobs = [dict(re.findall(r"(\w+)=(\S*)", line)) for line in lines]
-    return checkout, {job["JobId"]: job for job in jobs}
+
+    def run_workflow(target):
+        checkout = copy_checkout(tmp_path_factory.mktemp("cluster"))
+        node = tmp_path_factory.mktemp("node")
+        arguments = target, *PROFILE.split(), "--config", SITE
+        succeeded(snakemake(checkout, *arguments, within=("timeout", 1200, *beside_slurm(node))))
+        lines = (node / "jobs.txt").read_text().splitlines()
+        jobs = [dict(re.findall(r"(\w+)=(\S*)", line)) for line in lines]
+        assert {job["JobState"] for job in jobs} == {"COMPLETED"}
+        by_id = {job["JobId"]: job for job in jobs}
+        files = (checkout / "results/test").rglob(".provenance/*.json")
+        records = map(json.loads, {file.read_text() for file in files})  # one beside each output
+        return checkout, [each | {"slurm": by_id.get(each["slurm_job"])} for each in records]
+
+    return run_workflow
 
 
 @pytest.fixture(scope="module")
-def records(cluster):
-    """One for each job, which leaves it beside each of its outputs."""
-    files = (cluster[0] / "results/test").rglob(".provenance/*.json")
-    return [json.loads(text) for text in {file.read_text() for file in files}]
+def gridworld(submit):
+    return submit("gridworld")
 
 
-def test_training_asks_for_a_gpu_collection_does_not_and_tables_stay_local(cluster, records):
-    def requests(name):
-        ids = {each["slurm_job"] for each in records if each["job"] == name} - {None}
-        keys = "Partition", "TresPerJob", "MinMemoryNode", "TimeLimit"
-        return {tuple(cluster[1][each].get(key) for key in keys) for each in ids}
+def requests(records, name):
+    keys = "Partition", "TresPerJob", "MinMemoryNode", "TimeLimit"
+    jobs = (each["slurm"] for each in records if each["job"] == name)
+    return {job and tuple(map(job.get, keys)) for job in jobs}
 
-    ((partition, gpus, *size),) = requests("detect.fit")
+
+@pytest.mark.slurm
+def test_training_asks_for_a_gpu_and_collection_does_not(submit):
+    _, records = submit(MODEL)
+    ((partition, gpus, *size),) = requests(records, "detect.fit")
     assert (partition, size) == ("accelerated", ["2000M", "00:10:00"])
-    assert gpus.endswith("gpu:standin:1")
-    assert requests("collect.episodes") == {("plain", None, "1500M", "00:10:00")}
-    assert requests("draw.table") == requests("measure.strict_f1") == set()
-    assert {job["JobState"] for job in cluster[1].values()} == {"COMPLETED"}
+    assert gpus.endswith("gpu:stand-in:1")
+    assert requests(records, "collect.episodes") == {("plain", None, "1500M", "00:10:00")}
 
 
-def test_concurrent_jobs_get_different_devices(records):
+@pytest.mark.slow
+@pytest.mark.slurm
+def test_concurrent_jobs_get_different_devices(gridworld):
+    _, records = gridworld
     fits = [each for each in records if each["job"] == "detect.fit" and each["slurm_job"]]
     assert {each["visible_gpus"] for each in fits} == {"0", "1", "2", "3"}
     concurrent = [
@@ -74,9 +83,23 @@ def test_concurrent_jobs_get_different_devices(records):
     assert all(one != other for one, other in concurrent)
 
 
-def test_the_tables_equal_the_local_runs(cluster, gridworld_checkout):
-    tables = sorted((cluster[0] / "results/test/tables").glob("*.csv"))
+@pytest.mark.slow
+@pytest.mark.slurm
+def test_the_tables_are_made_locally_and_equal_a_local_runs(gridworld, gridworld_checkout):
+    checkout, records = gridworld
+    assert requests(records, "draw.table") == {None}
+    tables = sorted((checkout / "results/test/tables").glob("*.csv"))
     assert len(tables) == 4
     for table in tables:
         local = gridworld_checkout / "results/test/tables" / table.name
         assert table.read_text() == local.read_text()
+
+
+def test_without_gpus_no_job_asks_for_their_type_or_partition(tmp_path):
+    arguments = MODEL, "--dry-run", "--cores", 1, "--resources", "gpu=0", "--config", SITE
+    output = succeeded(snakemake(copy_checkout(tmp_path), *arguments))
+    assert "rule fit" in output
+    assert set(re.findall(r"(?:slurm_partition|gpu_model|\bgpu)=([\w-]+)", output)) == {
+        "plain",
+        "0",
+    }

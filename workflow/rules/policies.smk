@@ -11,7 +11,7 @@ for training in (training for each in PLAN.experiments for training in each.trai
             ENVIRONMENT
         threads: training.size.threads
         resources:
-            **request(training.size, CONFIG.slurm, gpu=True),
+            **request(training.size, CONFIG.slurm, gpu=training.gpu),
         params:
             call=call(training.job, **training.options),
             files=job_files,

@@ -85,6 +85,7 @@ class Training(NamedTuple):
     size: JobSize
     options: dict[str, Any]
     outputs: dict[str, Any]
+    gpu: bool = True
 
 
 class Retraining(NamedTuple):

@@ -88,7 +88,8 @@ def _trainings(config: Config) -> list[Training]:
             "policies": [folder / f"{n}.safetensors" for n in steps],
             "curve": folder / "curve.csv",
         }
-        found.append(Training(folder.name, "train.a3c", config.pong.a3c_job, options, files))
+        size = config.pong.a3c_job
+        found.append(Training(folder.name, "train.a3c", size, options, files, gpu=False))
     return found
 
 

@@ -1,7 +1,7 @@
 """What a job asks of the scheduler."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field, PositiveInt
 
@@ -29,13 +29,16 @@ class SlurmConfig(Settings):
     """Minutes. A job that needs longer goes on from its checkpoint in its next attempt."""
     max_mem_mb: PositiveInt | None = None
 
+    def without_gpus(self) -> Self:
+        return self.model_copy(update={"gpu_partition": None, "gpu_type": None})
+
 
 def request(size: JobSize, slurm: SlurmConfig, *, gpu: bool) -> dict[str, Any]:
     """A rule's `resources`, under the names that Snakemake's SLURM plugin reads."""
     site = {
         "slurm_account": slurm.account,
         "slurm_partition": (gpu and slurm.gpu_partition) or slurm.partition,
-        "gpu_model": gpu and slurm.gpu_type,  # a type alone would be submitted as TYPE:0
+        "gpu_model": gpu and slurm.gpu_type,
     }
     return {
         "gpu": int(gpu),
