@@ -12,7 +12,7 @@ from dsi.detectors.forecast.novelty import Novelty
 from dsi.detectors.forecast.sample import Lesson, Reader, StepSample, Streams
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.detectors.forecast.signals import SignalNetworks, read_signals
-from dsi.detectors.forecast.values import MOST_SIGNALS, LinearValue
+from dsi.detectors.forecast.values import MOST_SIGNALS, LandmarkValue
 from dsi.episodes.record import Array
 from dsi.runtime.progress import progress
 
@@ -32,13 +32,12 @@ class Part(Protocol):
 
 
 def parts_for(data: DataSummary, outputs: int, settings: ForecastSettings) -> list[Part]:
-    """The first column of the first part judges the state as it is."""
+    """The first column of the first part judges the state as it is. A value comes last."""
     parts: list[Part] = []
     if signals := signal_count(data):
         parts += [SignalNetworks(signals, outputs, settings), signal_novelty(signals, outputs)]
-        if signals <= MOST_SIGNALS:
-            parts.append(LinearValue(signals, outputs))
-    return parts + [FrameNetwork(each, outputs, settings) for each in cameras(data, settings)]
+    parts += [FrameNetwork(each, outputs, settings) for each in cameras(data, settings)]
+    return [*parts, LandmarkValue(signals, outputs)] if 0 < signals <= MOST_SIGNALS else parts
 
 
 def signal_count(data: DataSummary) -> int:

@@ -14,6 +14,7 @@ from dsi.detectors.forecast.parts import evidence_of, fit_parts, parts_for
 from dsi.detectors.forecast.sample import Lesson, Streams, log_odds
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.detectors.forecast.turns import running_turns, scores_of_turns
+from dsi.detectors.forecast.values import LandmarkValue
 from dsi.detectors.valence import best_class
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
@@ -23,6 +24,7 @@ from dsi.runtime.device import claim_device, reproducible
 _BEFORE_THE_ENDING = 0.9  # of an episode
 _NO_FORESIGHT, _FULL_FORESIGHT = 0.3, 0.5  # shares of the outcome's variance, explained by then
 _LEAST_SMOOTHING, _ENDING, _SHARPENING, _STATE_WEIGHT = 0.25, 0.05, 0.5, 2.0
+_VALUE_SHARE = 0.5
 _AGAINST = 0.25  # the weight of a turn away from how the episode ends
 _CLEAR_ENDING = 0.5  # standard deviations from the mean outcome
 _EPISODES_FOR_THE_BLEND = 1000
@@ -135,9 +137,13 @@ class StepwiseForecast(Detector[ForecastSettings]):
             forecast[0] = blind
         # A bold forecast is spent at the first clear sign, so later symptoms turn it little.
         moved = (1 + _SHARPENING * foresight) * (log_odds(forecast) - log_odds(blind))
-        bold, by_state = (sigmoid(log_odds(blind) + each) for each in (moved, evidence[:, 0]))
+        bold, by_state, by_value = (
+            sigmoid(log_odds(blind) + each) for each in (moved, evidence[:, 0], evidence[:, -1])
+        )
         weight = _STATE_WEIGHT * foresight * self.state_share.item() ** 2
         traced = (bold + weight * by_state) / (1 + weight)
+        if isinstance(value := self.parts[-1], LandmarkValue):
+            traced += _VALUE_SHARE * value.resolution.item() * (by_value - traced)
         traced[0] = traced[:2][-1]  # how an episode starts is no turn
         return Curves(forecast, traced, self.blend_at_the_end(inputs[-1:])[0], blind, foresight)
 

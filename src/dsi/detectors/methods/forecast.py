@@ -121,12 +121,19 @@ def _as(design: str, settings: ForecastSettings) -> ForecastSettings:
 def _best(
     rivals: Sequence[Sequence[Detector[Any]]], episodes: EpisodeStore, compared: Array
 ) -> int:
-    """The place of the design that errs least. Each gives every episode's held-out detector."""
+    """0 for the stepwise design, 1 for the recurrent. Each gives every episode's held-out detector.
+
+    The recurrent one can remember more, so it stays unless it errs more by a standard error.
+    """
     if len(rivals) == 1:
         return 0
-    errors = [np.mean([_error(each[n], episodes, n) for n in compared.tolist()]) for each in rivals]
-    log.info("held-out error: stepwise %.4f, recurrent %.4f", *errors)
-    return int(np.argmin(errors))
+    errors = np.array(
+        [[_error(each[n], episodes, n) for n in compared.tolist()] for each in rivals]
+    )
+    excess = errors[1] - errors[0]
+    margin = excess.std() / np.sqrt(len(excess))
+    log.info("held-out error: stepwise %.4f, recurrent %.4f ± %.4f", *errors.mean(1), margin)
+    return int(excess.mean() <= margin)
 
 
 def _error(detector: Detector[Any], episodes: EpisodeStore, index: int) -> float:
