@@ -1,211 +1,364 @@
-"""report.html in a real browser, opened from disk."""
+"""report.html in real browsers, opened from disk."""
 
 import csv
-import os
-import shutil
+import time
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from recordings import grey_ramp
-from replayable import Gate, at_the_gate, marked, record_gates
-from selenium import webdriver
-from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.support.wait import WebDriverWait
+from pages import MARKUP, Page, chromium, firefox, marked_folder, record_robot
+from programs import run
+from recordings import grey_ramp, imported, outcomes_of
+from replayable import Gate, at_the_gate, record_gates
+from selenium.webdriver import Keys
 
 import dsi
-from dsi.explaining.page import writer
+from dsi.explaining.page import details
+from dsi.explaining.truth import read_truth
 
-MARKUP = "=1+1</script><img src=x onerror=alert(1)>{{ 7 }}"
 LABEL = "<b>won</b>"
-BRIGHTNESS = """
-const video = document.querySelector("video");
-if (video.seeking || video.readyState < 2) return null;
-const context = document.createElement("canvas").getContext("2d");
-context.drawImage(video, 0, 0);
-return context.getImageData(8, 8, 1, 1).data[1];
-"""
+NAMES = [MARKUP, "Épisode one", *(f"run{n}" for n in range(2, 12))]
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (shutil.which("chromium") and shutil.which("chromedriver")):
-        pytest.skip("needs chromium and chromedriver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    flags = "headless", "disable-gpu", "disable-background-networking", "window-size=1300,1100"
-    for flag in flags + ("no-sandbox",) * (os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+@pytest.fixture(scope="module", params=[chromium, pytest.param(firefox, marks=pytest.mark.slow)])
+def started(request, tmp_path_factory):
+    downloads = tmp_path_factory.mktemp("downloads")
+    with request.param(downloads) as driver:
+        driver.downloads = downloads
+        driver.set_window_size(1366, 768)
         yield driver
 
 
-def explained(folder, episodes, **options):
-    dsi.explain(episodes, output=folder, folds=2, settings={"epochs": 1}, options=options)
-    return folder
+@pytest.fixture
+def browser(started):
+    yield started
+    started.execute_script("localStorage.clear()")
+    if started.name == "chrome":
+        assert not [entry for entry in started.get_log("browser") if entry["level"] == "SEVERE"]
 
 
 def videos():
-    names = [MARKUP, *(f"run{n}" for n in range(1, 12))]
+    """An even one is lost."""
     return [
-        dsi.Episode(grey_ramp(24 - n), LABEL if n % 2 else "lost", name)
-        for n, name in enumerate(names)
+        dsi.Episode(
+            grey_ramp(24 - n), LABEL if n % 2 else "lost", name, tags={"task": "abb"[n % 3]}
+        )
+        for n, name in enumerate(NAMES)
     ]
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    return explained(tmp_path_factory.mktemp("page"), videos(), stride=2)
-
-
-class Page:
-    def __init__(self, browser, folder):
-        self.browser = browser
-        browser.get((folder / "report.html").as_uri())
-
-    def __getitem__(self, selector):
-        return self.browser.find_element("css selector", selector)
-
-    def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)"
-        return self.browser.execute_script(script, selector)
-
-    def wait(self, condition):
-        WebDriverWait(self.browser, 20).until(lambda _: condition())
-
-    def click_timeline(self, share):
-        offset = (share - 0.5) * self["#timeline"].size["width"]
-        actions = ActionChains(self.browser)
-        actions.move_to_element_with_offset(self["#timeline"], offset, 0).click().perform()
-
-    def shows_frame(self, number):
-        level = self.browser.execute_script(BRIGHTNESS)
-        return level is not None and round(level / 10) == number
+    folder = tmp_path_factory.mktemp("page") / "my runs"
+    marked_folder(folder, videos(), lambda index: None if index == 10 else 4, stride=2)
+    return folder
 
 
 @pytest.fixture
 def page(browser, folder):
-    yield Page(browser, folder)
-    assert not [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"]
+    return Page(browser, folder / "report.html")
 
 
-def test_the_verdict_comes_first_and_nothing_is_fetched(page):
-    assert page["body"].text.startswith("Verdict: no-evidence")
-    assert "too few" in page[".failed"].text
-    assert page.browser.execute_script("return performance.getEntriesByType('resource')") == []
+@pytest.fixture(scope="module")
+def robot(tmp_path_factory):
+    """The detector reads only the state, and no option names the cameras."""
+    folder = tmp_path_factory.mktemp("robot")
+    outcomes = record_robot(folder / "robot")
+    marked_folder(folder / "out", folder / "robot", lambda index: 6, outcomes, keys="state")
+    return folder
+
+
+def test_findings_come_first_and_nothing_is_fetched(page):
+    assert page["header"].text.splitlines()[:3] == [
+        "my runs 12 episodes",
+        "Verdict: supported. A reason.",
+        "1 of 1 checks passed",
+    ]
+    assert not page[".passed"].is_displayed()
+    assert page.texts(".group h3") == [
+        "lost5 of 6 (83%)",
+        "lost, no moment1 of 6 (17%)",
+        f"{LABEL}6",
+    ]
+    assert page[".group p"].text.startswith("Usually at step 4")
+    assert page["#title"].text.endswith(": lost")
+    fetched = page.run("return performance.getEntriesByType('resource').map(each => each.name)")
+    assert all(each.startswith(("data:", "blob:")) for each in fetched)
 
 
 def test_names_and_labels_stay_text(page, folder):
-    assert MARKUP in page.texts("td")
-    assert sorted(page.texts("#gallery h3")) == [LABEL, "lost"]
-    assert not page.texts("b, img[src=x]")
+    assert MARKUP in page.listed()
+    assert LABEL in page.listed(2)
+    assert not page.texts("td b, h3 b, img[src=x]")
     assert list(csv.reader((folder / "scores.csv").read_text().splitlines()))[1][0] == f"'{MARKUP}"
 
 
-def test_the_list_sorts_and_filters(page):
-    page["th[data-key=name]"].click()
-    assert page.texts("td:first-child")[-3:] == ["run9", "run10", "run11"]
-    page["th[data-key=steps]"].click()
-    page["th[data-key=steps]"].click()
-    assert page.texts("td:nth-child(3)")[:3] == ["12", "12", "11"]
-    page["#filter"].send_keys("RUN1")
-    assert sorted(page.texts("tr:not([hidden]) td:first-child")) == ["run1", "run10", "run11"]
+def test_the_list_sorts_and_has_separate_filters(page):
+    page["#list th"].click()
+    assert page.listed()[-3:] == ["run9", "run10", "run11"]
+    page["#search"].send_keys("RUN1")
+    assert page.listed() == ["run10", "run11"]
+    assert page["#matches"].text == "2 of 12 episodes"
+    page.choose("#outcome-filter", LABEL)
+    assert page.listed() == ["run11"]
+    page["#clear"].click()
+    page["#search"].send_keys("lost")
+    assert page["#matches"].text == "0 of 12 episodes"
+    page["#clear"].click()
+    page["#search"].send_keys("episode ONE.mp4")
+    assert page.listed() == ["Épisode one"]
+    page["#clear"].click()
+    page.choose("#group-filter", "lost, no moment")
+    assert page.listed() == ["run10"]
 
 
-def test_a_click_seeks_to_the_frame_and_its_numbers(page, folder):
-    page["#filter"].send_keys("run4")
-    page["tbody tr:not([hidden])"].click()
-    page.click_timeline(0.75)  # step 7 of 10
-    page.wait(lambda: page.shows_frame(14))
-    rows = csv.DictReader((folder / "scores.csv").read_text().splitlines())
-    score = next(float(r["score"]) for r in rows if (r["episode"], r["frame"]) == ("run4", "14"))
-    assert page["#readout"].text.startswith(f"step 7 · frame 14 · score {round(score, 3):.2f}")
-    page["#timeline"].send_keys(Keys.LEFT)
-    page.wait(lambda: page.shows_frame(12))
-    page["#play"].click()
-    page.wait(lambda: page["#play"].text == "Play" and page.shows_frame(18))
+def test_results_split_by_the_task(page):
+    assert page.texts("#split tr") == [
+        f"taskAllNot {LABEL}lostlost, no moment",
+        "a450%20",
+        "b850%31",
+    ]
+    page["#split tr:nth-child(2) td:nth-child(4) button"].click()
+    assert sorted(page.listed()) == [MARKUP, "run6"]
 
 
-def test_a_moment_of_the_gallery_opens_its_episode(page):
-    card = page["#gallery > div:last-child .moment:last-child"]
-    name, step = card.text.rpartition(":")[0].rsplit(", ", 1)
-    card.click()
-    assert page["#title"].text.startswith(name)
-    assert page["#readout"].text.startswith(f"{step} ")
+def test_keys_work_wherever_the_focus_is(page):
+    first, second = page.listed()[:2]
+    for focused in ("body", "#speed", "#list th button", "#compare input", "#checks summary"):
+        page.run("document.querySelector(arguments[0]).focus()", focused)
+        page.press("n", Keys.RIGHT)
+        page.shows(second, 5)
+        page.press("p")
+        page.shows(first, 4)
+        page.press(" ")
+        page.wait(lambda: page["#readout"].text.split()[1] != "4")
+    assert page["#compare input"].is_selected()
+    assert not page[".passed"].is_displayed()
+    page.press("/", "run8", Keys.ENTER, Keys.LEFT)
+    page.shows("run8", 3)
+    page.press("m")
+    page.shows("run8", 4)
 
 
-def test_a_thousand_vector_episodes_draw_only_the_one_that_is_shown(browser, tmp_path):
-    rng = np.random.default_rng(0)
-    episodes = [dsi.Episode(rng.normal(size=(10, 20)), rng.normal()) for _ in range(1000)]
-    page = Page(browser, explained(tmp_path, episodes))
-    assert len(page.texts("tbody tr")) == 1000
-    assert page.texts("#gallery h3") == ["highest returns", "lowest returns"]
-    assert len(page.texts("#lanes .signal")) == 8
-    assert len(page.texts("svg")) < 100
-    page.click_timeline(0.35)
-    assert page["#readout"].text.startswith("step 3 ")
-    assert not page["video"].is_displayed()
+def test_an_address_survives_reload_and_back(page, browser, folder):
+    page.press("/", "onerror", Keys.ENTER, Keys.RIGHT, Keys.RIGHT)
+    page.wait(lambda: "step=6" in browser.current_url)
+    sent = "#" + browser.current_url.partition("#")[2]
+    browser.refresh()
+    page.shows(MARKUP, 6)
+    page["#clear"].click()
+    page.press("/", "run7", Keys.ENTER)
+    page.shows("run7", 4)
+    browser.back()
+    page.shows(MARKUP, 6)
+    Page(browser, folder / "report.html", sent).shows(MARKUP, 6)
+    Page(browser, folder / "report.html", "#episode=run7&step=999").shows("run7", 8)
 
 
-def test_a_full_page_says_which_episodes_have_no_video(browser, tmp_path, monkeypatch):
-    monkeypatch.setattr(writer, "MAX_CLIP_BYTES", 1)
-    page = Page(browser, explained(tmp_path, videos()))
-    assert page["video"].is_displayed()
-    page["tbody tr:last-child"].click()
-    assert page["#no-clip"].is_displayed()
+def test_a_review_survives_a_reload_and_is_read_by_explain(page, browser, tmp_path):
+    page.press("/", "onerror", Keys.ENTER, "c", "1")
+    page["#clear"].click()
+    page.press("/", "run4", Keys.ENTER, "c", Keys.RIGHT, "c")
+    page.wait(lambda: "step=5" in browser.current_url)
+    browser.refresh()
+    page.shows("run4", 5)
+    assert page.texts("#moments button") == ["step 4: hurt", "step 5: confirmed ✓"]
+    corrected = imported(videos(), tmp_path, page.download("outcomes"))
+    assert outcomes_of(corrected) == {e.name: e.outcome for e in videos()} | {MARKUP: LABEL}
+    assert corrected["run3"].tags["task"] == "a"
+    with dsi.EpisodeStore(tmp_path / ".imported.h5") as episodes:  # at another stride
+        assert read_truth(page.download("truth"), episodes, None) == {0: [8], 4: [10]}
+    assert "\n\"'=1+1" in page.download("truth").read_text()
 
 
-def page_of_scores(browser, folder, outcomes, tops):
-    """Of a method that predicts nothing. A top of None leaves all of an episode's scores at 0."""
+def test_a_failure_plays_beside_a_success_aligned_at_the_moment(browser, tmp_path):
+    """The right success passes through the same frames, three steps later."""
+    corner = np.zeros((16, 32, 32, 3), np.uint8)
+    corner[np.arange(16), 16:, 16 + np.arange(16)] = 250
+    moving = np.maximum(grey_ramp(16), corner)
+    late = np.concatenate([moving[[0, 0, 0]], moving])
+    episodes = [
+        dsi.Episode(moving, False, "fails"),
+        dsi.Episode(moving[:, :, ::-1], True, "unlike"),
+    ]
+    marked_folder(tmp_path, [*episodes, dsi.Episode(late, True, "late")], lambda index: 9)
+    page = Page(browser, tmp_path / "report.html")
+    assert page.texts("figcaption") == ["fails: failure", "late: success, the most similar"]
+    page.wait(lambda: page.frames() == [9, 9])
+    page.press(" ")
+    page.wait(lambda: page["#play"].text == "Play" and page.frames() == [15, 15])
+    page["#compare input"].click()
+    page.wait(lambda: page.frames() == [15])
+
+
+def test_all_cameras_keep_their_size_and_their_speed(browser, robot):
+    page = Page(browser, robot / "out/report.html")
+    assert page["h1"].text.endswith("/robot 6 episodes")
+    assert page.texts(".picture small") == ["front", "wrist"] * 2
+    page.wait(lambda: page.frames()[:2] == [6, 12])
+    assert page["video"].get_property("videoWidth") == 160
+    page.click_timeline(0.2)
+    page.wait(lambda: page.frames()[:2] == [2, 4])
+    assert page["#readout"].text == "step 2 · 0.2 s"
+    assert page["#speed option:checked"].get_attribute("textContent") == "True speed"
+    began = time.monotonic()
+    page.press(" ")
+    page.wait(lambda: page.frames()[:2] == [11, 22])
+    assert time.monotonic() - began > 0.9
+
+
+def test_signals_have_names_values_and_scales(browser, robot):
+    page = Page(browser, robot / "out/report.html")
+    page["#compare input"].click()
+    page.wait(lambda: not page.texts("span.partner"))
+    labels = [" ".join(page.texts(f".signal:nth-child({n}) > div > span")) for n in (3, 4)]
+    assert labels[0].startswith("grip 0 ")
+    assert labels[0].endswith("of the turn at step 6 0 to 1")
+    assert labels[1].startswith("height 1001.5 ")
+    assert labels[1].endswith("1000 to 1002.75")
+
+
+def test_the_page_fits_a_laptop_and_a_phone_and_has_a_dark_theme(browser, robot):
+    page = Page(browser, robot / "out/report.html")
+    bottom = "return document.querySelector('.forecast').getBoundingClientRect().bottom"
+    assert page.run(bottom) < page.run("return innerHeight") <= 768
+    if browser.name != "chrome":  # Firefox has no window so narrow, nor a way to choose a theme
+        return
+    phone = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
+    dark = {"features": [{"name": "prefers-color-scheme", "value": "dark"}]}
+    try:
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", dark)
+        assert page.run("return document.documentElement.scrollWidth") == 390
+        assert page["#list table"].rect["x"] + page["#list table"].rect["width"] <= 390
+        assert page["body"].value_of_css_property("background-color") == "rgba(21, 24, 27, 1)"
+    finally:
+        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {})
+
+
+def vector_page(browser, folder, outcomes, verdict="supported", step_of=lambda index: 3):
     episodes = [dsi.Episode(np.arange(12.0).reshape(6, 2), outcome) for outcome in outcomes]
-    dsi.write_episodes(folder / "e.h5", episodes, {"warnings": [], "signals": []})
-    scores = {str(n): dsi.StepScores(1.0 * (np.arange(6) == top)) for n, top in enumerate(tops)}
-    found = SimpleNamespace(verdict="no-evidence", checks={}, scores=scores)
-    with dsi.EpisodeStore(folder / "e.h5") as store:
-        writer.write_page(folder / "report.html", found, store)
-    return Page(browser, folder)
+    marked_folder(folder, episodes, step_of, verdict=verdict)
+    return Page(browser, folder / "report.html")
 
 
-@pytest.mark.parametrize(
-    ("outcomes", "columns"),
-    [([None] * 3, ["all episodes"]), ([5, 5, None], ["5"]), ([True, False, True], ["success"])],
-    ids=["no outcome", "one outcome", "no marked failure"],
-)
-def test_scores_need_no_prediction_and_no_top_step(browser, tmp_path, outcomes, columns):
-    page = page_of_scores(browser, tmp_path, outcomes, [3, None, 0])
-    assert page.texts("#gallery h3") == columns
-    assert page["#readout"].text == "step 3 · score 1.00"
-    assert not page["th[data-key=turn]"].is_displayed()
-    page["th[data-key=top]"].click()
-    assert page.texts("td:nth-child(4)") == ["0", "3", "none"]
-    page["tbody tr:last-child"].click()
-    assert page["#no-top"].is_displayed()
-    assert not page["#to-top"].is_enabled()
-    assert not any(text.startswith("1,") for text in page.texts(".moment > span:last-child"))
-    assert not [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"]
+def test_every_class_has_its_curve_and_its_card_and_a_drop_turns_down(browser, tmp_path):
+    classes = ["bump", "drop", "miss", "stall", "success"]
+    page = vector_page(browser, tmp_path, classes * 2)
+    assert sorted(page.texts(".group h3 button")) == classes
+    assert page.texts(".forecast b") == [f"chance of {each}" for each in classes]
+    assert len(page.texts(".forecast polyline:not(.partner)")) == 5
+    turns = dict(zip(page.listed(2), page.listed(6), strict=True))
+    assert turns == dict.fromkeys(classes, "-0.2") | {"success": "+0.8"}
+
+
+def test_without_a_best_class_a_turn_has_no_sign(browser, tmp_path):
+    page = vector_page(browser, tmp_path, ["old policy", "new policy"] * 2)
+    assert page["#findings h2"].text == "Where the outcomes differ"
+    assert page.listed(6) == [f"to {each}" for each in page.listed(2)]
+
+
+def test_returns_can_be_filtered_and_corrected(browser, tmp_path):
+    page = vector_page(browser, tmp_path, [-5.5, 1, 20, 30])
+    page.choose("#outcome-filter", "low return")
+    assert page.listed(2) == ["-5.5", "1"]
+    page["#outcomes input"].send_keys(Keys.END, Keys.BACKSPACE * 4, "-2.25", Keys.ENTER)
+    assert page.download("outcomes").read_text().split()[1:3] == ["0,-2.25", "1,1"]
+
+
+def test_without_evidence_the_gallery_is_folded_away(browser, tmp_path):
+    page = vector_page(
+        browser, tmp_path, [True, False] * 2, "no-evidence", [3, None, 3, 3].__getitem__
+    )
+    assert page["#unsure"].text.endswith("Do not act on these scores.")
+    assert not page[".group"].is_displayed()
+    page.press("n")
+    page.shows("1", 0)
+    assert page["#moments"].text == "No step of this episode stands out."
+
+
+def test_explain_shows_its_checks_baselines_and_hits(browser, tmp_path):
+    rng = np.random.default_rng(0)
+    episodes = rng.normal(0, 0.1, (40, 12, 3))
+    episodes[::2, 5:, 1] += 3
+    (tmp_path / "truth.csv").write_text("episode,step\n0,5\n2,5\n4,11\n6,5\n")
+    won = [bool(n % 2) for n in range(40)]
+    found = dsi.explain(list(episodes), won, output=tmp_path, folds=2, truth=tmp_path / "truth.csv")
+    page = Page(browser, tmp_path / "report.html")
+    assert page["#verdict"].text == f"Verdict: {found.verdict}. {found.reasons[0]}"
+    assert "75% of your known moments found" in page["#checks summary"].text
+    assert page.texts(".comparison") == found.comparisons
+    assert len(found.comparisons) == 2
+    assert sorted(page.texts("#checks li")) == sorted(each.says for each in found.checks.values())
+    assert page[".group p"].text == "Usually at step 5. The forecast turns on signal 1 rising."
+
+
+def test_a_full_page_says_what_it_left_out(browser, tmp_path, monkeypatch):
+    monkeypatch.setitem(details.MAX_BYTES, "footage", 1)
+    monkeypatch.setitem(details.MAX_BYTES, "curves", 2000)
+    marked_folder(tmp_path, videos(), lambda index: 4)
+    page = Page(browser, tmp_path / "report.html")
+    held = len(page.texts("script[id^=episode]"))
+    assert page.texts(".left-out") == [
+        f"To keep the page small, {held - 1} of 12 episodes have no video.",
+        f"To keep the page small, {12 - held} of 12 episodes are only listed.",
+    ]
+    assert page["video"].is_displayed()
+    page.press("n")
+    page.wait(lambda: "has no video" in page["#lacking"].text)
+    page.press(*"n" * 10)
+    page.wait(lambda: "has no details" in page["#lacking"].text)
 
 
 def test_a_verification_joins_the_page_and_a_second_replaces_it(browser, tmp_path):
-    played = record_gates(tmp_path / "e.h5", 6, gate=7)
-    renamed = [replace(played[0], name=MARKUP), *played[1:]]
-    dsi.write_episodes(tmp_path / "e.h5", renamed, {"warnings": [], "signals": []})
-    marked(tmp_path, tmp_path / "e.h5", lambda each: [8, 12])
-    scores = {each.name: dsi.StepScores(1.0 * (np.arange(13) == 8)) for each in renamed}
-    with dsi.EpisodeStore(tmp_path / "e.h5") as store:
-        found = SimpleNamespace(verdict="no-evidence", checks={}, scores=scores)
-        writer.write_page(tmp_path / "report.html", found, store)
+    played = record_gates(tmp_path / "played.h5", 6, gate=7)
+    dsi.write_episodes(tmp_path / "e.h5", [replace(played[0], name=MARKUP), *played[1:]])
+    marked_folder(tmp_path, tmp_path / "e.h5", lambda index: 8)
+    with (tmp_path / "moments.csv").open("a", newline="") as file:
+        csv.writer(file).writerow([f"'{MARKUP}", 12])
     for tries in (1, 2):
         dsi.verify(tmp_path, lambda: Gate(7), at_the_gate, tries=tries, workers=1)
-    page, says = Page(browser, tmp_path), "changing this turned the outcome in {} of 2 tries".format
-    assert page.texts("#verification h2") == ["Tested in the simulator"]
-    assert len(page.texts("tbody tr")) == 6
-    assert page.texts(".moment > span:last-child") == [says(2)] * 6
+    page = Page(browser, tmp_path / "report.html")
+    says = "changing this turned the outcome in {} of 2 tries".format
+    assert len(page.texts("#verification")) == 1
+    assert set(page.texts(".example .tried")) == {says(2)}
+    assert page.texts("#moments button")[0] == f"step 8: hurt · {says(2)}"
+    page["#simulator summary"].click()
+    assert "Failures rescued" in page["#simulator"].text
     page["#verification summary"].click()
-    links = browser.find_elements("css selector", "#tried button")
-    [each for each in links if each.get_attribute("textContent").startswith(MARKUP)][1].click()
-    assert page["#title"].text.startswith(MARKUP)
-    assert page["#readout"].text.startswith("step 12 ")
-    assert page.texts("#tried-here button") == [f"step 8: {says(2)}", f"step 12: {says(0)}"]
-    assert not [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"]
+    page["#tried button:last-of-type"].click()
+    page.shows(MARKUP, 12)
+    assert page.texts("#moments button")[-1] == f"step 12: {says(0)}"
+
+
+def test_labelling_takes_one_key_an_episode(browser, robot, tmp_path):
+    assert run("dsi", "label", robot / "robot/front", cwd=tmp_path).returncode == 0
+    page = Page(browser, tmp_path / "label.html")
+    page.wait(lambda: page.frames() == [0])
+    page.press("1", "2", "2")
+    browser.get((tmp_path / "label.html").as_uri())  # it goes on where the labels end
+    page.shows("ep3", 0)
+    page.press("1")
+    page.wait(lambda: page["#title"].text.startswith("ep4") and page.frames() == [11])
+    labelled = imported(robot / "robot/front", tmp_path, page.download("outcomes"))
+    assert [*outcomes_of(labelled).values()] == [
+        *["success", "failure", "failure", "success"],
+        None,
+        None,
+    ]
+
+
+@pytest.mark.slow
+def test_five_thousand_episodes_are_usable_within_two_seconds(browser, tmp_path):
+    rng = np.random.default_rng(0)
+    episodes = [dsi.Episode(rng.normal(size=(70, 28)), n % 3 > 0) for n in range(5000)]
+    marked_folder(tmp_path, episodes, lambda index: 5 + index % 60)
+    began = time.monotonic()
+    page = Page(browser, tmp_path / "report.html")
+    second = page.listed()[1]
+    page.press("n")
+    page.wait(lambda: page["#title"].text.startswith(f"{second}:"))
+    print(f"{browser.name}: {time.monotonic() - began:.2f} s")
+    assert time.monotonic() - began < 2
+    assert page["#matches"].text == "5000 of 5000 episodes; 1 to 100 listed"

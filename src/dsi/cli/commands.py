@@ -31,6 +31,25 @@ def explain(options: Namespace) -> None:
     print(f"wrote {options.output / 'report.html'}, with the moments, scores, checks and model")
 
 
+def label(options: Namespace) -> None:
+    from dsi.explaining.labelling import write_labelling_page
+
+    classes = [each.strip() for each in (options.classes or "").split(",") if each.strip()]
+    chosen = _import_options(options)
+    write_labelling_page(options.sources, options.output, options.outcomes, classes, chosen)
+    print(f"wrote {options.output}; open it in a browser, and download outcomes.csv from it")
+
+
+def export(options: Namespace) -> None:
+    from dsi.explaining.clips import ClipOptions, export_clips
+
+    given = {key: getattr(options, key) for key in ClipOptions.model_fields}
+    chosen = ClipOptions.parse({key: each for key, each in given.items() if each is not None}, "")
+    output = options.output or options.folder / "clips"
+    count = export_clips(options.folder, output, chosen)
+    print(f"wrote {count} clip{'s' * (count != 1)} to {output}; clips.csv lists them")
+
+
 def import_(options: Namespace) -> None:
     from dsi.episodes.summary import in_words
     from dsi.importing.importer import import_episodes

@@ -17,6 +17,8 @@ def parser() -> ArgumentParser:
     choices = top.add_subparsers(required=True, metavar="COMMAND")
     for name, run, add_options, summary in (
         ("explain", commands.explain, _explain, "from recordings to scores, a verdict and a page"),
+        ("label", commands.label, _label, "write a page on which to give episodes their outcomes"),
+        ("export", commands.export, _export, "cut a clip around each moment from its video"),
         ("verify", verify.run, verify.add_options, verify.SUMMARY),
         ("import", commands.import_, _import, "store recordings as an episode file"),
         ("info", commands.info, _info, "say what an episode file holds"),
@@ -41,6 +43,32 @@ def _explain(command: ArgumentParser) -> None:
     )
     add("--tolerance", metavar="N", type=int, help="steps by which a hit may miss a known moment")
     _training(command)
+
+
+def _label(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add(
+        "-o",
+        "--output",
+        metavar="PAGE",
+        type=Path,
+        default="label.html",
+        help="default: %(default)s",
+    )
+    add("--classes", metavar="NAME,NAME", help="those of the keys 1 to 9; default: success,failure")
+    add_sources(command)
+
+
+def _export(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("folder", metavar="DIR", type=Path, help="from dsi explain")
+    add("-o", "--output", metavar="CLIPS", type=Path, help="a folder; default: DIR/clips")
+    add("--before", metavar="SECONDS", type=float, help="default: 2")
+    add("--after", metavar="SECONDS", type=float, help="default: 2")
+    add("--episodes", metavar="NAME", nargs="+", help="default: all")
+    add("--limit", metavar="N", type=int, help="only the N strongest moments")
+    add("--moments", metavar="FILE", type=Path, help="such as the page's truth.csv")
+    add("--source", metavar="SOURCE", type=Path, nargs="+", help="if the recordings have moved")
 
 
 def _import(command: ArgumentParser) -> None:

@@ -20,6 +20,8 @@ from dsi.explaining.baselines import count_hits
 from dsi.explaining.checks import run_checks, verdict_of
 from dsi.explaining.evidence import gather_evidence
 from dsi.explaining.explanation import Explanation
+from dsi.explaining.findings import with_findings
+from dsi.explaining.footage import Imported
 from dsi.explaining.groups import groups_of
 from dsi.explaining.members import train_members
 from dsi.explaining.moments import moments_of, reach_of
@@ -68,7 +70,7 @@ def explain(
         tolerance: The steps by which a hit may miss. By default 4% of the mean length.
 
     Returns:
-        The verdict, and each episode's scores and moments.
+        The verdict, each episode's scores and moments, and the groups of failures.
     """
     chosen = {"method": method, "group": group, "folds": folds, "seeds": seeds, "seed": seed}
     plan = ExplainOptions.parse({**chosen, "settings": dict(settings or {})}, "")
@@ -95,12 +97,12 @@ def explain(
                 scores = [each.score for each in explanation.scores.values()]
                 reach = reach_of(episodes.lengths) if tolerance is None else tolerance
                 explanation = replace(explanation, hits=count_hits(episodes, scores, known, reach))
+            explanation = with_findings(explanation, episodes)
             if output is not None:
                 count = 1 + max(max(each) for each in explanation.folds.values())
                 used = {"folds": count, "settings": explanation.model.settings.model_dump()}
-                places = [str(each.absolute()) for each in sources]
-                facts = {"sources": places, "options": plan.model_dump() | used}
-                write_outputs(explanation, episodes, facts, work)
+                facts = {"options": plan.model_dump() | used}
+                write_outputs(explanation, episodes, Imported(given, importing), facts, work)
     return explanation
 
 

@@ -13,6 +13,7 @@ from dsi.episodes.scores import write_scores
 from dsi.episodes.store import EpisodeStore
 from dsi.explaining.checks import CAVEAT, MEANINGS
 from dsi.explaining.explanation import Explanation
+from dsi.explaining.footage import Imported
 from dsi.explaining.moments import write_moments
 from dsi.explaining.page.writer import write_page
 from dsi.runtime.files import locked_output, prepare_output, write_text
@@ -49,7 +50,11 @@ def work_folder(output: Path | None, inputs: Sequence[Path]) -> Iterator[Path]:
 
 
 def write_outputs(
-    explanation: Explanation, episodes: EpisodeStore, facts: Mapping[str, Any], work: Path
+    explanation: Explanation,
+    episodes: EpisodeStore,
+    source: Imported,
+    facts: Mapping[str, Any],
+    work: Path,
 ) -> None:
     """They are made in `work`, and move to its parent together. `facts` go into checks.json."""
     explanation.model.save(work / "model.safetensors")
@@ -64,13 +69,19 @@ def write_outputs(
         "checks": {name: asdict(check) for name, check in explanation.checks.items()},
         "agreement": explanation.agreement and asdict(explanation.agreement),
         "hits": explanation.hits and asdict(explanation.hits),
+        "groups": [
+            {key: getattr(group, key) for key in ("title", "outcome", "says", "episodes")}
+            for group in explanation.groups
+        ],
         "warnings": episodes.provenance["warnings"],
         "import": episodes.provenance["import"],
+        "sources": [str(each.absolute()) for each in source.paths],
+        "source_options": source.options.model_dump(exclude_defaults=True, mode="json"),
         **facts,
         "folds": explanation.folds,
     }
     write_text(work / "checks.json", json.dumps(checks, indent=1) + "\n")
-    write_page(work / "report.html", explanation, episodes)
+    write_page(work / "report.html", source, episodes, explanation)
     with interrupts_held():
         (work.parent / "verify.json").unlink(missing_ok=True)  # it tested the earlier marks
         for name in OUTPUTS:

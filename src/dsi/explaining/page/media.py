@@ -1,8 +1,10 @@
-"""Clips, stills and signals, small enough to embed."""
+"""Clips, stills and numbers, small enough to embed."""
 
 import base64
 import io
-import math
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import islice
 from typing import Any
 
 import av
@@ -10,57 +12,63 @@ import numpy as np
 from PIL import Image
 
 from dsi.episodes.record import Array
+from dsi.explaining.encoding import Codec, encode
+from dsi.explaining.footage import Origin, Take, stride_of
+from dsi.importing.recording import Picture
 
-CLIP_FPS = 10
-"""One frame is one step. The page sets the speed."""
-SIGNALS_SHOWN = 8
+CLIP_FPS = 25
+"""Only a way to count frames. The page sets the speed."""
 
-_DOUBLED_UP_TO = 64  # video keeps colour at half the resolution
-_LARGEST_SIDE = 256
-_QUALITY = "36"
-_SIGNAL_POINTS = 1000
-
-
-def clip(frames: Array) -> str:
-    """As base64 WebM, which browsers play without licensed codecs."""
-    rows, columns = frames.shape[1:3]
-    scale = 2 if rows * columns <= _DOUBLED_UP_TO**2 else min(_LARGEST_SIDE / max(rows, columns), 1)
-    encoded = io.BytesIO()
-    with av.open(encoded, "w", format="webm") as video:
-        options = {"deadline": "realtime", "cpu-used": "8", "crf": _QUALITY, "b": "0", "g": "300"}
-        stream = video.add_stream("libvpx-vp9", CLIP_FPS, options)
-        assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = (2 * math.ceil(side * scale / 2) for side in (rows, columns))
-        stream.thread_count = 1
-        for frame in frames:
-            pixels = _rgb(frame).repeat(2, 0).repeat(2, 1) if scale == 2 else _rgb(frame)
-            video.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
-        video.mux(stream.encode())
-    return base64.b64encode(encoded.getvalue()).decode()
+_SMALLEST_SIDE = 80  # video keeps colour at half the resolution
+_STILL_SIDE = 320
+_MOST_FRAMES = 3000
+# Browsers play WebM without licensed codecs, and VP8 is twice as quick to write as VP9.
+_OPTIONS = {"deadline": "realtime", "cpu-used": "-8", "qmin": "16", "qmax": "40", "g": "100"}
+_BITS_A_SECOND = 2  # for each pixel of a square frame
 
 
-def still(frame: Array) -> str:
-    """As a data URI."""
-    image, encoded = Image.fromarray(_rgb(frame)), io.BytesIO()
-    image.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE))
-    image.save(encoded, "PNG")
-    return "data:image/png;base64," + base64.b64encode(encoded.getvalue()).decode()
+def clip(take: Take, origin: Origin, side: int) -> dict[str, Any]:
+    """The video as base64, its size, each step's frame in it, and any times that the steps lack."""
+    times: list[float | None] = []
+    skip = 1 if take.frames is not None else _frames_skipped(origin)
+
+    def pictures() -> Iterator[Picture]:
+        for picture, time in take.read():
+            if not len(times) % skip:
+                yield picture
+            times.append(time)
+
+    file = io.BytesIO()
+    codec = Codec("webm", "libvpx", _OPTIONS | {"b": str(_BITS_A_SECOND * side**2)})
+    size = encode(file, pictures(), codec, Fraction(CLIP_FPS), (_SMALLEST_SIDE, side))
+    rows = take.rows(origin, times)
+    made = {"video": _base64(file.getvalue()), "size": size, "frames": numbers(rows // skip)}
+    if "time" not in origin and None not in times:
+        made["time"] = numbers(np.array(times)[rows] - times[0])
+    return made
 
 
-def signals(vectors: Array, top: int, names: list[str], scale: Array) -> list[dict[str, Any]]:
-    """The signals that move most at the top step, in units of `scale`. A level runs to 99."""
-    moved = np.ptp(vectors[max(top - 2, 0) : top + 2], axis=0) * scale
-    points = np.linspace(0, len(vectors) - 1, min(len(vectors), _SIGNAL_POINTS)).round().astype(int)
-    shown = []
-    for column in np.argsort(-moved, kind="stable")[:SIGNALS_SHOWN]:
-        low, high = float(vectors[:, column].min()), float(vectors[:, column].max())
-        levels = 99 * (vectors[points, column].astype(float) - low) / (high - low or 1)
-        name = names[column] if names else f"signal {column}"
-        label = f"{name} ({low:.3g} to {high:.3g})"
-        shown.append({"label": label, "levels": levels.round().astype(int).tolist()})
-    return shown
+def still(clip: dict[str, Any], step: int) -> str:
+    """Of a `clip`, as a data URI."""
+    number = int(np.frombuffer(base64.b64decode(clip["frames"]), "<f4")[step])
+    with av.open(io.BytesIO(base64.b64decode(clip["video"])), "r") as video:
+        frame = next(islice(video.decode(video=0), number, None))
+    image = Image.fromarray(frame.to_ndarray(format="rgb24"))
+    image.thumbnail((_STILL_SIDE, _STILL_SIDE))
+    image.save(file := io.BytesIO(), "JPEG", quality=90, subsampling=0)
+    return f"data:image/jpeg;base64,{_base64(file.getvalue())}"
 
 
-def _rgb(frame: Array) -> Array:
-    """Other channels than RGB are usually a stack of grey frames, of which the last is newest."""
-    return np.ascontiguousarray(frame if frame.shape[2] == 3 else frame[..., -1:].repeat(3, 2))
+def numbers(values: Array) -> str:
+    """As base64 of 32-bit floats, which is far quicker to write and to read than digits."""
+    return _base64(values.astype("<f4").tobytes())
+
+
+def _frames_skipped(origin: Origin) -> int:
+    """A long clip keeps fewer of the frames between its steps, but every step's own."""
+    stride, least = stride_of(origin), int(origin["frame"][-1]) // _MOST_FRAMES + 1
+    return next((each for each in range(least, stride) if not stride % each), stride)
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()

@@ -1,0 +1,108 @@
+"""Adds to an explanation what went wrong, where, and how often."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dsi.detectors.base import Detector
+from dsi.detectors.ensemble import Ensemble
+from dsi.episodes.record import Array
+from dsi.episodes.store import EpisodeStore
+from dsi.explaining.attribution import Attribution, attribute, signal_names
+from dsi.explaining.explanation import Explanation
+from dsi.explaining.failures import Kinds
+from dsi.explaining.grouping import Case, groups_of_kind
+from dsi.explaining.moments import Moment, reach_of
+from dsi.explaining.occlusion import occlusion_class, window_steps
+from dsi.explaining.partners import find_partners
+from dsi.explaining.states import States
+from dsi.runtime.progress import progress
+
+_MOST_CONTRASTED = 100  # episodes of each kind
+
+
+def with_findings(found: Explanation, episodes: EpisodeStore) -> Explanation:
+    """With its `groups`, `attributions` and `partners`."""
+    kinds, names = Kinds.of(episodes.outcomes), episodes.names
+    reach, states = reach_of(episodes.lengths), States(episodes)
+    main = {
+        index: moment
+        for index, (name, kind) in enumerate(zip(names, kinds.of_episode, strict=True))
+        if (moment := _main_moment(found.moments[name], kind == kinds.best))
+    }
+    attributions = _attributions(found, episodes, kinds, main, reach)
+    groups, partners = [], dict[int, tuple[int, int]]()
+    for kind, members in kinds.members().items():
+        steps = {index: main[index].step for index in members if index in main}
+        if kind != kinds.best:
+            partners |= find_partners(states, steps, kinds.rivals(kind), reach)
+        cases = [
+            Case(index, main[index], attributions[names[index]].get(step, []), partners.get(index))
+            for index, step in steps.items()
+        ]
+        unmarked = [names[index] for index in members if index not in main]
+        groups += groups_of_kind(kind, kind != kinds.best, cases, unmarked, states, reach)
+    named = {names[index]: (names[other], step) for index, (other, step) in partners.items()}
+    return replace(found, groups=groups, attributions=attributions, partners=named)
+
+
+def _main_moment(moments: list[Moment], is_success: bool) -> Moment | None:
+    """The strongest; in a failure, of those that did not help."""
+    return next((each for each in moments if is_success or each.effect != "helped"), None)
+
+
+def _attributions(
+    found: Explanation, episodes: EpisodeStore, kinds: Kinds, main: Mapping[int, Moment], reach: int
+) -> dict[str, dict[int, list[Attribution]]]:
+    """Of many moments, the main ones come first, and of those the failures' and the strongest."""
+    attributions: dict[str, dict[int, list[Attribution]]] = {name: {} for name in episodes.names}
+    names, kind = signal_names(episodes), occlusion_class(_held_out(found, episodes.names[0]))
+    if not any(key in names or len(each) == 3 for key, each in episodes.stream_shapes.items()):
+        return attributions
+    ranked = sorted(
+        (
+            moment != main.get(index),
+            kinds.of_episode[index] == kinds.best,
+            -moment.size,
+            index,
+            moment.step,
+        )
+        for index, name in enumerate(episodes.names)
+        for moment in found.moments[name]
+    )
+    contrasts = _contrasts(episodes, kinds, main, reach)
+    for *_, index, step in progress(ranked[: kind.most_moments], "attributing"):
+        name, streams = episodes.names[index], episodes.streams(index)
+        contrast = contrasts[kinds.of_episode[index]]
+        occlusion = kind(_held_out(found, name), streams, step, reach, contrast)
+        attributions[name][step] = attribute(occlusion, streams, names)
+    return attributions
+
+
+def _held_out(found: Explanation, name: str) -> Detector[Any]:
+    """A model of the first seed that did not train on the episode."""
+    model = found.model
+    return model.members[found.folds.get(name, [0])[0]] if isinstance(model, Ensemble) else model
+
+
+def _contrasts(
+    episodes: EpisodeStore, kinds: Kinds, main: Mapping[int, Moment], reach: int
+) -> dict[str, dict[str, Array]]:
+    """By kind, how the signals move on average around the moments of its rivals."""
+    vectors = [key for key, shape in episodes.stream_shapes.items() if len(shape) == 1]
+    windows: dict[str, list[dict[str, Array]]] = defaultdict(list)
+    for index, moment in main.items() if vectors else ():
+        if len(own := windows[kinds.of_episode[index]]) < _MOST_CONTRASTED:
+            steps = window_steps(moment.step, reach, episodes.lengths[index])
+            streams = episodes.streams(index, steps[0], steps[-1] + 1)
+            own.append({key: streams[key][steps - steps[0]] for key in vectors})
+    contrasts = {}
+    for kind in set(kinds.of_episode):
+        others = [window for other, each in windows.items() if other != kind for window in each]
+        contrasts[kind] = {
+            key: np.mean([window[key] for window in others], 0) for key in vectors if others
+        }
+    return contrasts

@@ -1,0 +1,156 @@
+"""An episode's cameras as they were recorded, not as the detector saw them."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dsi.episodes.record import Array
+from dsi.errors import DsiError
+from dsi.importing.alignment import Timeline, rows_at
+from dsi.importing.bundles import stream_names
+from dsi.importing.discovery import find_recordings
+from dsi.importing.keys import last_part, with_chosen_keys
+from dsi.importing.levels import Levels
+from dsi.importing.options import ImportOptions
+from dsi.importing.readers import videos
+from dsi.importing.readers.memory import memory_recordings
+from dsi.importing.recording import Moment, Recording, Signals
+
+_WITHOUT_FRAMES = (".csv", ".tsv", ".npy", ".json", ".md", ".txt")
+
+Origin = Mapping[str, Array]
+"""Each step's `frame` in the recording, and its `time` if that is known."""
+
+
+class Imported(NamedTuple):
+    """What an import was given."""
+
+    given: Sequence[Any]
+    """Paths, arrays or episodes."""
+    options: ImportOptions
+
+    @property
+    def paths(self) -> list[Path]:
+        return [Path(each) for each in self.given if isinstance(each, str | PathLike)]
+
+    def may_have_frames(self) -> bool:
+        """Beside its vectors. A folder of tables is slow to search, and need not be."""
+        names = (file.name.lower() for file in _files(self.paths) if not file.is_dir())
+        return not all(name.endswith(_WITHOUT_FRAMES) for name in names)
+
+
+class Take(NamedTuple):
+    """One way to read a camera of an episode."""
+
+    read: Callable[[], Iterable[Moment]]
+    frames: Array | None = None
+    """Each picture's frame in the recording, if an import has thinned them."""
+
+    def rows(self, origin: Origin, times: Sequence[float | None]) -> Array:
+        """The picture of each step, matched as an import does. `times` has one for each picture."""
+        frames, count = origin["frame"], len(times)
+        if self.frames is not None:
+            return np.searchsorted(self.frames, frames).clip(max=count - 1)
+        if frames[-1] <= count <= frames[-1] + stride_of(origin) + 1 or len(frames) == 1:
+            return frames.clip(max=count - 1)
+        steps = Timeline("steps", len(frames), origin.get("time"))
+        pictures = Timeline("pictures", count, None if None in times else np.array(times))
+        return rows_at(np.arange(len(frames)), steps, pictures)
+
+
+class Footage:
+    """Finds the recordings again. They can be read until `open_files` closes."""
+
+    def __init__(self, source: Imported, ranges: Mapping[str, Any], open_files: ExitStack) -> None:
+        """`ranges` gives black and white for the cameras whose frames are not bytes."""
+        self.options, self.ranges, paths = source.options, ranges, source.paths
+        with _quiet_import():
+            found = _recordings(paths, self.options, open_files) if paths else None
+        found = found or memory_recordings(source.given)
+        self.recordings = {each.name: each for each in found if not each.problem}
+        self._uses = Counter(path for each in found for path in each.videos.values())
+
+    def cameras(self, name: str, origin: Origin) -> dict[str, list[Take]]:
+        """By camera, the ways to read it, the best first. The detector's cameras lead."""
+        if (recording := self.recordings.get(name)) is None:
+            return {}
+        recording = with_chosen_keys(recording, self.options)
+        chosen, keys = (
+            (*recording.keys, *recording.shown),
+            _cameras_among(recording, recording.parts),
+        )
+        if self.options.show and _cameras_among(recording, recording.shown):
+            keys = []  # the user has chosen
+        keys = _cameras_among(recording, chosen) + keys
+        return {key: self._takes(recording, key, origin) for key in keys}
+
+    def _takes(self, recording: Recording, key: str, origin: Origin) -> list[Take]:
+        own = partial(self._pictures, recording, key)
+        if not recording.stored:
+            return [Take(own)]
+        # An episode file holds shrunken frames, but names the videos that they came from.
+        takes, video = [Take(own, recording.stored().source_frames)], recording.videos.get(key)
+        if video and self._uses[video] == 1:
+            takes.insert(0, Take(partial(videos.whole_video, video)))
+        elif video and key == recording.keys[0] and np.ptp(origin.get("time", [0])):
+            # Episodes share this video, and the steps' times are the first camera's.
+            start, count = origin["time"][0], int(origin["frame"][-1]) + 1
+            rate = (count - 1) / np.ptp(origin["time"])
+            takes.insert(0, Take(partial(videos.part_of_video, video, start, count, rate)))
+        return takes
+
+    def _pictures(self, recording: Recording, key: str) -> Iterator[Moment]:
+        steps, span = recording.read([key])[key], self.ranges.get(key)
+        for picture, time in () if isinstance(steps, Signals) else steps:
+            if span and isinstance(picture, np.ndarray) and picture.dtype != np.uint8:
+                picture = Levels(*span).as_bytes(picture)
+            yield Moment(picture, time)
+
+
+def stride_of(origin: Origin) -> int:
+    return max(int(np.diff(origin["frame"]).max(initial=1)), 1)
+
+
+def _recordings(paths: list[Path], options: ImportOptions, files: ExitStack) -> list[Recording]:
+    """With the videos that lie beside the detector's streams, even if no option names them."""
+    found = find_recordings(paths, [], options, files)
+    used = {path for each in found for path in each.videos.values()}
+    every = [file for file in _files(paths) if file.suffix.lower() in videos.SUFFIXES]
+    if not options.keys or used.issuperset(every):
+        return found
+    named = set(map(last_part, (*options.keys, *options.show)))
+    words = stream_names([Recording(file.stem, file) for file in every]) or ["video"]
+    cameras = [word for word in words if last_part(word) not in named]
+    with suppress(DsiError):
+        wider = options.model_copy(update={"show": (*options.show, *cameras)})
+        joined = {e.name: e for e in find_recordings(paths, [], wider, files) if not e.problem}
+        return [joined.get(each.name, each) for each in found]
+    return found
+
+
+def _cameras_among(recording: Recording, keys: Iterable[str]) -> list[str]:
+    return [key for key in keys if recording.parts[key].is_camera]
+
+
+def _files(paths: Sequence[Path]) -> Iterator[Path]:
+    for path in paths:
+        yield from sorted(path.rglob("[!.]*")) if path.is_dir() else [path]
+
+
+@contextmanager
+def _quiet_import() -> Iterator[None]:
+    """The import has said all this already."""
+    log = logging.getLogger("dsi.importing")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        log.setLevel(level)

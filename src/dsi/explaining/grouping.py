@@ -1,0 +1,132 @@
+"""Failures in groups, by what happened at their moments."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from dsi.episodes.record import Array
+from dsi.episodes.streams import UNNAMED
+from dsi.explaining.attribution import Attribution
+from dsi.explaining.clusters import clusters_of
+from dsi.explaining.moments import Moment
+from dsi.explaining.states import States
+
+_EXAMPLES = 3
+_MOST_NAMED, _LEAST_NAMED = 3, 0.1  # signals, and their mean share
+_MOSTLY = 0.75
+_THIRDS = ("upper", "", "lower"), ("left", "", "right")
+
+
+@dataclass(frozen=True)
+class Group:
+    title: str
+    outcome: str
+    """A class, `low return`, `high return` or `no outcome`."""
+    says: str
+    """When their moments come, and what moves the forecast there."""
+    episodes: list[str]
+    """The clearest examples come first."""
+    moments: dict[str, Moment]
+    """By name, the moment by which each was grouped. Episodes in which nothing turned have none."""
+
+    @property
+    def examples(self) -> list[str]:
+        return list(self.moments)[:_EXAMPLES]
+
+    def __repr__(self) -> str:
+        return f"{self.title} ({len(self.episodes)} episodes). {self.says}"
+
+
+class Case(NamedTuple):
+    """An episode with a moment."""
+
+    episode: int
+    moment: Moment
+    causes: list[Attribution]
+    partner: tuple[int, int] | None
+
+
+def groups_of_kind(
+    kind: str, is_split: bool, cases: list[Case], unmarked: list[str], states: States, reach: int
+) -> list[Group]:
+    """The largest first. Episodes without a moment come last, or else form a group of their own."""
+    if not cases:
+        return [Group(kind, kind, "No step stands out in them.", unmarked, {})]
+    points = _descriptions(cases, states, reach) if is_split else np.zeros((len(cases), 1))
+    labels = clusters_of(points) if is_split else np.zeros(len(cases), int)
+    groups, found = [], Counter(labels.tolist()).most_common()
+    for number, (label, _) in enumerate(found, 1):
+        places = np.flatnonzero(labels == label)
+        own = [cases[place] for place in places]
+        own = [own[place] for place in _clearest_first(own, points[places])]
+        moments = {states.episodes.names[case.episode]: case.moment for case in own}
+        title = f"{kind} {number}" if len(found) > 1 else kind
+        says = f"{_when(own)} {_what(own, reach)}".strip()
+        if not is_split and unmarked:
+            says = f"A step stands out in {len(own)} of them. {says}"
+        groups.append(Group(title, kind, says, [*moments, *unmarked * (not is_split)], moments))
+    if is_split and unmarked:
+        groups.append(
+            Group(f"{kind}, no moment", kind, "No step stands out in them.", unmarked, {})
+        )
+    return groups
+
+
+def _descriptions(cases: Sequence[Case], states: States, reach: int) -> Array:
+    return np.array([states.at(c.episode, np.array([c.moment.step]))[0] for c in cases])
+
+
+def _clearest_first(cases: Sequence[Case], points: Array) -> list[int]:
+    """A clear example has a strong moment, and is typical of its group."""
+    distances = np.linalg.norm(points - points.mean(0), axis=1)
+    sizes = np.array([case.moment.size for case in cases])
+    return list(np.argsort(-sizes / (1 + distances / (distances.mean() or 1)), kind="stable"))
+
+
+def _when(cases: Sequence[Case]) -> str:
+    steps = [case.moment.step for case in cases]
+    low, middle, high = np.quantile(steps, [0.25, 0.5, 0.75], method="nearest")
+    times = [case.moment.time for case in cases if case.moment.time is not None]
+    usual = f"{np.median(times):.4g} s, step {middle}" if times else f"step {middle}"
+    spread = f" (the middle half: steps {low} to {high})" if low < high else ""
+    return f"{'Usually at' if len(cases) > 1 else 'At'} {usual}{spread}."
+
+
+def _what(cases: Sequence[Case], reach: int) -> str:
+    attributed = [case for case in cases if case.causes]
+    shares = Counter[str]()
+    for case in attributed:
+        shares.update({cause.name: cause.share / len(attributed) for cause in case.causes})
+    phrases = []
+    for name, share in shares.most_common(_MOST_NAMED):
+        own = [(case, each) for case in attributed for each in case.causes if each.name == name]
+        if share >= _LEAST_NAMED:
+            is_camera = own[0][1].region is not None
+            phrases.append(_where(name, own) if is_camera else f"{name} {_how(own, reach)}".strip())
+    return f"The forecast turns on {', '.join(phrases)}." if phrases else ""
+
+
+def _how(causes: Sequence[tuple[Case, Attribution]], reach: int) -> str:
+    """Whether a signal mostly rises or falls at the moment."""
+    signs = [
+        np.sign(each.values[case.moment.step] - each.values[max(case.moment.step - reach - 1, 0)])
+        for case, each in causes
+    ]
+    sign, count = Counter(signs).most_common(1)[0]
+    return {1: "rising", -1: "falling"}.get(sign, "") if count >= _MOSTLY * len(signs) else ""
+
+
+def _where(camera: str, causes: Sequence[tuple[Case, Attribution]]) -> str:
+    """The ninth of the picture in which the regions' centres mostly lie, or its third."""
+    regions = np.array([each.region for _, each in causes])
+    thirds = (3 * (regions[:, :2] + regions[:, 2:] / 2)).astype(int)[:, ::-1]
+    words = []
+    for names, places in zip(_THIRDS, thirds.T.tolist(), strict=True):
+        third, count = Counter(places).most_common(1)[0]
+        words += [names[third]] * (count >= _MOSTLY * len(places))
+    picture = "the picture" if camera == UNNAMED else f"the camera {camera}"
+    place = " ".join(filter(None, words)) or "middle" * (len(words) == 2)
+    return f"the {place} part of {picture}" if place else picture

@@ -1,0 +1,44 @@
+// The groups, each with its count, its usual time and its clearest examples.
+import { curve, place, plot, range, shape } from "curves";
+import { groups, numbers, overview, rows } from "data";
+import { $, element, framed, link, percent } from "dom";
+import { on, open, state, visit } from "state";
+import { triedAt } from "verified";
+
+function picture({ index, still, region, values, curve: name }) {
+  if (still) {
+    const whole = framed(element("img", { src: still, alt: "The moment" }));
+    whole.mark(region);
+    return [whole];
+  }
+  const points = numbers(values), x = place(rows[index].step, rows[index].steps);
+  const mark = shape("line", { x1: x, x2: x, y1: -1, y2: 2 });
+  return [element("span", { className: "hint" }, name), plot(mark, curve(points, range(points), points.length))];
+}
+
+function example(each) {
+  const row = rows[each.index], tried = triedAt(row).get(row.step);
+  const title = `${row.name}, step ${row.step}${tried ? `: ${tried}` : ""}`;
+  return element("button", { className: "example", title, onclick: () => open(row) },
+    ...picture(each), element("span", {}, row.name), tried && element("small", { className: "tried" }, tried));
+}
+
+function card(group, number) {
+  const total = groups.reduce((sum, each) => sum + (each.kind === group.kind ? each.count : 0), 0);
+  const choose = () => {
+    const row = rows[overview.order.find((index) => rows[index].group === number)];
+    visit(state.group === String(number) ? { group: "" }
+      : { group: String(number), outcome: "", search: "", value: "", row, step: row.step ?? 0 });
+  };
+  const count = total > group.count ? `${group.count} of ${total} (${percent(group.count / total)})` : `${total}`;
+  const made = element("article", { className: "group" },
+    element("h3", {}, link(group.title, choose), element("span", {}, count)),
+    element("div", { className: "share", hidden: total === group.count, style: `--share: ${percent(group.count / total)}` }),
+    element("p", {}, group.says),
+    element("div", { className: "examples" }, ...group.examples.map(example)));
+  on(["group"], () => made.classList.toggle("chosen", state.group === String(number)));
+  return made;
+}
+
+$("#findings h2").textContent = overview.bestKind ? "What went wrong" : "Where the outcomes differ";
+$("#gallery").append(...groups.map(card));

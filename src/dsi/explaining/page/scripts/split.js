@@ -1,0 +1,48 @@
+// The groups, counted for each value of a column such as the task.
+import { groups, overview, rows } from "data";
+import { $, element, link, percent } from "dom";
+import { adjust, on, state, visit } from "state";
+
+const MOST_VALUES = 200;
+const inOrder = new Intl.Collator("en", { numeric: true }).compare;
+
+export const valueOf = (row, column) => row.tags.get(column) || "(none)";
+export const valuesOf = (column) => [...new Set(rows.map((row) => valueOf(row, column)))].sort(inOrder);
+
+const columns = [...new Set(rows.flatMap((row) => [...row.tags.keys()]))].filter((column) => {
+  const count = new Set(rows.map((row) => valueOf(row, column))).size;
+  return count > 1 && count <= Math.min(MOST_VALUES, rows.length / 2);
+});
+
+/** The task, unless the user has chosen otherwise. */
+export const splitColumn = () => columns.find((column) => column === (state.column || "task"));
+
+function line(column, value, failing) {
+  const own = rows.filter((row) => valueOf(row, column) === value);
+  const cell = (text, group) => element("td", { className: "number" }, link(text, () => {
+    visit({ value, group, outcome: "", search: "" });
+    $("#list").scrollIntoView({ block: "start" });
+  }));
+  const counts = failing.map((number) => own.filter((row) => row.group === number).length);
+  const failed = counts.reduce((a, b) => a + b, 0);
+  return element("tr", {}, element("td", {}, value), cell(String(own.length), ""),
+    overview.bestKind && element("td", { className: "number" }, percent(failed / own.length)),
+    ...failing.map((number, at) => counts[at] ? cell(String(counts[at]), String(number)) : element("td", {}, "0")));
+}
+
+function draw() {
+  const column = splitColumn();
+  $("#column").value = column ?? "";
+  if (!column) return $("#split .scroll").replaceChildren();
+  const failing = [...groups.keys()].filter((number) => groups[number].kind !== overview.bestKind);
+  const headings = [column, "All", overview.bestKind && `Not ${overview.bestKind}`, ...failing.map((n) => groups[n].title)];
+  $("#split .scroll").replaceChildren(element("table", {},
+    element("tr", {}, ...headings.filter(Boolean).map((text) => element("th", {}, text))),
+    ...valuesOf(column).map((value) => line(column, value, failing))));
+}
+
+$("#split").hidden = !columns.length;
+$("#column").append(...columns.map((column) => element("option", { value: column }, column)));
+$("#column").onchange = ({ target }) => adjust({ column: target.value || "-", value: "" });
+on(["column"], draw);
+draw();
