@@ -9,7 +9,6 @@ from dsi.detectors import encoders
 from dsi.detectors.api import detector_class
 from dsi.detectors.batches import Batch, jittered, read_ahead, spans
 from dsi.detectors.data import DataSummary
-from dsi.detectors.instance_norm import InstanceNorm
 
 CPU = torch.device("cpu")
 VARIANTS = [("dsi", {}), ("dsi", {"network": "3dcnn"}), ("dsi-stable", {})]
@@ -134,16 +133,6 @@ def test_encoding_a_recurring_frame_once_changes_neither_features_nor_gradients(
         loss = (features.sum(1) * torch.arange(7)).sum()
         results.append([features, *torch.autograd.grad(loss, list(encoder.parameters()))])
     torch.testing.assert_close(*results, atol=1e-3, rtol=1e-3)
-
-
-@pytest.mark.parametrize("shape", [(3, 8, 5, 4), (2, 4, 3, 5, 6)])
-def test_our_instance_norm_has_the_values_and_gradients_of_torchs(shape):
-    torch.manual_seed(0)
-    maps, weights = (3 * torch.randn(shape) + 5).requires_grad_(), torch.randn(shape)
-    results = []
-    for normalised in (InstanceNorm()(maps), nn.functional.instance_norm(maps)):
-        results.append([normalised, *torch.autograd.grad((normalised * weights).sum(), maps)])
-    torch.testing.assert_close(*results)
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dsi.detectors.instance_norm import InstanceNorm
-
 CHANNELS = (32, 64, 128, 128, 256)
 STRIDES = (2, 1, 2, 1, 1)
 _NORMALISED_LAYERS = (1, 3)
@@ -34,7 +32,8 @@ def stack(convolutions: list[nn.Conv2d] | list[nn.Conv3d]) -> nn.Sequential:
     for index, convolution in enumerate(convolutions):
         layers.append(convolution)
         if index in _NORMALISED_LAYERS:
-            layers.append(InstanceNorm())
-        # The norm's backward pass reads its output.
+            norm = nn.InstanceNorm2d if isinstance(convolution, nn.Conv2d) else nn.InstanceNorm3d
+            layers.append(norm(convolution.out_channels))
+        # The norm's output is a view, and changing one in place slows the backward pass.
         layers.append(nn.ReLU(inplace=index not in _NORMALISED_LAYERS))
     return layers.append(_GlobalAverage())
