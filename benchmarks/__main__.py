@@ -29,7 +29,7 @@ def main() -> None:
     print("| Work | Measured | Result | Target | Met |\n|---|---|--:|--:|---|", flush=True)
     for name in chosen:
         # Apart, because a process's peak memory starts from that of its parent.
-        apart(print_lines, f"benchmarks.{GROUPS[name]}", tuned=False)
+        apart(print_lines, f"benchmarks.{GROUPS[name]}")
 
 
 if __name__ == "__main__":

@@ -14,8 +14,6 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from dsi.runtime.command import keep_freed_memory
-
 T = TypeVar("T")
 
 _ROUNDS = 7
@@ -58,10 +56,9 @@ def seconds_of(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def apart(function: Callable[..., T], *arguments: Any, tuned: bool = True) -> T:
-    """In a new process. `tuned` sets its allocator as our commands do."""
-    initializer = keep_freed_memory if tuned else None
-    with ProcessPoolExecutor(1, get_context("spawn"), initializer) as pool:
+def apart(function: Callable[..., T], *arguments: Any) -> T:
+    """In a new process."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
 
 

@@ -29,11 +29,10 @@ _TIMED_STEPS = 2
 
 def step(folder: Path) -> Iterator[Line]:
     batch = _gridworld(folder, 64), _GRIDWORLD_STEPS
-    plain, allocator = (apart(_plain_step, *batch, tuned=each) for each in (False, True))
+    plain = apart(_plain_step, *batch)
     ours, every_frame = apart(_our_step, *batch), apart(_our_step_on_every_frame, *batch)
     work = "A step of the paper's CNN-LSTM, 64 GridWorld episodes"
     yield Line(work, f"{ours:.2f} s against {plain:.1f} s", plain / ours, at_least=5)
-    yield Line("… the allocator alone", f"plain code in {allocator:.1f} s", plain / allocator)
     yield Line("… encoding repeats once", f"{every_frame:.2f} s without", every_frame / ours)
     rate, peak = apart(_operations, *batch) / ours / 1e9, apart(_matrix_product_rate) / 1e9
     measured = f"{rate:.0f} of {peak:.0f} GFLOP/s"

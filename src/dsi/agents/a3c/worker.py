@@ -18,7 +18,6 @@ from dsi.agents.a3c.loss import rollout_loss
 from dsi.agents.a3c.network import ActorCritic
 from dsi.agents.a3c.settings import A3cSettings
 from dsi.agents.a3c.shared import SharedAdam
-from dsi.runtime.command import keep_freed_memory
 
 MakeEnv = Callable[[], gym.Env[np.ndarray, int]]
 
@@ -80,7 +79,6 @@ def work(
 ) -> None:
     """Send the trainer each rollout's finished scores, until it ends this process or dies."""
     torch.set_num_threads(1)
-    keep_freed_memory()
     player = Player(make_env, settings, seed)
     parameters = list(player.network.parameters())
     parent = multiprocessing.parent_process()
