@@ -291,7 +291,9 @@ def test_explain_shows_its_checks_baselines_and_hits(browser, tmp_path):
     assert page.texts(".comparison") == found.comparisons
     assert len(found.comparisons) == 2
     assert sorted(page.texts("#checks li")) == sorted(each.says for each in found.checks.values())
-    assert page[".group p"].text == "Usually at step 5. The forecast turns on signal 1 rising."
+    assert page[".group p"].text.startswith(
+        "Usually at step 5. What moved the forecast: signal 1 (rising)."
+    )
 
 
 def test_a_full_page_says_what_it_left_out(browser, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """Which signals, or which part of a picture, moved the forecast at a moment."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +9,11 @@ import numpy as np
 from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
 from dsi.episodes.streams import UNNAMED
-from dsi.explaining.occlusion import FREE, HELD, SWAPPED, Occlusion, Streams, Variant
+from dsi.explaining.occlusion import FREE, HELD, SWAPPED, Occlusion
 from dsi.importing.names import repeated
 
 _BANDS = 7  # across a picture's height or width; each overlaps the next by half
+_WEIGHT_ALONE = 0.5
 _NEARLY = 0.25  # of the range of the bands' credits
 _MOST_SIGNALS, _BLOCKS, _BLOCKS_KEPT = 48, 16, 3
 _MOST_KEPT, _SMALLEST_SHARE, _SMALLEST_EFFECT = 5, 0.03, 1e-3
@@ -63,64 +65,60 @@ def signal_names(episodes: EpisodeStore) -> dict[str, list[str]]:
     }
 
 
-def attribute(
-    occlusion: Occlusion, streams: Streams, names: Mapping[str, Sequence[str]]
-) -> list[Attribution]:
-    """Of one moment of `streams`, the largest first. Empty if nothing that moved there matters."""
-    signals = _likeliest_signals(occlusion, names)
-    cameras = [name for name, values in streams.items() if values.ndim > 2]
-    pieces: list[_Piece] = [[each] for each in (*signals, *((name, ...) for name in cameras))]
-    credits = _credits(occlusion, pieces).clip(0) if pieces else np.zeros(0)
+def attribute(occlusion: Occlusion, names: Mapping[str, Sequence[str]]) -> list[Attribution]:
+    """Of one moment, the largest first. Empty if nothing that moved there matters."""
+    streams, signals = occlusion.streams, _likeliest_signals(occlusion, names)
+    cameras = [key for key, values in streams.items() if values.ndim > 2]
+    pieces: list[_Piece] = [[each] for each in (*signals, *((key, ...) for key in cameras))]
+    credits = _credits(occlusion, pieces).clip(0) if len(pieces) > 1 else np.ones(len(pieces))
     shares, found = credits / (credits.sum() or 1), []
     for place in np.argsort(-shares, kind="stable")[:_MOST_KEPT].tolist():
         [(key, column)], share = pieces[place], float(shares[place])
         if share < _SMALLEST_SHARE:
             break
-        if key in cameras:
-            region, frame = _region(occlusion, key), streams[key][occlusion.step].copy()
-            found.append(Attribution(key, share, key, None, region, frame))
-        else:
+        if key not in cameras:
             values = streams[key][:, column].copy()
             found.append(Attribution(names[key][column], share, key, column, None, values))
+        elif region := _region(occlusion, key):
+            frame = streams[key][occlusion.step].copy()
+            found.append(Attribution(key, share, key, None, region, frame))
     return found
 
 
 def _credits(occlusion: Occlusion, pieces: Sequence[_Piece]) -> Array:
-    """The mean of how much of the turn is undone without a piece, and made by it alone.
+    """How much of the forecast's move is undone without each piece, and made by it alone.
 
     The first overlooks signals that repeat each other, and the second those that matter only
-    together. A signal is also swapped for its usual movement at the other outcome's moments,
-    which tells one that decides from one that only announces the decision.
+    together. Without its own move, a signal makes the one that it makes at the other outcomes'
+    moments, which tells a signal that decides from one that only announces the decision.
     """
-
-    def variant(others: int, own: int, piece: _Piece = ()) -> Variant:
-        motions = {
-            name: np.full(values.shape[1:3], others, np.int8)
-            for name, values in occlusion.streams.items()
-        }
-        for name, index in piece:
-            motions[name][index] = own if motions[name].ndim == 1 else own % SWAPPED
-        return motions
-
-    trials = (FREE, HELD), (FREE, SWAPPED), (HELD, FREE)
-    variants = [variant(*trial, piece) for trial in trials for piece in pieces]
-    responses = occlusion.responses([variant(FREE, FREE), variant(HELD, HELD), *variants])
+    trials = (FREE, SWAPPED), (HELD, FREE)
+    others = np.array([FREE, HELD, *(each for each, _ in trials for _ in pieces)], np.int8)
+    variants = {
+        key: others.repeat(np.prod(values.shape[1:3])).reshape(-1, *values.shape[1:3])
+        for key, values in occlusion.streams.items()
+    }
+    for row, ((_, own), piece) in enumerate(product(trials, pieces), 2):
+        for key, index in piece:
+            variants[key][row][index] = own
+    responses = occlusion.responses(variants)
     effect = responses[0] - responses[1]
     if np.linalg.norm(effect) < _SMALLEST_EFFECT:
         return np.zeros(len(pieces))
     left = (responses[2:] - responses[1]) @ effect / (effect @ effect)
-    if_held, if_swapped, if_alone = left.reshape(len(trials), len(pieces))
-    credits: Array = (1 - np.minimum(if_held, if_swapped) + if_alone) / 2
+    without, alone = left.reshape(len(trials), len(pieces))
+    credits: Array = 1 - without + _WEIGHT_ALONE * alone
     return credits
 
 
 def _likeliest_signals(occlusion: Occlusion, named: Collection[str]) -> list[tuple[str, int]]:
     """Those that move. Of very many, whole blocks are ruled out first."""
+    window = slice(max(occlusion.start - 1, 0), occlusion.step + 1)
     signals = [
-        (name, int(column))
-        for name, values in occlusion.streams.items()
-        if name in named
-        for column in np.flatnonzero(np.ptp(values[occlusion.start : occlusion.stop], axis=0))
+        (key, column)
+        for key, values in occlusion.streams.items()
+        if key in named
+        for column in np.flatnonzero(np.ptp(values[window], axis=0)).tolist()
     ]
     while len(signals) > _MOST_SIGNALS:
         blocks = [signals[first::_BLOCKS] for first in range(_BLOCKS)]
@@ -129,7 +127,7 @@ def _likeliest_signals(occlusion: Occlusion, named: Collection[str]) -> list[tup
     return signals
 
 
-def _region(occlusion: Occlusion, camera: str) -> Region:
+def _region(occlusion: Occlusion, camera: str) -> Region | None:
     """Where the best horizontal band crosses the best vertical one."""
     height, width = occlusion.streams[camera].shape[1:3]
     edges = np.linspace(0, 1, _BANDS + 2)
@@ -140,7 +138,7 @@ def _region(occlusion: Occlusion, camera: str) -> Region:
     bands = [*rows, *((slice(None), each) for each in columns)]
     credits = _credits(occlusion, [[(camera, band)] for band in bands]).reshape(2, _BANDS)
     (top, bottom), (left, right) = (edges[_span(each)].tolist() for each in credits)
-    return Region(left, top, right - left, bottom - top)
+    return Region(left, top, right - left, bottom - top) if credits.any() else None
 
 
 def _span(credits: Array) -> list[int]:

@@ -1,29 +1,37 @@
 """k-means, with the number of clusters chosen by their silhouette (Rousseeuw, 1987)."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dsi.episodes.record import Array
 
 _MOST_CLUSTERS, _FEWEST_MEMBERS = 6, 3
-_LEAST_SILHOUETTE = 0.25  # below it there is no structure to speak of
+_LEAST_SILHOUETTE = 0.3  # below it there is no structure to speak of
 _STARTS, _ROUNDS = 8, 30
 _MOST_FITTED = 600
 
 
-def clusters_of(points: Array) -> Array:
-    """A number for each of `points`. All are 0 if they form no distinct clusters."""
+def clusters_of(views: Sequence[Array]) -> Array:
+    """A number for each point, from the view of them in which they cluster best; or else 0."""
+    silhouette, labels = max(map(_best_clusters, views), key=lambda each: each[0])
+    return labels if silhouette >= _LEAST_SILHOUETTE else np.zeros_like(labels)
+
+
+def _best_clusters(points: Array) -> tuple[float, Array]:
     rng = np.random.default_rng(0)
     fitted = points[rng.permutation(len(points))[:_MOST_FITTED]]
     squares = _squared_distances(fitted, fitted)
-    best, centres = _LEAST_SILHOUETTE, fitted[:1]
+    best, centres = 0.0, fitted[:1]
     for count in range(2, min(_MOST_CLUSTERS, len(fitted) // _FEWEST_MEMBERS) + 1):
         tried = (_k_means(fitted, _seeds(squares, count, rng)) for _ in range(_STARTS))
         _, labels, means = min(tried, key=lambda each: each[0])
-        is_usable = np.bincount(labels, minlength=count).min() >= _FEWEST_MEMBERS
-        if is_usable and (silhouette := _silhouette(np.sqrt(squares), labels)) > best:
+        # A few strays join the nearest cluster.
+        means = means[np.bincount(labels, minlength=count) >= _FEWEST_MEMBERS]
+        labels = _squared_distances(fitted, means).argmin(1)
+        if len(means) > 1 and (silhouette := _silhouette(np.sqrt(squares), labels)) > best:
             best, centres = silhouette, means
-    nearest: Array = _squared_distances(points, centres).argmin(1)
-    return nearest
+    return best, _squared_distances(points, centres).argmin(1)
 
 
 def _seeds(squares: Array, count: int, rng: np.random.Generator) -> list[int]:
@@ -48,8 +56,10 @@ def _k_means(points: Array, seeds: list[int]) -> tuple[float, Array, Array]:
 
 
 def _silhouette(distances: Array, labels: Array) -> float:
-    members = np.eye(labels.max() + 1)[labels]
-    means = distances @ members / (members.sum(0) - members)
+    members = (labels[:, None] == np.unique(labels)).astype(float)
+    if members.shape[1] < 2:
+        return 0
+    means = distances @ members / (members.sum(0) - members).clip(1)
     own, other = means[members > 0], np.where(members > 0, np.inf, means).min(1)
     return float(np.mean((other - own) / np.maximum(own, other).clip(1e-12)))
 

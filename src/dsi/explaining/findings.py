@@ -10,18 +10,20 @@ import numpy as np
 from dsi.detectors.base import Detector
 from dsi.detectors.ensemble import Ensemble
 from dsi.episodes.record import Array
+from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore
 from dsi.explaining.attribution import Attribution, attribute, signal_names
 from dsi.explaining.explanation import Explanation
 from dsi.explaining.failures import Kinds
 from dsi.explaining.grouping import Case, groups_of_kind
-from dsi.explaining.moments import Moment, reach_of
-from dsi.explaining.occlusion import occlusion_class, window_steps
+from dsi.explaining.moments import Moment, reach_of, turn_at
+from dsi.explaining.occlusion import occlusion_class, resting
 from dsi.explaining.partners import find_partners
 from dsi.explaining.states import States
 from dsi.runtime.progress import progress
 
 _MOST_CONTRASTED = 100  # episodes of each kind
+_LONGEST_SPAN = 40  # steps
 
 
 def with_findings(found: Explanation, episodes: EpisodeStore) -> Explanation:
@@ -73,13 +75,24 @@ def _attributions(
         for index, name in enumerate(episodes.names)
         for moment in found.moments[name]
     )
-    contrasts = _contrasts(episodes, kinds, main, reach)
+    contrasts = _contrasts(found, episodes, kinds, main, reach)
     for *_, index, step in progress(ranked[: kind.most_moments], "attributing"):
         name, streams = episodes.names[index], episodes.streams(index)
-        contrast = contrasts[kinds.of_episode[index]]
-        occlusion = kind(_held_out(found, name), streams, step, reach, contrast)
-        attributions[name][step] = attribute(occlusion, streams, names)
+        span = _span(found.scores[name], step, reach)
+        occlusion = kind(_held_out(found, name), streams, *span, contrasts[kinds.of_episode[index]])
+        attributions[name][step] = attribute(occlusion, names)
     return attributions
+
+
+def _span(scores: StepScores, step: int, reach: int) -> tuple[int, int]:
+    """A step before a moment, and the one near it at which the forecast moves most."""
+    steepest = step
+    if scores.prediction is not None and len(scores.score) > 1:
+        forecasts = np.column_stack([*scores.chances.values()] or [scores.prediction])
+        first = max(step - reach, 1)
+        moves = np.diff(forecasts[first - 1 : step + reach + 1], axis=0)
+        steepest = first + int((moves @ turn_at(forecasts, step, reach, forecasts[0])).argmax())
+    return max(min(step, steepest) - reach, steepest - _LONGEST_SPAN, 0), steepest
 
 
 def _held_out(found: Explanation, name: str) -> Detector[Any]:
@@ -89,16 +102,16 @@ def _held_out(found: Explanation, name: str) -> Detector[Any]:
 
 
 def _contrasts(
-    episodes: EpisodeStore, kinds: Kinds, main: Mapping[int, Moment], reach: int
+    found: Explanation, episodes: EpisodeStore, kinds: Kinds, main: Mapping[int, Moment], reach: int
 ) -> dict[str, dict[str, Array]]:
-    """By kind, how the signals move on average around the moments of its rivals."""
+    """By kind, how the signals move on average at the moments of the other kinds."""
     vectors = [key for key, shape in episodes.stream_shapes.items() if len(shape) == 1]
     windows: dict[str, list[dict[str, Array]]] = defaultdict(list)
     for index, moment in main.items() if vectors else ():
         if len(own := windows[kinds.of_episode[index]]) < _MOST_CONTRASTED:
-            steps = window_steps(moment.step, reach, episodes.lengths[index])
-            streams = episodes.streams(index, steps[0], steps[-1] + 1)
-            own.append({key: streams[key][steps - steps[0]] for key in vectors})
+            start, step = _span(found.scores[episodes.names[index]], moment.step, reach)
+            streams = episodes.streams(index, 0, step + 1)
+            own.append({k: streams[k][step] - resting(streams[k], start, step) for k in vectors})
     contrasts = {}
     for kind in set(kinds.of_episode):
         others = [window for other, each in windows.items() if other != kind for window in each]

@@ -15,6 +15,7 @@ from dsi.explaining.moments import Moment
 from dsi.explaining.states import States
 
 _EXAMPLES = 3
+_STEPS_FOR_THE_USUAL = 32
 _MOST_NAMED, _LEAST_NAMED = 3, 0.1  # signals, and their mean share
 _MOSTLY = 0.75
 _THIRDS = ("upper", "", "lower"), ("left", "", "right")
@@ -47,6 +48,7 @@ class Case(NamedTuple):
     moment: Moment
     causes: list[Attribution]
     partner: tuple[int, int] | None
+    """The most similar success, and its step."""
 
 
 def groups_of_kind(
@@ -55,18 +57,22 @@ def groups_of_kind(
     """The largest first. Episodes without a moment come last, or else form a group of their own."""
     if not cases:
         return [Group(kind, kind, "No step stands out in them.", unmarked, {})]
-    points = _descriptions(cases, states, reach) if is_split else np.zeros((len(cases), 1))
-    labels = clusters_of(points) if is_split else np.zeros(len(cases), int)
+    points, labels = np.zeros((len(cases), 1)), np.zeros(len(cases), int)
+    if is_split:
+        points = _descriptions(cases, states, reach)
+        labels = clusters_of([points[:, view] for view in states.views])
     groups, found = [], Counter(labels.tolist()).most_common()
     for number, (label, _) in enumerate(found, 1):
         places = np.flatnonzero(labels == label)
         own = [cases[place] for place in places]
         own = [own[place] for place in _clearest_first(own, points[places])]
         moments = {states.episodes.names[case.episode]: case.moment for case in own}
-        title = f"{kind} {number}" if len(found) > 1 else kind
+        title = f"{kind}, group {number}" if len(found) > 1 else kind
         says = f"{_when(own)} {_what(own, reach)}".strip()
         if not is_split and unmarked:
             says = f"A step stands out in {len(own)} of them. {says}"
+        if is_split and len(found) == 1 and len(own) > _EXAMPLES:
+            says += " No distinct kinds were found among them."
         groups.append(Group(title, kind, says, [*moments, *unmarked * (not is_split)], moments))
     if is_split and unmarked:
         groups.append(
@@ -76,7 +82,22 @@ def groups_of_kind(
 
 
 def _descriptions(cases: Sequence[Case], states: States, reach: int) -> Array:
-    return np.array([states.at(c.episode, np.array([c.moment.step]))[0] for c in cases])
+    """How much further each signal, or cell of a picture, moves at the moment than its partner's.
+
+    So what the agent was doing anyway does not count. Nor does a move's direction, since a push to
+    the left and one to the right are one kind of fault.
+    """
+    window, moves, usual = np.arange(-reach, reach + 1), [], []
+    for case in cases:
+        others = states.spread_steps(case.episode, _STEPS_FOR_THE_USUAL)
+        rows = states.at(case.episode, np.r_[case.moment.step + window, others, others + reach])
+        own, (earlier, later) = rows[: len(window)], np.split(rows[len(window) :], 2)
+        theirs = states.at(case.partner[0], case.partner[1] + window) if case.partner else 0 * own
+        moves.append(np.ptp([own, theirs], axis=1))
+        usual.append(np.abs(later - earlier).mean(0))
+    own, theirs = np.arcsinh(np.array(moves) / states.pooled(np.mean(usual, 0))).swapaxes(0, 1)
+    excess: Array = (own - theirs).clip(0) * np.sqrt(states.weights)
+    return excess
 
 
 def _clearest_first(cases: Sequence[Case], points: Array) -> list[int]:
@@ -105,8 +126,8 @@ def _what(cases: Sequence[Case], reach: int) -> str:
         own = [(case, each) for case in attributed for each in case.causes if each.name == name]
         if share >= _LEAST_NAMED:
             is_camera = own[0][1].region is not None
-            phrases.append(_where(name, own) if is_camera else f"{name} {_how(own, reach)}".strip())
-    return f"The forecast turns on {', '.join(phrases)}." if phrases else ""
+            phrases.append(_where(name, own) if is_camera else f"{name}{_how(own, reach)}")
+    return f"What moved the forecast: {', '.join(filter(None, phrases))}." if any(phrases) else ""
 
 
 def _how(causes: Sequence[tuple[Case, Attribution]], reach: int) -> str:
@@ -116,7 +137,7 @@ def _how(causes: Sequence[tuple[Case, Attribution]], reach: int) -> str:
         for case, each in causes
     ]
     sign, count = Counter(signs).most_common(1)[0]
-    return {1: "rising", -1: "falling"}.get(sign, "") if count >= _MOSTLY * len(signs) else ""
+    return {1: " (rising)", -1: " (falling)"}.get(sign, "") if count >= _MOSTLY * len(signs) else ""
 
 
 def _where(camera: str, causes: Sequence[tuple[Case, Attribution]]) -> str:
@@ -129,4 +150,4 @@ def _where(camera: str, causes: Sequence[tuple[Case, Attribution]]) -> str:
         words += [names[third]] * (count >= _MOSTLY * len(places))
     picture = "the picture" if camera == UNNAMED else f"the camera {camera}"
     place = " ".join(filter(None, words)) or "middle" * (len(words) == 2)
-    return f"the {place} part of {picture}" if place else picture
+    return f"the {place} part of {picture}" if place else "" if camera == UNNAMED else picture

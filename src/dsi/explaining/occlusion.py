@@ -1,25 +1,25 @@
-"""What a detector makes of a moment when parts of the observations move differently."""
+"""What a detector makes of a step when some signals or pixels have moved differently."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import torch
 
 from dsi.detectors.base import Detector
+from dsi.detectors.batches import Batch
 from dsi.detectors.forecast.blend import remembered
 from dsi.detectors.forecast.frames import Camera
-from dsi.detectors.forecast.parts import Part, evidence_of
-from dsi.detectors.forecast.sample import log_odds
+from dsi.detectors.forecast.recurrent import RecurrentForecast
+from dsi.detectors.forecast.sample import Reader, log_odds
 from dsi.detectors.forecast.stepwise import StepwiseForecast
 from dsi.episodes.record import Array
+from dsi.episodes.streams import main_streams, observations_of
 
 HELD, FREE, SWAPPED = range(3)
 Streams = Mapping[str, Array]
-Variant = Mapping[str, Array]
-"""For each stream, one of those three for each signal or pixel. Pixels are never swapped."""
-
-_MOST_STEPS_JUDGED = 8
+Variants = Mapping[str, Array]
+"""By stream, one of those three for each (variant, signal) or (variant, row, column)."""
 
 
 class Occlusion:
@@ -29,100 +29,118 @@ class Occlusion:
     """So many are attributed, in a time that stays short beside that of training."""
 
     def __init__(
-        self, model: Detector[Any], streams: Streams, step: int, reach: int, contrast: Streams
+        self, model: Detector[Any], streams: Streams, start: int, step: int, contrast: Streams
     ) -> None:
-        """A swapped signal moves as in `contrast`, whose steps are those of `window_steps`."""
-        self.model, self.streams, self.step = model, streams, step
-        self.start = max(step - reach - 1, 0)
-        """Whatever is held keeps the value that it had at this step."""
-        self.stop = min(step + reach + 1, len(next(iter(streams.values()))))
-        kept = np.arange(self.start, self.stop) - (step - reach - 1)
-        self.contrast = {name: each[kept] - each[kept[0]] for name, each in contrast.items()}
+        """What is held rests from `start` to `step`. What is swapped then moves by `contrast`."""
+        self.model, self.streams, self.start, self.step = model, streams, start, step
+        self.contrast = contrast
+        self.rest = {key: resting(values, start, step) for key, values in streams.items()}
 
-    def responses(self, variants: Sequence[Variant]) -> Array:
-        """(variant, output): the forecast just after the moment, or else the moment's score."""
+    def responses(self, variants: Variants) -> Array:
+        """(variant, output): the forecast at the step, or else its score."""
         responses = []
-        for variant in variants:
-            scores = self.model.score(self._changed(variant))
+        for motions in zip(*variants.values(), strict=True):
+            scores = self.model.score(self.changed(dict(zip(variants, motions, strict=True))))
             if scores.prediction is None:
                 responses.append(scores.score[self.step, None])
             else:
-                forecasts = self.model.data.forecasts(scores)[self.step : self.stop]
-                responses.append((log_odds(forecasts) if scores.chances else forecasts).mean(0))
+                forecast = self.model.data.forecasts(scores)[self.step]
+                responses.append(log_odds(forecast) if scores.chances else forecast)
         return np.array(responses)
 
-    def _changed(self, variant: Variant) -> dict[str, Array]:
-        changed, window = dict(self.streams), slice(self.start, self.stop)
-        for name, motion in variant.items():
-            values = changed[name] = self.streams[name].copy()
-            held = values[self.start]
-            if values.ndim == 2:
-                swapped = held + self.contrast.get(name, 0)
-                values[window] = np.choose(motion, [held, values[window], swapped])
-            else:
-                values[window] = np.where(motion[..., None] == FREE, values[window], held)
+    def changed(self, variant: Streams) -> dict[str, Array]:
+        """The whole episode, in one variant."""
+        changed = dict(self.streams)
+        for key, motion in variant.items():
+            changed[key] = self.streams[key].copy()
+            changed[key][self.start : self.step + 1] = self.window(key, motion)
         return changed
+
+    def window(self, key: str, motion: Array) -> Array:
+        """Of a stream, the steps that a variant changes."""
+        values = self.streams[key][self.start : self.step + 1]
+        is_free = (motion if values.ndim == 2 else motion[..., None]) == FREE
+        window = np.where(is_free, values, self.rest[key])
+        if key in self.contrast:
+            window[-1] += (motion == SWAPPED) * self.contrast[key]
+        return window
+
+
+class RecurrentOcclusion(Occlusion):
+    """Many times faster: the steps before the change are read once, and none after it."""
+
+    model: RecurrentForecast
+    most_moments = 5000
+
+    @torch.no_grad()
+    def responses(self, variants: Variants) -> Array:
+        model, state = self.model, None
+
+        def features(observations: Array) -> torch.Tensor:
+            batch = Batch.alone(observations, model.device)
+            return torch.as_tensor(model.between(model.encoder(batch.observations)))
+
+        windows = {
+            key: np.concatenate([self.window(key, motion) for motion in variants[key]])
+            for key in main_streams(self.streams)
+        }
+        inputs = features(observations_of(windows)).unflatten(0, (-1, self.step + 1 - self.start))
+        if self.start:
+            _, memory = model.lstm(features(observations_of(self.streams)[: self.start])[None])
+            state = tuple(each.repeat(1, len(inputs), 1) for each in memory)
+        outputs = model.outcome(model.lstm(inputs, state)[0][:, -1])
+        forecasts = (outputs.softmax(1) if model.data.classes else outputs).cpu().numpy()
+        return log_odds(forecasts) if model.data.classes else np.asarray(forecasts)
 
 
 class StepwiseOcclusion(Occlusion):
-    """Many times faster: its parts judge only the changed steps, of all variants at once."""
+    """Many times faster: it forecasts from that step alone, for all variants at once."""
 
     model: StepwiseForecast
-    most_moments = 2000
-
-    def __init__(
-        self, model: StepwiseForecast, streams: Streams, step: int, reach: int, contrast: Streams
-    ) -> None:
-        super().__init__(model, streams, step, reach, contrast)
-        self.streams = {name: values[: self.stop] for name, values in streams.items()}
-        self.evidence = evidence_of(model.parts, self.streams)
-        self.evidence[0] = 0  # as in scoring
-        # Of a long window, the steps around the moment stand for the rest.
-        changed = np.arange(self.start + 1, self.stop)
-        self.steps = np.sort(changed[np.argsort(abs(changed - step))[:_MOST_STEPS_JUDGED]])
+    most_moments = 5000
 
     @torch.no_grad()
-    def responses(self, variants: Sequence[Variant]) -> Array:
-        judged = np.concatenate([self._judged(part, variants) for part in self.model.parts], 2)
+    def responses(self, variants: Variants) -> Array:
+        parts = self.model.parts
+        rows = {read: self.rows(read, variants) for read in {part.read for part in parts}}
+        evidence = np.concatenate([part.evidence(rows[part.read]) for part in parts], 1)
+        count, columns, outputs = evidence.shape
         # The blend's memory treats each output by itself, so variants pass as further outputs.
-        before = np.tile(self.evidence[: self.steps[0]], len(variants))
-        evidence = np.concatenate([before, np.concatenate(list(judged), 2)])
-        inputs = remembered(evidence, self.model.data.longest)[self.step :]
-        forecasts = self.model.blend(np.concatenate(np.split(inputs, len(variants), 2)))
-        responses: Array = log_odds(forecasts).reshape(len(variants), len(inputs), -1).mean(1)
-        return responses
+        inputs = remembered(evidence.swapaxes(0, 1).reshape(1, columns, -1), 1)
+        return log_odds(self.model.blend(inputs.reshape(-1, count, outputs).swapaxes(0, 1)))
 
-    def _judged(self, part: Part, variants: Sequence[Variant]) -> Array:
-        """(variant, step, column, output). Those that look alike to `part` are judged once."""
-        if isinstance(part.read, Camera):
-            names = [[name for name, v in self.streams.items() if v.ndim > 2][part.read.number]]
-        else:
-            names = [name for name, values in self.streams.items() if values.ndim == 2]
-        own = [np.hstack([each[name] for name in names]) for each in variants]
-        distinct = {motion.tobytes(): motion for motion in own}
-        evidence = part.evidence(self._rows(part, names, np.array(list(distinct.values()))))
-        places = {key: place for place, key in enumerate(distinct)}
-        by_variant = evidence.reshape(len(distinct), -1, *evidence.shape[1:])
-        return by_variant[[places[motion.tobytes()] for motion in own]]
-
-    def _rows(self, part: Part, names: list[str], motions: Array) -> Array:
-        def read(motion: Array) -> Array:
-            return part.read(self._changed(dict.fromkeys(names, motion)), self.steps)
-
-        if isinstance(part.read, Camera):
-            return np.concatenate(list(map(read, motions)))
+    def rows(self, read: Reader, variants: Variants) -> Array:
+        """What `read` makes of the step in each variant."""
+        if isinstance(read, Camera):
+            return self._camera_rows(read, variants)
+        keys = [key for key, values in self.streams.items() if values.ndim == 2]
+        motions, step = np.hstack([variants[key] for key in keys]), np.array([self.step])
         # A signal's inputs ignore the other signals, so three readings give those of every variant.
-        readings = np.array([read(np.array(each)) for each in (HELD, FREE, SWAPPED)])
-        inputs = np.arange(readings.shape[2])
-        chosen = readings[motions[:, inputs % motions.shape[1]], :, inputs]
-        rows: Array = chosen.transpose(0, 2, 1).reshape(-1, len(inputs))
-        return rows
+        alike = (dict.fromkeys(keys, np.array(each)) for each in (HELD, FREE, SWAPPED))
+        readings = np.concatenate([read(self.changed(each), step) for each in alike])
+        inputs = np.arange(readings.shape[1])
+        return np.asarray(readings[motions[:, inputs % motions.shape[1]], inputs])
+
+    def _camera_rows(self, read: Camera, variants: Variants) -> Array:
+        """It reads a frame, the one before and the first, so all variants fit in one short film."""
+        cameras = [key for key, values in self.streams.items() if values.ndim > 2]
+        frames, key = self.streams[cameras[read.number]], cameras[read.number]
+        is_free = (variants[key] == FREE).astype(np.uint8).repeat(frames.shape[3], 2)
+        pair, rest = frames[[max(self.step - 1, 0), self.step]], self.rest[key]
+        moved = (pair - rest).reshape(2, *is_free.shape[1:])  # bytes wrap around, and back
+        pairs = rest + (is_free[:, None] * moved).reshape(-1, *rest.shape)
+        film = np.concatenate([frames[:1], pairs])
+        return read(dict.fromkeys(cameras, film), np.arange(2, len(film), 2))
 
 
 def occlusion_class(model: Detector[Any]) -> type[Occlusion]:
-    return StepwiseOcclusion if isinstance(model, StepwiseForecast) else Occlusion
+    if isinstance(model, StepwiseForecast):
+        return StepwiseOcclusion
+    return RecurrentOcclusion if isinstance(model, RecurrentForecast) else Occlusion
 
 
-def window_steps(step: int, reach: int, length: int) -> Array:
-    """Those around a moment. Past an end of the episode, its last step repeats."""
-    return np.arange(step - reach - 1, step + reach + 1).clip(0, length - 1)
+def resting(values: Array, start: int, step: int) -> Array:
+    """The median of three steps before `step`, so that a flash among them is not held."""
+    a, b, c = values[np.array([start - 1, start, (start + step) // 2]).clip(0)]
+    median: Array = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
+    return median

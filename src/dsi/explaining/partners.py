@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from dsi.episodes.record import Array
 from dsi.explaining.states import States
 
 _MOST_CANDIDATES, _MOST_STEPS = 200, 400
@@ -21,16 +22,21 @@ def find_partners(
     if not moments or not candidates:
         return {}
     episodes, before = states.episodes, -np.array([1 + reach // 2, 2 * reach, 4 * reach])
-    wanted = np.array([states.at(index, step + before).ravel() for index, step in moments.items()])
-    centre, times = wanted.mean(0), np.array(list(moments.values()))[:, None]
-    wanted -= centre
+
+    def approaches(index: int, steps: Array) -> Array:
+        weighted = states.at(index, steps[:, None] + before) * np.sqrt(states.weights / len(before))
+        rows: Array = weighted.reshape(len(steps), -1)
+        return rows
+
+    times = np.array(list(moments.values()))[:, None]
+    wanted = np.concatenate(list(map(approaches, moments, times)))
     tasks = np.array([episodes.tags[index].get("task", "") for index in moments])
     least, found = np.full(len(moments), np.inf), np.zeros((len(moments), 2), int)
     for index in candidates[:: -(-len(candidates) // _MOST_CANDIDATES)]:
         steps = states.spread_steps(index, _MOST_STEPS)
-        offered = states.at(index, steps[:, None] + before).reshape(len(steps), -1) - centre
+        offered = approaches(index, steps)
         # Squared distances, less what is the same for every candidate.
-        distances = (np.square(offered).sum(1) - 2 * wanted @ offered.T) / len(before)
+        distances = np.square(offered).sum(1) - 2 * wanted @ offered.T
         distances += _TIME_WEIGHT * np.square((steps - times) / episodes.lengths.mean())
         distances += _OTHER_TASK * (tasks != episodes.tags[index].get("task", ""))[:, None]
         is_nearer = distances.min(1) < least

@@ -13,28 +13,39 @@ _DARK = 4
 
 
 class States:
-    """Each stream weighs the same, and so does each signal of a stream."""
+    """A state has a column for each signal, and for each colour of each cell of a camera read."""
 
     def __init__(self, episodes: EpisodeStore) -> None:
         self.episodes = episodes
+        self._shown = [key for key, shape in episodes.shown_shapes.items() if len(shape) == 1]
         measured = np.unique(np.linspace(0, len(episodes) - 1, _EPISODES_MEASURED).astype(int))
         sample = [self._raw(index, self.spread_steps(index, _STEPS_MEASURED)) for index in measured]
-        scales = []
-        for name, shape in episodes.stream_shapes.items():
-            variance = np.concatenate([each[name] for each in sample]).var(0)
-            if len(shape) > 1:  # the cells of a picture share their unit
-                variance[:] = variance.mean()
-            scales.append(1 / np.sqrt(np.where(variance > 0, variance * len(variance), np.inf)))
-        self.scale = np.concatenate(scales) / np.sqrt(len(scales))
-        """Two steps drawn at random lie at a squared distance of about 2."""
+        streams = {key: np.concatenate([each[key] for each in sample]) for key in sample[0]}
+        sizes = [each.shape[1] for each in streams.values()]
+        owners = np.repeat(list(streams), sizes)
+        self._cameras = [owners == key for key, each in episodes.stream_shapes.items() if each[1:]]
+        signals = sum(self._cameras, np.zeros(len(owners))) == 0
+        self.views = [each for each in (signals, *self._cameras) if each.any()]
+        """The columns of all the signals, and those of each camera."""
+        self.weights = np.concatenate([np.full(size, 1 / size / len(sizes)) for size in sizes])
+        """They sum to 1. Each stream weighs the same, and so does each of its columns."""
+        rows = np.hstack(list(streams.values()))
+        self._centre, self._unit = rows.mean(0), np.sqrt(self.pooled(rows.var(0)))
 
     def at(self, index: int, steps: Array) -> Array:
-        """A vector for each of `steps`. Past an end of the episode, its last step repeats."""
-        wanted, places = np.unique(
-            steps.clip(0, self.episodes.lengths[index] - 1), return_inverse=True
-        )
-        rows: Array = np.hstack(list(self._raw(index, wanted).values())) * self.scale
-        return rows[places]
+        """In standard deviations. Past an end of the episode, its last step repeats."""
+        within = steps.clip(0, self.episodes.lengths[index] - 1)
+        wanted, places = np.unique(within, return_inverse=True)
+        rows = np.hstack(list(self._raw(index, wanted).values()))
+        states: Array = ((rows - self._centre) / self._unit)[places]
+        return states
+
+    def pooled(self, spread: Array) -> Array:
+        """A unit for each column: a picture's cells share theirs, and a constant counts nothing."""
+        units = spread.copy()
+        for cells in self._cameras:
+            units[cells] = spread[cells].mean()
+        return np.where(units > 0, units, np.inf)
 
     def spread_steps(self, index: int, most: int) -> Array:
         length = int(self.episodes.lengths[index])
@@ -42,6 +53,9 @@ class States:
 
     def _raw(self, index: int, steps: Array) -> Mapping[str, Array]:
         streams = self.episodes.streams(index, 0, int(steps[-1]) + 1)
+        if self._shown:
+            shown = self.episodes.shown(index, 0, int(steps[-1]) + 1)
+            streams |= {key: shown[key] for key in self._shown}
         return {
             name: values[steps].astype(float) if values.ndim == 2 else _cells(values[steps])
             for name, values in streams.items()

@@ -42,7 +42,7 @@ def rows_of(episodes: EpisodeStore, found: Explanation | None) -> list[dict[str,
             row = rows[places[name]]
             row |= {"group": number, "kind": kinds[places[name]]}
             if moment := group.moments.get(name):
-                row |= {"step": moment.step, "score": round(moment.size, 3)}
+                row |= {"step": moment.step, "score": round(moment.size, 6)}
                 row |= _turn(found, name, moment.step, reach)
             if partner := found.partners.get(name):
                 row["partner"] = places[partner[0]], partner[1]

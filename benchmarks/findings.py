@@ -1,0 +1,78 @@
+"""How well the page's groups and attributions match what is known: python -m benchmarks.findings"""
+
+import argparse
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+import numpy as np
+
+import dsi
+from benchmarks import planted_places
+from benchmarks.field.tasks import TASKS
+
+_TOLERANCE = 1
+
+
+def groups(task: str, spans: Sequence[slice]) -> None:
+    """Failures without a moment count too, as the group that the page gives them."""
+    episodes = TASKS[task].first(max(span.stop for span in spans))
+    for span in spans:
+        found, kinds = dsi.explain(episodes[span]), {e.name: e.tags["kind"] for e in episodes}
+        failures = [group.episodes for group in found.groups if group.outcome == "failure"]
+        pairs = [(kinds[name], number) for number, names in enumerate(failures) for name in names]
+        print(
+            f"{task}, episodes {span.start} to {span.stop - 1}: {len(pairs)} failures in groups of"
+            f" {list(map(len, failures))}; adjusted Rand index {_rand_index(pairs):.2f}"
+        )
+
+
+def places(make: Callable[[int, int], Iterable[dsi.Episode]], count: int, **settings: str) -> None:
+    """Of the episodes with a cause, those with a moment on it, and those with it in first place."""
+    episodes = list(make(count, 2))
+    found, caused = dsi.explain(episodes, settings=settings), 0
+    hits, areas = [], []
+    for episode in episodes:
+        caused += len(causes := np.flatnonzero(episode.truth["cause"]))
+        for step, each in found.attributions[episode.name].items():
+            if len(causes) and abs(step - causes[0]) <= _TOLERANCE:
+                hits.append(bool(each) and _is_the_cause(each[0], episode.tags))
+                areas += [c.region.width * c.region.height for c in each[:1] if c.region]
+    area = f"; a region covers {np.mean(areas):.0%} of the picture" if areas else ""
+    print(
+        f"{make.__name__} {settings or ''}: {caused} episodes with a cause, {len(hits)} with a"
+        f" moment on it, {sum(hits)} of those right{area}"
+    )
+
+
+def _is_the_cause(found, tags) -> bool:
+    if found.region is None:
+        return found.signal == int(tags["signal"])
+    left, top, width, height = found.region
+    return left <= float(tags["x"]) <= left + width and top <= float(tags["y"]) <= top + height
+
+
+def _rand_index(pairs: Sequence[tuple[str, int]]) -> float:
+    """Adjusted for chance (Hubert and Arabie, 1985)."""
+    first, second = (np.equal.outer(each, each) for each in zip(*pairs, strict=True))
+    first, second = (each[np.triu_indices(len(pairs), 1)] for each in (first, second))
+    chance = first.mean() * second.mean()
+    return ((first & second).mean() - chance) / ((first.mean() + second.mean()) / 2 - chance)
+
+
+_HUNDREDS = [slice(0, 100), slice(100, 200), slice(200, 300)]
+MEASURES = {
+    "fetch-state": partial(groups, "fetch-state", [*_HUNDREDS, slice(0, 300)]),
+    "fetch-scene": partial(groups, "fetch-scene", _HUNDREDS[1:2]),
+    "cue-signal": partial(places, planted_places.cue_signal, 200),
+    "cue-signal-recurrent": partial(places, planted_places.cue_signal, 300, design="recurrent"),
+    "quiet-signal": partial(places, planted_places.quiet_signal, 200),
+    "sensors": partial(places, planted_places.sensors, 99),
+    "cue": partial(places, planted_places.cue, 200),
+    "square": partial(places, planted_places.square, 400),
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(MEASURES)}")
+    for name in parser.parse_args().names or MEASURES:
+        MEASURES[name]()
