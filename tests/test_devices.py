@@ -79,7 +79,7 @@ def test_killed_jobs_free_their_gpu(start):
 
 def test_everything_runs_on_a_pretend_gpu():
     options = "--pretend-gpu", "-m", "not real_gpu", "--tb=short", "-p", "no:cacheprovider"
-    done = run("pytest", "tests/test_gpu.py", *options, cwd=ROOT)
+    done = run("pytest", "tests/test_gpu.py", *options, cwd=ROOT, PYTEST_ADDOPTS="")
     assert done.returncode == 0, done.stdout[-8000:]
     assert "skipped" not in done.stdout
 
