@@ -44,7 +44,9 @@ def write_page(
     order = _with_partners([*examples, *in_list], rows)
     with atomic_output(path) as scratch, ExitStack() as open_files:
         details = Details(episodes, _footage(source, episodes, open_files), found)
-        body = open_files.enter_context(tempfile.TemporaryFile("w+", dir=scratch.parent))
+        body = open_files.enter_context(
+            tempfile.TemporaryFile("w+", encoding="utf-8", dir=scratch.parent)
+        )
         # The details come last in the page, which works while they load. Its head tells of them.
         body.writelines(details.scripts(order, examples, set(foremost)))
         classes = list(next(iter(found.scores.values())).chances) if found else []
