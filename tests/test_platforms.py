@@ -35,6 +35,9 @@ def test_every_command_works(tmp_path):
 from replayable import record_gates
 command("import videos --outcome-column folder -o videos.h5")
 command("info videos.h5")
+command("label videos")
+command("explain videos --outcome-column folder --folds 2 --method random -o seen")
+command("export seen --limit 1")
 record_gates("gates.h5", 12)
 for method in ("--set epochs=1", "--method random"):  # the second replaces the files of the first
     command(f"fit videos.h5 {method} -o model")
@@ -46,6 +49,7 @@ command("verify out --env replayable:Gate --policy replayable:at_the_gate --trie
     assert done.returncode == 0, done.stderr
     assert len((tmp_path / "scores.csv").read_bytes().splitlines()) == 1 + 4 * 5
     assert b'id="verification"' in (tmp_path / "out/report.html").read_bytes()
+    assert len(list(tmp_path.glob("seen/clips/*.mp4"))) == 1
     assert not list(tmp_path.rglob(".*"))
 
 
