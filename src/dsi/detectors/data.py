@@ -15,6 +15,7 @@ from dsi.errors import DsiError
 from dsi.settings import Settings
 
 _MAX_CLASSES = 100
+_LENGTH_BINS = 8
 
 
 class DataSummary(Settings):
@@ -78,6 +79,14 @@ class DataSummary(Settings):
 def contrast(outcomes: Sequence[Hashable]) -> int:
     """How many episodes lack the commonest outcome. They limit what can be learned."""
     return len(outcomes) - max(Counter(outcomes).values())
+
+
+def explained_by_length(lengths: Array, targets: Array) -> float:
+    """The share of the variance of `targets`, (episode, output), that lies between lengths."""
+    edges = np.unique(np.quantile(lengths, np.arange(1, _LENGTH_BINS) / _LENGTH_BINS))
+    bins = np.digitize(lengths, edges)
+    within = [(bins == n).sum() * targets[bins == n].var(0).sum() for n in np.unique(bins)]
+    return float(1 - sum(within) / max(len(lengths) - len(within), 1) / targets.var(0).sum())
 
 
 def distinct_outcomes(

@@ -15,7 +15,7 @@ class ForecastSettings(TrainingSettings):
     for_scoring = ("smoothing", "lead", "ending")
 
     design: Literal["auto", "stepwise", "recurrent"] = "auto"
-    """`auto` takes the one with the lower held-out error. A fitted model names the one taken."""
+    """`auto` chooses on held-out episodes. A fitted model names the one taken."""
     epochs: PositiveInt = 100
     """At most. Training stops by itself."""
     progress_weight: NonNegativeFloat = 1.0

@@ -3,10 +3,8 @@
 This module chooses among its designs, which are in `dsi.detectors.forecast`.
 """
 
-import logging
 import time
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +12,7 @@ from dsi.detectors.base import Detector, Resume
 from dsi.detectors.data import DataSummary
 from dsi.detectors.ensemble import Ensemble
 from dsi.detectors.folds import assign_folds, usual_fold_count
+from dsi.detectors.forecast.choice import prefers_recurrent
 from dsi.detectors.forecast.departure import Departure
 from dsi.detectors.forecast.recurrent import RecurrentForecast
 from dsi.detectors.forecast.settings import ForecastSettings
@@ -21,8 +20,6 @@ from dsi.detectors.forecast.stepwise import StepwiseForecast
 from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
 from dsi.runtime.device import claim_device, hardware_name
-
-log = logging.getLogger(__name__)
 
 _FEWEST_FOR_THE_RECURRENT = 500  # episodes: with fewer, it learns them by heart
 _MOST_COMPARED = 200
@@ -69,8 +66,11 @@ class Forecast(Detector[ForecastSettings]):
             kinds[name].cross_fit(data, episodes, folds, _as(name, settings), seed, resume)
             for name in _designs(settings, episodes)
         ]
+        if len(fitted) == 1:
+            return fitted[0]
         compared = np.random.default_rng(seed).permutation(len(folds))[:_MOST_COMPARED]
-        return fitted[_best([[each[n] for n in folds] for each in fitted], episodes, compared)]
+        stepwise, recurrent = ([each[fold] for fold in folds] for each in fitted)
+        return fitted[prefers_recurrent(stepwise, recurrent, episodes, compared)]
 
     @classmethod
     def untrained(
@@ -103,7 +103,7 @@ def _fit(
     )
     if "recurrent" in designs:
         rivals = [members[fold] for fold in folds], [recurrent] * len(folds)
-        if _best(rivals, episodes, recurrent.supervisor(episodes).held_out):
+        if prefers_recurrent(*rivals, episodes, recurrent.supervisor(episodes).held_out):
             return recurrent
     return Ensemble(members, seed)
 
@@ -116,31 +116,6 @@ def _designs(settings: ForecastSettings, episodes: EpisodeStore) -> list[str]:
 
 def _as(design: str, settings: ForecastSettings) -> ForecastSettings:
     return settings.model_copy(update={"design": design})
-
-
-def _best(
-    rivals: Sequence[Sequence[Detector[Any]]], episodes: EpisodeStore, compared: Array
-) -> int:
-    """0 for the stepwise design, 1 for the recurrent. Each gives every episode's held-out detector.
-
-    The recurrent one can remember more, so it stays unless it errs more by a standard error.
-    """
-    if len(rivals) == 1:
-        return 0
-    errors = np.array(
-        [[_error(each[n], episodes, n) for n in compared.tolist()] for each in rivals]
-    )
-    excess = errors[1] - errors[0]
-    margin = excess.std() / np.sqrt(len(excess))
-    log.info("held-out error: stepwise %.4f, recurrent %.4f ± %.4f", *errors.mean(1), margin)
-    return int(excess.mean() <= margin)
-
-
-def _error(detector: Detector[Any], episodes: EpisodeStore, index: int) -> float:
-    forecasts = detector.data.forecasts(detector.score(episodes.streams(index)))
-    return float(
-        np.square(forecasts - detector.data.rows([episodes.outcomes[index]])).sum(1).mean()
-    )
 
 
 DETECTOR = Forecast
