@@ -64,9 +64,10 @@ def test_the_deciding_signal_ranks_above_a_louder_one(explained):
 def test_points_without_structure_stay_one_cluster():
     noise = np.random.default_rng(0).normal(size=(60, 8))
     three = noise + 8 * np.eye(8)[np.arange(60) % 3]
-    assert not clusters_of([noise]).any()
-    assert not clusters_of([np.zeros((9, 2))]).any()
-    labels = clusters_of([noise, three]).reshape(20, 3)
+    assert not clusters_of([noise], 1).any()
+    assert not clusters_of([noise[:, :1] / 3], 1).any()
+    assert not clusters_of([np.zeros((9, 2))], 1).any()
+    labels = clusters_of([noise, three], 1).reshape(20, 3)
     assert (labels == labels[0]).all()
     assert len(set(labels[0])) == 3
 

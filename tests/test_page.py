@@ -255,7 +255,7 @@ def test_every_class_has_its_curve_and_its_card_and_a_drop_turns_down(browser, t
 
 def test_without_a_best_class_a_turn_has_no_sign(browser, tmp_path):
     page = vector_page(browser, tmp_path, ["old policy", "new policy"] * 2)
-    assert page["#findings h2"].text == "Where the outcomes differ"
+    assert page["#findings h2"].text == "Where the episodes differ"
     assert page.listed(6) == [f"to {each}" for each in page.listed(2)]
 
 

@@ -1,6 +1,7 @@
 """k-means, with the number of clusters chosen by their silhouette (Rousseeuw, 1987)."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -12,13 +13,18 @@ _STARTS, _ROUNDS = 8, 30
 _MOST_FITTED = 600
 
 
-def clusters_of(views: Sequence[Array]) -> Array:
-    """A number for each point, from the view of them in which they cluster best; or else 0."""
-    silhouette, labels = max(map(_best_clusters, views), key=lambda each: each[0])
+def clusters_of(views: Sequence[Array], gap: float) -> Array:
+    """A number for each point, from the view of them in which they cluster best; or else 0.
+
+    Any two centres lie `gap` apart on some axis, since noise in few dimensions clusters too.
+    """
+    silhouette, labels = max(
+        (_best_clusters(each, gap) for each in views), key=lambda each: each[0]
+    )
     return labels if silhouette >= _LEAST_SILHOUETTE else np.zeros_like(labels)
 
 
-def _best_clusters(points: Array) -> tuple[float, Array]:
+def _best_clusters(points: Array, gap: float) -> tuple[float, Array]:
     rng = np.random.default_rng(0)
     fitted = points[rng.permutation(len(points))[:_MOST_FITTED]]
     squares = _squared_distances(fitted, fitted)
@@ -29,7 +35,8 @@ def _best_clusters(points: Array) -> tuple[float, Array]:
         # A few strays join the nearest cluster.
         means = means[np.bincount(labels, minlength=count) >= _FEWEST_MEMBERS]
         labels = _squared_distances(fitted, means).argmin(1)
-        if len(means) > 1 and (silhouette := _silhouette(np.sqrt(squares), labels)) > best:
+        are_apart = all(np.abs(a - b).max() >= gap for a, b in combinations(means, 2))
+        if are_apart and (silhouette := _silhouette(np.sqrt(squares), labels)) > best:
             best, centres = silhouette, means
     return best, _squared_distances(points, centres).argmin(1)
 

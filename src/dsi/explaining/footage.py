@@ -91,6 +91,11 @@ class Footage:
         keys = _cameras_among(recording, chosen) + keys
         return {key: self._takes(recording, key, origin) for key in keys}
 
+    def is_video(self, name: str) -> bool:
+        """Whether only videos hold its cameras. Other sources cannot be read by several threads."""
+        each = self.recordings.get(name)
+        return bool(each and set(_cameras_among(each, each.parts)) <= set(each.videos) != set())
+
     def _takes(self, recording: Recording, key: str, origin: Origin) -> list[Take]:
         own = partial(self._pictures, recording, key)
         if not recording.stored:

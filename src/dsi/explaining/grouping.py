@@ -16,6 +16,7 @@ from dsi.explaining.states import States
 
 _EXAMPLES = 3
 _STEPS_FOR_THE_USUAL = 32
+_LEAST_GAP = 1.2  # in logarithms: of any two groups, one moves some signal three times as far
 _MOST_NAMED, _LEAST_NAMED = 3, 0.1  # signals, and their mean share
 _MOSTLY = 0.75
 _THIRDS = ("upper", "", "lower"), ("left", "", "right")
@@ -60,7 +61,7 @@ def groups_of_kind(
     points, labels = np.zeros((len(cases), 1)), np.zeros(len(cases), int)
     if is_split:
         points = _descriptions(cases, states, reach)
-        labels = clusters_of([points[:, view] for view in states.views])
+        labels = clusters_of([points[:, view] for view in states.views], _LEAST_GAP)
     groups, found = [], Counter(labels.tolist()).most_common()
     for number, (label, _) in enumerate(found, 1):
         places = np.flatnonzero(labels == label)
@@ -96,7 +97,7 @@ def _descriptions(cases: Sequence[Case], states: States, reach: int) -> Array:
         moves.append(np.ptp([own, theirs], axis=1))
         usual.append(np.abs(later - earlier).mean(0))
     own, theirs = np.arcsinh(np.array(moves) / states.pooled(np.mean(usual, 0))).swapaxes(0, 1)
-    excess: Array = (own - theirs).clip(0) * np.sqrt(states.weights)
+    excess: Array = (own - theirs).clip(0)
     return excess
 
 
@@ -148,6 +149,6 @@ def _where(camera: str, causes: Sequence[tuple[Case, Attribution]]) -> str:
     for names, places in zip(_THIRDS, thirds.T.tolist(), strict=True):
         third, count = Counter(places).most_common(1)[0]
         words += [names[third]] * (count >= _MOSTLY * len(places))
-    picture = "the picture" if camera == UNNAMED else f"the camera {camera}"
+    picture = "the picture" if camera == UNNAMED else f"the {camera} picture"
     place = " ".join(filter(None, words)) or "middle" * (len(words) == 2)
     return f"the {place} part of {picture}" if place else "" if camera == UNNAMED else picture

@@ -2,25 +2,20 @@
 
 import json
 import logging
-import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
-from functools import partial
+from contextlib import closing
 from typing import Any
 
 import numpy as np
 
 from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
-from dsi.episodes.streams import UNNAMED
-from dsi.errors import DsiError
 from dsi.explaining.attribution import signal_names
 from dsi.explaining.explanation import Explanation
-from dsi.explaining.footage import Footage, Origin, Take, stride_of
+from dsi.explaining.footage import Footage
 from dsi.explaining.page import media
-from dsi.importing.readers.steps import timed
-from dsi.importing.recording import reading
+from dsi.explaining.page.cameras import MOST_CAMERAS, Cameras, origin_of
 from dsi.runtime.progress import progress
 
 log = logging.getLogger(__name__)
@@ -28,9 +23,7 @@ log = logging.getLogger(__name__)
 MAX_BYTES = {"footage": 200 * 2**20, "signals": 50 * 2**20, "curves": 50 * 2**20}
 """Of each in all. A browser is slow to open a larger page."""
 
-_MOST_CAMERAS, _MOST_SIGNALS = 6, 32
-_SMALLEST_SIDE, _LARGEST_SIDE = 240, 640
-_SQUARE_PIXELS = 1.2e10  # in all the clips, were their frames square
+_MOST_SIGNALS = 32
 
 _NOTES = {
     "footage": "To keep the page small, {} have no video.",
@@ -39,7 +32,7 @@ _NOTES = {
     "shrunken": "The recordings of {} could not be read again, so their frames are the small"
     " ones that the detector saw.",
     "unreadable": "A camera of {} could not be read, and is left out.",
-    "cameras": f"Of {{}}, only the first {_MOST_CAMERAS} cameras are shown.",
+    "too many": f"Of {{}}, only the first {MOST_CAMERAS} cameras are shown.",
 }
 
 
@@ -49,7 +42,7 @@ class Details:
     def __init__(
         self, episodes: EpisodeStore, footage: Footage | None, found: Explanation | None
     ) -> None:
-        self.episodes, self.footage, self.found = episodes, footage, found
+        self.episodes, self.cameras, self.found = episodes, Cameras(episodes, footage), found
         self.names = signal_names(episodes)
         self.usual_signals = self._usual_signals()
         self.room = dict(MAX_BYTES)
@@ -61,21 +54,22 @@ class Details:
         self, order: Sequence[int], examples: dict[int, int], foremost: Collection[int]
     ) -> Iterator[str]:
         """`examples` gives the steps of the stills. The `foremost` get the largest clips."""
-        usual = self._usual_side()
-        for index in progress(order, "writing the page"):
-            if not self._has_room("curves"):
-                continue
-            detail = self._charged("curves", self._curves(index))
-            lacks = detail["lacks"] = []
-            if self.names and self._has_room("signals", lacks):
-                detail |= self._charged("signals", {"signals": self._signals(index)})
-            if (cameras := self._cameras(index)) and self._has_room("footage", lacks):
-                side = _LARGEST_SIDE if index in foremost else usual
-                detail |= self._charged("footage", {"clips": self._clips(index, cameras, side)})
-                if index in examples and detail["clips"]:
-                    self._keep_still(index, examples[index], detail["clips"])
-            content = json.dumps(detail, separators=(",", ":")).replace("<", "\\u003c")
-            yield f'<script type="application/json" id="episode-{index}">{content}</script>\n'
+        with closing(self.cameras.filmed(order, foremost)) as footage:
+            for index in progress(order, "writing the page"):
+                if not self._has_room("curves"):
+                    continue
+                detail = self._charged("curves", self._curves(index))
+                lacks = detail["lacks"] = []
+                if self.names and self._has_room("signals", lacks):
+                    detail |= self._charged("signals", {"signals": self._signals(index)})
+                if self.cameras.count and self._has_room("footage", lacks):
+                    clips, problems = next(footage)
+                    detail |= self._charged("footage", {"clips": clips})
+                    self.left_out.update(problems)
+                    if index in examples and clips:
+                        self._keep_still(index, examples[index], clips)
+                content = json.dumps(detail, separators=(",", ":")).replace("<", "\\u003c")
+                yield f'<script type="application/json" id="episode-{index}">{content}</script>\n'
 
     def notes(self) -> list[str]:
         """What was left out, once the scripts are written."""
@@ -86,12 +80,6 @@ class Details:
         if (count := sum(map(len, self.names.values()))) > _MOST_SIGNALS:
             notes.append(f"Of {count} signals, the {_MOST_SIGNALS} that matter most are shown.")
         return notes
-
-    def _usual_side(self) -> int:
-        """The more footage there is, the smaller its frames."""
-        stride = stride_of(origin_of(self.episodes, 0))
-        frames = int(self.episodes.lengths.sum()) * stride * max(len(self._cameras(0)), 1)
-        return min(max(int(math.sqrt(_SQUARE_PIXELS / frames)), _SMALLEST_SIDE), _LARGEST_SIDE)
 
     def _has_room(self, content: str, lacks: list[str] | None = None) -> bool:
         if self.room[content] <= 0:
@@ -154,44 +142,9 @@ class Details:
             if (key, column) in chosen
         ]
 
-    def _cameras(self, index: int) -> dict[str, list[Take]]:
-        """The last way to read a camera is the frames of the episode file."""
-        episodes, origin = self.episodes, origin_of(self.episodes, index)
-        cameras = self.footage.cameras(episodes.names[index], origin) if self.footage else {}
-        for key, shape in (episodes.stream_shapes | episodes.shown_shapes).items():
-            if len(shape) == 3:
-                read = partial(self._stored_frames, index, key)
-                cameras.setdefault(key, []).append(Take(read, origin["frame"]))
-        if not cameras and not self.names:  # the features of an encoder
-            cameras[UNNAMED] = [Take(partial(self._stored_frames, index, None), origin["frame"])]
-        return cameras
-
-    def _stored_frames(self, index: int, key: str | None) -> Iterator[Any]:
-        episode = self.episodes[index]
-        streams = {UNNAMED: episode.observations, **episode.streams, **episode.shown}
-        frames: Array | None = episode.pictures if key is None else streams[key]
-        return timed(() if frames is None else frames, None)
-
-    def _clips(self, index: int, cameras: dict[str, list[Take]], side: int) -> list[dict[str, Any]]:
-        origin, clips, problems = origin_of(self.episodes, index), [], set()
-        for key, takes in list(cameras.items())[:_MOST_CAMERAS]:
-            for take in takes:
-                with suppress(DsiError), reading(key):
-                    clips.append({"camera": key, **media.clip(take, origin, side)})
-                    problems |= set() if take is takes[0] else {"shrunken"}
-                    break
-            else:
-                problems.add("unreadable")
-        self.left_out.update(problems | ({"cameras"} if len(cameras) > _MOST_CAMERAS else set()))
-        return clips
-
     def _keep_still(self, index: int, step: int, clips: list[dict[str, Any]]) -> None:
         """From the camera that moved the forecast most."""
         attributions = self.found.attributions if self.found else {}
         causes = attributions.get(self.episodes.names[index], {}).get(step, [])
         clip = next((e for cause in causes for e in clips if e["camera"] == cause.stream), clips[0])
         self.stills[index] = clip["camera"], media.still(clip, step)
-
-
-def origin_of(episodes: EpisodeStore, index: int) -> Origin:
-    return {"frame": np.arange(episodes.lengths[index]), **episodes.origin(index)}

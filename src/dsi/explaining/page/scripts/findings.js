@@ -40,5 +40,6 @@ function card(group, number) {
   return made;
 }
 
-$("#findings h2").textContent = overview.bestKind ? "What went wrong" : "Where the outcomes differ";
+const hasFailures = overview.bestKind && rows.some((row) => row.outcome !== null && row.kind !== overview.bestKind);
+$("#findings h2").textContent = hasFailures ? "What went wrong" : "Where the episodes differ";
 $("#gallery").append(...groups.map(card));

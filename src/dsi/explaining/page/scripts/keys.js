@@ -6,6 +6,7 @@ import { choose, confirmStep, nextMoment } from "player";
 import { state } from "state";
 
 const LONG_STEP = 10;
+const ONCE = [..." c123456789"]; // a key that is held down must not label one episode after another
 
 const ANYWHERE = {
   n: () => move(1), j: () => move(1), p: () => move(-1), k: () => move(-1),
@@ -30,7 +31,7 @@ addEventListener("keydown", (event) => {
   const action = actionOf(event);
   if (!action) return;
   event.preventDefault();
-  action(event);
+  if (!(event.repeat && ONCE.includes(event.key))) action(event);
 }, true);
 // Firefox presses a focused button when Space comes up.
 addEventListener("keyup", (event) => { if (event.key === " " && actionOf(event)) event.preventDefault(); }, true);

@@ -24,9 +24,9 @@ function line(column, value, failing) {
     $("#list").scrollIntoView({ block: "start" });
   }));
   const counts = failing.map((number) => own.filter((row) => row.group === number).length);
-  const failed = counts.reduce((a, b) => a + b, 0);
+  const known = own.filter((row) => row.outcome !== null), failed = known.filter((row) => row.kind !== overview.bestKind);
   return element("tr", {}, element("td", {}, value), cell(String(own.length), ""),
-    overview.bestKind && element("td", { className: "number" }, percent(failed / own.length)),
+    overview.bestKind && element("td", { className: "number" }, known.length ? percent(failed.length / known.length) : ""),
     ...failing.map((number, at) => counts[at] ? cell(String(counts[at]), String(number)) : element("td", {}, "0")));
 }
 

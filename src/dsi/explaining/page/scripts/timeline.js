@@ -33,7 +33,7 @@ function lane(kind, curves, fixedScale, remark) {
     element("span", {}, element("b", { style: colour ? `color: ${colour}` : "" }, name), " ", readout("value", (step) => text(values[step]))));
   const other = beside.length > 0 && readout("partner", (step) => {
     const value = curves[0].others[step + shift];
-    return value === undefined ? "" : `${shown.partner.row.name} ${text(value)}`;
+    return value === undefined ? "" : `(${shown.partner.row.name}: ${text(value)})`;
   });
   return element("div", { className: `lane ${kind}` },
     element("div", {}, ...labels, other, remark && element("span", { className: "cause" }, remark),
