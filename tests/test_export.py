@@ -88,6 +88,16 @@ def test_a_clip_stays_within_its_episode_of_a_shared_video(tmp_path, is_stored):
     assert [frames for frames, *_ in clips.values()] == np.arange(12).reshape(3, 4).tolist()
 
 
+def test_an_encoders_features_give_way_to_the_pictures(tmp_path):
+    features = np.random.default_rng(0).normal(size=(2, 5, 8))
+    episodes = [dsi.Episode(each, n == 0, pictures=grey_ramp(5)) for n, each in enumerate(features)]
+    dsi.write_episodes(tmp_path / "e.h5", episodes)
+    assert marked_folder(tmp_path, tmp_path / "e.h5", lambda index: 2).attributions["1"] == {}
+    page = (tmp_path / "report.html").read_text()
+    assert '"video":' in page
+    assert '"signals":' not in page
+
+
 def test_names_give_safe_and_distinct_files(tmp_path):
     names = ["../up", "a/b", "A:b", MARKUP, "é" * 300]
     episodes = [dsi.Episode(grey_ramp(5), n % 2 == 0, name) for n, name in enumerate(names)]

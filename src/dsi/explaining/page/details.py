@@ -7,8 +7,6 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from typing import Any
 
-import numpy as np
-
 from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
 from dsi.explaining.attribution import signal_names
@@ -131,12 +129,11 @@ class Details:
         for causes in self.found.attributions.get(name, {}).values() if self.found else ():
             yield from (((c.stream, c.signal), c.share) for c in causes if c.signal is not None)
 
-    def _signals(self, index: int) -> list[tuple[str, float, str]]:
-        """Each with its name and its first value, since an offset may use up a float's digits."""
+    def _signals(self, index: int) -> list[tuple[str, float, float, str]]:
         streams = self.episodes.streams(index) | self.episodes.shown(index)
         chosen = self.usual_signals.union(dict(self._attributed(self.episodes.names[index])))
         return [
-            (name, float(values[0]), media.numbers(values - np.float64(values[0])))
+            (name, *media.levels(values))
             for key, names in self.names.items()
             for column, (name, values) in enumerate(zip(names, streams[key].T, strict=True))
             if (key, column) in chosen

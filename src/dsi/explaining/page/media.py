@@ -64,6 +64,13 @@ def numbers(values: Array) -> str:
     return _base64(values.astype("<f4").tobytes())
 
 
+def levels(signal: Array) -> tuple[float, float, str]:
+    """Its lowest and highest value, and base64 of 16 bits for each value between them."""
+    low, high = float(signal.min()), float(signal.max())
+    shares = (signal.astype(float) - low) / (high - low or 1)
+    return low, high, _base64((shares * 65535).round().astype("<u2").tobytes())
+
+
 def _frames_skipped(origin: Origin) -> int:
     """A long clip keeps fewer of the frames between its steps, but every step's own."""
     stride, least = stride_of(origin), int(origin["frame"][-1]) // _MOST_FRAMES + 1

@@ -26,8 +26,8 @@ export async function detailsOf(row) {
     score: stored.score && numbers(stored.score),
     forecasts: (stored.forecasts ?? []).map(numbers),
     moments: stored.moments ?? [],
-    signals: new Map((stored.signals ?? []).map(([name, first, changes]) =>
-      [name, Float64Array.from(numbers(changes), (change) => first + change)])),
+    signals: new Map((stored.signals ?? []).map(([name, low, high, levels]) =>
+      [name, Float64Array.from(new Uint16Array(bytes(levels).buffer), (level) => low + (high - low) * level / 65535)])),
     clips: (stored.clips ?? []).map((clip) => ({ ...clip, frames: numbers(clip.frames) })),
   };
 }
