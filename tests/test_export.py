@@ -56,7 +56,7 @@ def test_show_chooses_among_the_cameras(robot, tmp_path):
 
 def test_reviewed_moments_take_the_place_of_the_detectors(robot, tmp_path):
     marked_folder(tmp_path, robot[0] / "front", lambda index: 1, robot[1], stride=2)
-    (tmp_path / "truth.csv").write_text("Episode;Frame\nep3;10\n")
+    (tmp_path / "truth.csv").write_text("Episode;Time\nep3;1,0\n")
     assert cut(tmp_path, moments=tmp_path / "truth.csv") == {
         "ep3_step5.mp4": ([8, 9, 10, 11], 10, 320)
     }
@@ -88,6 +88,21 @@ def test_a_clip_stays_within_its_episode_of_a_shared_video(tmp_path, is_stored):
     assert [frames for frames, *_ in clips.values()] == np.arange(12).reshape(3, 4).tolist()
 
 
+def test_a_camera_that_cannot_be_shown_does_not_stop_the_others(tmp_path, caplog):
+    for name in "ab":
+        np.savez(tmp_path / f"{name}.npz", front=grey_ramp(6), depth=np.ones((6, 32, 32)) / 3)
+    marked_folder(
+        tmp_path / "out",
+        sorted(tmp_path.glob("*.npz")),
+        lambda index: 2,
+        [True, False],
+        keys="front",
+    )
+    assert sorted(cut(tmp_path / "out")) == ["a_step2_front.mp4", "b_step2_front.mp4"]
+    assert "A camera of 2 of 2 episodes could not be read" in caplog.text
+    assert "the frames of depth are not bytes" in caplog.text
+
+
 def test_an_encoders_features_give_way_to_the_pictures(tmp_path):
     features = np.random.default_rng(0).normal(size=(2, 5, 8))
     episodes = [dsi.Episode(each, n == 0, pictures=grey_ramp(5)) for n, each in enumerate(features)]
@@ -117,7 +132,7 @@ def test_export_says_what_is_wrong(tmp_path):
         (tmp_path / "state", {}, "state: holds no video"),
         (tmp_path / "robot", {}, "checks.json: no such file"),
         (out, {"episodes": ["ep9"]}, "no episode 'ep9'"),
-        (out, {"moments": tmp_path / "late.csv"}, "late.csv: line 2: 'ep0' has no step '12'"),
+        (out, {"moments": tmp_path / "late.csv"}, "late.csv: line 2: step 12 lies outside 'ep0'"),
     ]:
         with pytest.raises(dsi.DsiError, match=cause):
             cut(folder, **options)

@@ -326,8 +326,8 @@ def test_a_verification_joins_the_page_and_a_second_replaces_it(browser, tmp_pat
     assert len(page.texts("#verification")) == 1
     assert set(page.texts(".example .tried")) == {says(2)}
     assert page.texts("#moments button")[0] == f"step 8: hurt · {says(2)}"
-    page["#simulator summary"].click()
-    assert "Failures rescued" in page["#simulator"].text
+    assert "Failures rescued, in 3 of 3 episodes. The outcome is" in page["#simulator"].text
+    page["#simulator summary b"].click()
     page["#verification summary"].click()
     page["#tried button:last-of-type"].click()
     page.shows(MARKUP, 12)

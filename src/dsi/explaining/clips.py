@@ -11,21 +11,22 @@ from contextlib import ExitStack
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from pydantic import Field, PositiveInt
 
 from dsi.episodes.record import Array
 from dsi.episodes.scores import as_cell
+from dsi.episodes.store import EpisodeStore
 from dsi.episodes.streams import UNNAMED
 from dsi.errors import DsiError
 from dsi.explaining.encoding import Codec, encode
 from dsi.explaining.footage import Footage, Imported, Origin, Take
+from dsi.explaining.truth import read_truth
 from dsi.importing.names import listed
 from dsi.importing.options import ImportOptions
 from dsi.importing.outcomes.matching import NameIndex
-from dsi.importing.outcomes.sheet import read_sheet
 from dsi.importing.recording import reading
 from dsi.runtime.files import atomic_output, locked_output, require_file, write_text
 from dsi.runtime.progress import progress
@@ -52,37 +53,66 @@ class ClipOptions(Settings):
     source: tuple[Path, ...] = ()
 
 
+class _Reel(NamedTuple):
+    take: Take
+    pictures: Array
+    """Each step's."""
+    clock: Array
+    """Each picture's time."""
+
+
+class _Scored:
+    """The episodes of a scores.csv, with as much of an `EpisodeStore` as moments are read by."""
+
+    def __init__(self, path: Path) -> None:
+        require_file(path)
+        columns: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+        with reading(path), path.open(encoding="utf-8-sig", newline="") as file:
+            for row in csv.DictReader(file):
+                own = columns[row["episode"].removeprefix("'")]
+                own["score"].append(float(row["score"]))
+                own["frame"].append(int(row.get("frame") or row["step"]))
+                if row.get("time"):
+                    own["time"].append(float(row["time"]))
+        if not columns:
+            raise DsiError(f"{path}: has no scores")
+        self.names, self._columns = list(columns), list(columns.values())
+        self.scores = [each.pop("score") for each in self._columns]
+        self.lengths = np.array(list(map(len, self.scores)))
+
+    def origin(self, index: int) -> Origin:
+        return {key: np.array(values) for key, values in self._columns[index].items()}
+
+
 def export_clips(folder: Path, output: Path, options: ClipOptions) -> int:
     """Cuts the moments of a folder of `dsi explain` into `output`, and returns how many clips."""
     if not folder.is_dir():
         raise DsiError(f"{folder}: no such folder; give the output of dsi explain")
     source, ranges = _source(folder / "checks.json", options.source)
-    origins = _origins(folder / "scores.csv")
-    moments = _moments(options.moments or folder / "moments.csv", origins, options)
-    rows: list[tuple[Any, ...]] = []
+    scored, subject = _Scored(folder / "scores.csv"), listed(source.paths, 3)
+    moments = _moments(options.moments or folder / "moments.csv", scored, options)
+    names, stems, rows = scored.names, _stems(scored.names), list[tuple[Any, ...]]()
     with ExitStack() as held:
         footage = Footage(source, ranges, held)
-        if lost := [name for name in moments if name not in footage.recordings]:
-            raise DsiError(
-                f"{listed(source.paths, 3)}: holds no readable episode {listed(lost, 3)}"
-            )
-        cameras = {name: footage.cameras(name, origins[name]) for name in moments}
+        if lost := [names[n] for n in moments if names[n] not in footage.recordings]:
+            raise DsiError(f"{subject}: holds no readable episode {listed(lost, 3)}")
+        cameras = {n: footage.cameras(names[n], scored.origin(n)) for n in moments}
         if not any(cameras.values()):
-            raise DsiError(f"{listed(source.paths, 3)}: holds no video, so there is nothing to cut")
+            raise DsiError(f"{subject}: holds no video, so there is nothing to cut")
         held.enter_context(locked_output(output))
-        stems = _stems(list(origins))
-        for name, steps in progress(list(moments.items()), "cutting"):
-            for camera, stem in _stems(list(cameras[name])).items():
-                with reading(footage.recordings[name]):
-                    take, times = _readable(cameras[name][camera], name)
-                    pictures = take.rows(origins[name], times)
-                    clock = _clock(times, pictures, origins[name])
-                    for step in steps:
-                        ending = "" if camera == UNNAMED else f"_{stem}"
-                        file = output / f"{stems[name]}_step{step}{ending}.mp4"
-                        at = _cut(take, clock, int(pictures[step]), file, options)
-                        rows.append((file.name, as_cell(name), step, as_cell(camera), at))
-        csv.writer(table := io.StringIO()).writerows([_COLUMNS, *rows])
+        for index, steps in progress(list(moments.items()), "cutting"):
+            name = names[index]
+            for camera, ending in _stems(list(cameras[index])).items():
+                if not (reel := _reel(cameras[index][camera], scored.origin(index), name)):
+                    continue
+                for step in steps:
+                    file = f"{stems[name]}_step{step}{f'_{ending}' * (camera != UNNAMED)}.mp4"
+                    with reading(footage.recordings[name]):
+                        second = _cut(reel, step, output / file, options)
+                    rows.append((file, as_cell(name), step, as_cell(camera), second))
+        if not rows:
+            raise DsiError(f"{subject}: none of its videos could be cut")
+        csv.writer(table := io.StringIO(), lineterminator="\n").writerows([_COLUMNS, *rows])
         write_text(output / "clips.csv", table.getvalue())
     return len(rows)
 
@@ -103,48 +133,19 @@ def _source(path: Path, given: Sequence[Path]) -> tuple[Imported, dict[str, Any]
     return Imported(sources, options), options.ranges | dict(imported).get("ranges", {})
 
 
-def _origins(path: Path) -> dict[str, Origin]:
-    require_file(path)
-    columns: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    with reading(path), path.open(encoding="utf-8-sig", newline="") as file:
-        for row in csv.DictReader(file):
-            own = columns[row["episode"].removeprefix("'")]
-            own["frame"].append(int(row.get("frame") or row["step"]))
-            if row.get("time"):
-                own["time"].append(float(row["time"]))
-    return {name: {key: np.array(own[key]) for key in own} for name, own in columns.items()}
-
-
-def _moments(path: Path, origins: dict[str, Origin], options: ClipOptions) -> dict[str, list[int]]:
-    """The steps to cut, by episode. A limit keeps the strongest, or else the first."""
-
-    def is_header(columns: Sequence[str]) -> bool:
-        return "episode" in columns and ("step" in columns or "frame" in columns)
-
-    names = list(origins)
-    index, found = NameIndex(names), []
-
-    def named(typed: str) -> str:
-        if (place := index.find(typed)) is None:
-            raise DsiError(f"there is no episode {typed!r}, only {listed(names, 5)}")
-        return names[place]
-
-    wanted = set(map(named, options.episodes)) or set(names)
-    for line, cells in read_sheet(path, is_header, "'episode' and 'step' or 'frame'").rows:
-        with reading(f"{path}: line {line}"):
-            name, unit = named(cells["episode"]), "step" if cells.get("step") else "frame"
-            frames = origins[name]["frame"]
-            places = np.arange(len(frames)) if unit == "step" else frames
-            if not (cells.get(unit, "").isdecimal() and int(cells[unit]) <= places[-1]):
-                raise DsiError(f"{name!r} has no {unit} {cells.get(unit, '')!r}")
-            step = int(np.abs(places - int(cells[unit])).argmin())
-            found += [(float(cells.get("size") or 0), name, step)] * (name in wanted)
+def _moments(path: Path, scored: _Scored, options: ClipOptions) -> dict[int, list[int]]:
+    """The steps to cut, by the episode's index. A limit keeps those with the highest scores."""
+    steps, names = read_truth(path, cast(EpisodeStore, scored), None), NameIndex(scored.names)
+    wanted = {typed: names.find(typed) for typed in options.episodes}
+    if absent := [typed for typed, index in wanted.items() if index is None]:
+        raise DsiError(f"there is no episode {absent[0]!r}, only {listed(scored.names, 5)}")
+    found = {(n, step) for n in steps for step in steps[n] if not wanted or n in wanted.values()}
     if not found:
-        raise DsiError(f"{path}: has no moment{' of these episodes' * bool(options.episodes)}")
+        raise DsiError(f"{path}: has no moment of {listed(wanted)}")
+    strongest = sorted(found, key=lambda each: (-scored.scores[each[0]][each[1]], each))
     moments = defaultdict(list)
-    ranked = dict.fromkeys(each[1:] for each in sorted(found, key=lambda each: -each[0]))
-    for name, step in islice(ranked, options.limit):
-        moments[name].append(step)
+    for index, step in strongest[: options.limit]:
+        moments[index].append(step)
     return moments
 
 
@@ -159,14 +160,19 @@ def _stems(names: Sequence[str]) -> dict[str, str]:
     return stems
 
 
-def _readable(takes: Sequence[Take], name: str) -> tuple[Take, list[float | None]]:
-    """The best that can be read and fits the episode, with the time of each of its pictures."""
-    for take in takes[:-1]:
+def _reel(takes: Sequence[Take], origin: Origin, name: str) -> _Reel | None:
+    """From the first of a camera's `takes` that can be read, and fits the episode."""
+    for take in takes:
         try:
-            return take, [time for _, time in take.read()]
+            with reading(name):
+                times = [time for _, time in take.read()]
+                pictures = take.rows(origin, times)
+            return _Reel(take, pictures, _clock(times, pictures, origin))
         except DsiError as error:
-            log.warning("warning: %s: %s; the episode file's own frames are cut", name, error)
-    return takes[-1], [time for _, time in takes[-1].read()]
+            is_last = take is takes[-1]
+            then = "this camera is left out" if is_last else "the episode file's own frames are cut"
+            log.warning("warning: %s; %s", error, then)
+    return None
 
 
 def _clock(times: Sequence[float | None], pictures: Array, origin: Origin) -> Array:
@@ -178,8 +184,9 @@ def _clock(times: Sequence[float | None], pictures: Array, origin: Origin) -> Ar
     return clock
 
 
-def _cut(take: Take, clock: Array, moment: int, file: Path, options: ClipOptions) -> float:
+def _cut(reel: _Reel, step: int, file: Path, options: ClipOptions) -> float:
     """Returns the moment's time in the clip."""
+    take, clock, moment = reel.take, reel.clock, int(reel.pictures[step])
     since = (clock - clock[moment]).round(4)
     first, last = np.flatnonzero((since >= -options.before) & (since <= options.after))[[0, -1]]
     period = np.ptp(clock[first : last + 1]) / max(last - first, 1) or 1 / _RATE_WITHOUT_TIMES

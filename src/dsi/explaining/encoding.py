@@ -72,8 +72,6 @@ def _upright(picture: Picture) -> av.VideoFrame:
         if not (turns := round(picture.rotation / 90) % 4):
             return picture
         picture = np.rot90(picture.to_ndarray(format="rgb24"), turns)
-    if picture.dtype != np.uint8:
-        raise DsiError("its frames are not bytes; name it in --show")
     return av.VideoFrame.from_ndarray(as_rgb(picture), "rgb24")
 
 

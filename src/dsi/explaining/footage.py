@@ -74,21 +74,16 @@ class Footage:
         with _quiet_import():
             found = _recordings(paths, self.options, open_files) if paths else None
         found = found or memory_recordings(source.given)
-        self.recordings = {each.name: each for each in found if not each.problem}
+        self.recordings = _usable(found, self.options)
         self._uses = Counter(path for each in found for path in each.videos.values())
 
     def cameras(self, name: str, origin: Origin) -> dict[str, list[Take]]:
         """By camera, the ways to read it, the best first. The detector's cameras lead."""
         if (recording := self.recordings.get(name)) is None:
             return {}
-        recording = with_chosen_keys(recording, self.options)
-        chosen, keys = (
-            (*recording.keys, *recording.shown),
-            _cameras_among(recording, recording.parts),
-        )
-        if self.options.show and _cameras_among(recording, recording.shown):
-            keys = []  # the user has chosen
-        keys = _cameras_among(recording, chosen) + keys
+        keys = _cameras_among(recording, (*recording.keys, *recording.shown))
+        if not (self.options.show and _cameras_among(recording, recording.shown)):
+            keys += _cameras_among(recording, recording.parts)
         return {key: self._takes(recording, key, origin) for key in keys}
 
     def is_video(self, name: str) -> bool:
@@ -114,7 +109,9 @@ class Footage:
     def _pictures(self, recording: Recording, key: str) -> Iterator[Moment]:
         steps, span = recording.read([key])[key], self.ranges.get(key)
         for picture, time in () if isinstance(steps, Signals) else steps:
-            if span and isinstance(picture, np.ndarray) and picture.dtype != np.uint8:
+            if isinstance(picture, np.ndarray) and picture.dtype != np.uint8:
+                if not span:
+                    raise DsiError(f"the frames of {key} are not bytes, and no --show names it")
                 picture = Levels(*span).as_bytes(picture)
             yield Moment(picture, time)
 
@@ -135,9 +132,18 @@ def _recordings(paths: list[Path], options: ImportOptions, files: ExitStack) -> 
     cameras = [word for word in words if last_part(word) not in named]
     with suppress(DsiError):
         wider = options.model_copy(update={"show": (*options.show, *cameras)})
-        joined = {e.name: e for e in find_recordings(paths, [], wider, files) if not e.problem}
+        joined = _usable(find_recordings(paths, [], wider, files), options)
         return [joined.get(each.name, each) for each in found]
     return found
+
+
+def _usable(found: Iterable[Recording], options: ImportOptions) -> dict[str, Recording]:
+    """By name, with the keys that the import chose."""
+    usable = {}
+    for each in (each for each in found if not each.problem):
+        with suppress(DsiError):
+            usable[each.name] = with_chosen_keys(each, options)
+    return usable
 
 
 def _cameras_among(recording: Recording, keys: Iterable[str]) -> list[str]:

@@ -21,7 +21,9 @@ if (section) {
   section.querySelector("#tried").append(...tried.slice(0, MOST_LISTED).map(([name, step, says]) =>
     link(`${name} (${brief(byName.get(name).outcome)}), step ${step}: ${says}`, () => open(byName.get(name), step))),
     tried.length > MOST_LISTED ? "The others are beside their episodes, and in verify.json." : "");
-  $("#simulator summary").append(element("b", {}, "Tested in the simulator"));
+  const results = [...section.querySelectorAll("h3")].map((side) =>
+    element("p", {}, `${side.textContent}. ${side.nextElementSibling.textContent}`));
+  $("#simulator summary").append(element("b", {}, "Tested in the simulator"), ...results);
   $("#simulator").append(section);
   $("#simulator").hidden = false;
 }
