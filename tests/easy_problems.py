@@ -37,6 +37,17 @@ def planted_episodes(
         )
 
 
+def cliff_walks(count: int, seed: int) -> Iterator[Episode]:
+    """Half of them fall, between steps 5 and 20, and end a step later. The others last 40 steps."""
+    rng = np.random.default_rng(seed)
+    for index in range(count):
+        fails = bool(index % 2)
+        signals = rng.normal(size=(rng.integers(7, 23) if fails else 40, 4))
+        signals[-2:, 0] -= 8 * fails
+        cause = (np.arange(len(signals)) == len(signals) - 2) & fails
+        yield Episode(signals, not fails, f"e{index}", truth={"cause": cause})
+
+
 def _as_frames(signals: Array) -> Array:
     """The cue is a red and green square; a decoy is two blue bars; the rest flickers."""
     video = np.zeros((len(signals), _SIDE, _SIDE, 3))

@@ -2,6 +2,7 @@ import csv
 import json
 import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,7 +11,8 @@ from easy_problems import planted_episodes
 from programs import ROOT, run
 
 import dsi
-from dsi.detectors.methods.forecast import Forecast
+from dsi.detectors.ensemble import Ensemble
+from dsi.detectors.forecast import stepwise
 
 BRIEF = {"epochs": 1}
 
@@ -34,11 +36,10 @@ def test_the_tutorial(tmp_path):
     assert "not proof of cause" in result.stdout
 
     out = tmp_path / "explained"
-    names = ["checks.json", "model.safetensors", "report.html", "scores.csv"]
+    names = ["checks.json", "model.safetensors", "moments.csv", "report.html", "scores.csv"]
     assert sorted(each.name for each in out.iterdir()) == names
     assert json.loads((out / "checks.json").read_text())["verdict"] == "supported"
-    rows = sorted(rows_of(out / "scores.csv"), key=lambda row: float(row["score"]))
-    tops = {row["episode"]: float(row["time"]) for row in rows}
+    tops = {row["episode"]: float(row["time"]) for row in rows_of(out / "moments.csv")[::-1]}
     failures = [row for row in rows_of(tmp_path / "outcomes.csv") if row["outcome"] == "no"]
     misses = [10 * tops[row["episode"]] - int(row["dropped_at"]) for row in failures]
     assert np.mean(np.abs(misses) < 1.5) > 0.8
@@ -47,54 +48,62 @@ def test_the_tutorial(tmp_path):
 
 @pytest.fixture
 def trainings(monkeypatch):
-    """The names of the episodes that each model was given."""
-    seen, train = [], Forecast.train_for
+    """For each fold's model, the numbers of the episodes that it trained on."""
+    seen, train = [], stepwise.fit_parts
 
-    def spy(data, episodes, *rest):
-        seen.append(episodes.names)
-        return train(data, episodes, *rest)
+    def spy(parts, lessons):
+        train(parts, lessons)
+        seen.extend([int(n[1:]) for n in np.array(x.episodes.names)[x.trains]] for x in lessons)
 
-    monkeypatch.setattr(Forecast, "train_for", spy)
+    monkeypatch.setattr(stepwise, "fit_parts", spy)
     return seen
 
 
 def test_an_episode_is_scored_only_by_models_that_never_saw_its_group(trainings, tmp_path):
     episodes = vectors(30, returns=True)
     episodes[0] = replace(episodes[0], outcome=None)
-    found = dsi.explain(episodes, group="day", settings=BRIEF, output=tmp_path)
+    found = dsi.explain(episodes, group="day", folds=3, settings=BRIEF, output=tmp_path)
     model = dsi.load_model(tmp_path / "model.safetensors")
     assert len(trainings) == len(model.members) == 6
-    days = [{int(name[1:]) % 5 for name in names} for names in trainings]
+    days = [{number % 5 for number in numbers} for numbers in trainings]
     for number, episode in enumerate(episodes):
-        strangers = [
+        held_out = [
             m for m, seen in zip(model.members, days, strict=True) if number % 5 not in seen
         ]
-        expected = [m.score(episode.observations).score for m in (strangers if number else [model])]
-        assert len(strangers) == 2
-        np.testing.assert_allclose(found.scores[episode.name].score, np.mean(expected, 0), 1e-5)
-    assert (
-        "have no outcome: e0" in json.loads((tmp_path / "checks.json").read_text())["warnings"][0]
-    )
+        assert len(held_out) == 2
+        expected = Ensemble(held_out, 0) if number else model
+        np.testing.assert_allclose(
+            found.scores[episode.name].score, expected.score(episode.observations).score, 1e-5
+        )
+    warnings = json.loads((tmp_path / "checks.json").read_text())["warnings"]
+    assert "have no outcome: e0" in warnings[0]
 
 
 def test_an_interrupted_run_goes_on_and_keeps_the_earlier_result(trainings, tmp_path, monkeypatch):
-    arrays, outcomes = zip(*((e.observations, e.outcome) for e in vectors(12)), strict=True)
-    dsi.explain(arrays, outcomes, settings=BRIEF, output=tmp_path)
-    whole, train = (tmp_path / "scores.csv").read_text(), Forecast.train_for
+    explain = partial(dsi.explain, vectors(12), folds=3, settings=BRIEF, output=tmp_path)
+    explain()
+    whole, train = (tmp_path / "scores.csv").read_text(), stepwise.fit_parts
 
-    def interrupt_the_fifth(*arguments):
-        if len(trainings) == 6 + 4:
+    def interrupt_the_second_seed(*arguments):
+        if len(trainings) == 6 + 3:
             raise KeyboardInterrupt
         return train(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Forecast, "train_for", interrupt_the_fifth)
+        patch.setattr(stepwise, "fit_parts", interrupt_the_second_seed)
         with pytest.raises(KeyboardInterrupt):
-            dsi.explain(arrays, outcomes, settings=BRIEF, output=tmp_path)
+            explain()
     assert (tmp_path / "scores.csv").read_text() == whole
-    dsi.explain(arrays, outcomes, settings=BRIEF, output=tmp_path)
-    assert len(trainings) == 6 + 4 + 2
+    explain()
+    assert len(trainings) == 6 + 3 + 3
     assert (tmp_path / "scores.csv").read_text() == whole
+
+
+def test_a_group_of_one_episode_is_a_fold_like_any_other():
+    episodes = [replace(e, tags={"day": str(min(n, 1))}) for n, e in enumerate(vectors(12))]
+    found = dsi.explain(episodes, group="day", settings=BRIEF)
+    assert found.folds["e0"][0] != found.folds["e1"][0] == found.folds["e2"][0]
+    assert all(np.isfinite(each.score).all() for each in found.scores.values())
 
 
 def test_a_class_that_one_fold_lacks_does_not_break_it():
@@ -109,7 +118,7 @@ def test_a_class_that_one_fold_lacks_does_not_break_it():
     ("outcomes", "options", "cause"),
     [
         ([None] * 8, {}, "no episode has an outcome"),
-        ([True] * 8, {}, "only one outcome"),
+        ([False] * 8, {}, "only one outcome"),
         ([1, 2, 3] + [None] * 5, {}, "3 episodes with an outcome are too few"),
         ([1, 2], {}, "2 outcomes for 8 episodes"),
         (None, {"group": "scene"}, "no column 'scene', only day"),

@@ -1,58 +1,25 @@
-import csv
-import logging
+"""The default detector with the few episodes that users bring, and how it scores."""
+
 import math
-import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from easy_problems import cliff_walks
 
 import dsi
-from dsi.detectors import stopping, training
-from dsi.detectors.api import score_to_file
-from dsi.detectors.forecast.encoder import SmallEncoder
-from dsi.detectors.forecast.settings import ForecastSettings
-from dsi.detectors.forecast.turns import turn_scores
+from benchmarks.field.synthetic import moving_square, sensors
+from dsi.detectors.forecast.optimiser import minimise
+from dsi.detectors.forecast.turns import running_turns, scores_of_turns
 from dsi.evaluation.causes import hit_rate
-from dsi.tasks.planted import ENDING, planted_episode
 
-BARE = {"smoothing": 0, "lead": 0, "ending": 0}
-TINY = {"width": 0.125, "epochs": 2}
+TINY = {"width": 0.125, "epochs": 1}
 
 
-def turns(forecasts, **settings):
-    """The sizes behind the scores."""
-    column, chosen = np.array(forecasts, float)[:, None], ForecastSettings(**BARE | settings)
-    scores = turn_scores(column, np.zeros(1), chosen)
+def sizes(turns, ending=0, lead=0):
+    scores = scores_of_turns(np.array(turns, float), ending, lead)
     return scores / (1 - scores)
-
-
-def test_a_turn_is_the_forecasts_change_in_either_direction():
-    assert turns([0.5, 0.5, -1, -1, 0]) == pytest.approx([0.5, 0, 1.5, 0, 1])
-
-
-def test_a_turn_credits_the_steps_before_it_and_none_after():
-    assert turns([0, 0, 2, 2], lead=0.25) == pytest.approx([2 / math.e**2, 2 / math.e, 2, 0])
-
-
-def test_the_ending_is_discounted():
-    assert turns([1, 1, 1, 1, 1, 1, 1, 4], ending=0.5) == pytest.approx([1, 0, 0, 0, 0, 0, 0, 0.75])
-
-
-def test_smoothing_prefers_a_lasting_turn_to_a_louder_flicker():
-    forecasts = np.where(np.arange(100) < 60, 0.0, 1.0)
-    forecasts[20] = 1.5
-    assert turns(forecasts).argmax() in (20, 21)
-    assert turns(forecasts, smoothing=0.05).argmax() == 60
-
-
-def planted(problem, form, seeds):
-    return [planted_episode(problem, form, seed, str(seed)) for seed in seeds]
-
-
-def fitted(folder, episodes, seed=0, **settings):
-    dsi.write_episodes(folder / "train.h5", episodes)
-    return dsi.fit(folder / "train.h5", seed=seed, settings=settings)
 
 
 def hits(detector, episodes):
@@ -61,102 +28,127 @@ def hits(detector, episodes):
     return hit_rate(scores, [each.truth["cause"] for each in known], 1).value
 
 
+def test_a_turn_is_the_forecasts_change():
+    turns = running_turns(np.array([[0.5], [0.5], [-1], [-1], [0]]), np.zeros(1), span=0)
+    assert turns[:, 0] == pytest.approx([0.5, 0, -1.5, 0, 1])
+
+
+def test_a_turn_credits_the_steps_before_it_and_none_after():
+    assert sizes([0, 0, 2, 1], lead=0.25) == pytest.approx([2 / math.e**2, 2 / math.e, 2, 0])
+
+
+def test_the_ending_is_discounted():
+    assert sizes([1, 0, 0, 0, 0, 0, 0, 3], ending=0.5) == pytest.approx([1, 0, 0, 0, 0, 0, 0, 0.75])
+
+
+def test_smoothing_prefers_a_lasting_turn_to_a_louder_flicker():
+    forecasts = np.where(np.arange(100) < 60, 0.0, 1.0)[:, None]
+    forecasts[20] = 1.5
+    tops = [running_turns(forecasts, np.zeros(1), span).argmax() for span in (0, 5)]
+    assert tops == [20, 60]
+
+
+def test_the_optimiser_fits_a_convolution_whose_input_has_its_channels_last():
+    torch.manual_seed(0)
+    learner, teacher = torch.nn.Conv2d(4, 3, 3), torch.nn.Conv2d(4, 3, 3).requires_grad_(False)
+    frames = torch.randn(16, 8, 8, 4).movedim(3, 1)
+
+    def loss(_):
+        return (learner(frames) - teacher(frames)).square().mean()
+
+    minimise(loss, learner.parameters(), 150, 0.02, 0)
+    assert torch.allclose(learner.weight, teacher.weight, atol=0.01)
+
+
 @pytest.fixture(scope="module")
-def detector(tmp_path_factory):
-    return fitted(tmp_path_factory.mktemp("fit"), planted("single", "vectors", range(600)))
+def detector():
+    return dsi.fit(list(cliff_walks(100, seed=0)))
 
 
-def test_it_is_the_default_and_finds_the_cause_of_successes_and_of_failures(detector):
-    assert detector.method == "forecast"
-    new = planted("single", "vectors", range(1000, 1200))
-    for outcome in ("success", "failure"):
-        assert hits(detector, [each for each in new if each.outcome == outcome]) > 90
+def test_it_finds_a_cause_that_ends_the_episode(detector):
+    assert (detector.method, detector.settings.design) == ("forecast", "stepwise")
+    assert hits(detector, cliff_walks(100, seed=1)) > 90
 
 
-@pytest.mark.parametrize(("problem", "form"), [("pair", "vectors"), ("return", "video")])
-def test_it_finds_harder_causes(tmp_path, problem, form):
-    model = fitted(tmp_path, planted(problem, form, range(600)))
-    assert hits(model, planted(problem, form, range(1000, 1200))) > 75
-
-
-@pytest.mark.parametrize(("form", "count"), [("vectors", 600), ("video", 1000)])
-def test_it_finds_the_cause_of_rare_failures(tmp_path, form, count):
-    model = fitted(tmp_path, planted("rare", form, range(count)))
-    assert hits(model, planted("rare", form, range(1000, 1600))) > 75
-
-
-def test_the_prediction_says_whether_the_cause_helped_or_hurt(detector):
-    new = planted("single", "vectors", range(1000, 1100))
-    late = [detector.score(each.observations).prediction[-ENDING - 1] for each in new]
-    assert np.mean((np.array(late) > 0.5) == [each.outcome == "success" for each in new]) > 0.9
-
-
-def test_a_return_is_predicted_in_its_own_units(tmp_path):
-    values = np.random.default_rng(0).uniform(100, 200, 200)
-    model = fitted(tmp_path, [dsi.Episode(np.full((3, 1), each), each) for each in values])
-    assert model.score(np.full((3, 1), 120.0)).prediction[-1] == pytest.approx(120, abs=10)
+def test_the_forecast_is_the_base_rate_of_the_episodes_that_last(detector):
+    forecasts = [detector.score(e.observations).prediction for e in cliff_walks(200, seed=1)]
+    assert np.mean([each[:5] for each in forecasts], 0) == pytest.approx([0.5] * 5, abs=0.07)
+    assert np.mean([each[30] for each in forecasts if len(each) > 30]) > 0.9
 
 
 def test_a_prediction_never_depends_on_later_steps(detector):
-    observations = planted_episode("single", "vectors", 5000, "").observations
+    observations = next(cliff_walks(1, seed=2)).observations
     whole, start = (detector.score(each).prediction for each in (observations, observations[:9]))
     assert start == pytest.approx(whole[:9], abs=1e-5)
 
 
-def test_the_scores_file_has_each_classs_chance(detector, tmp_path):
-    dsi.write_episodes(tmp_path / "e.h5", planted("single", "vectors", [0]))
-    score_to_file(detector, tmp_path / "e.h5", tmp_path / "s.csv")
-    row = next(csv.DictReader((tmp_path / "s.csv").read_text().splitlines()))
-    assert list(row) == ["episode", "step", "score", "prediction", "p(failure)", "p(success)"]
-    assert row["prediction"] == row["p(success)"]
-    assert float(row["p(failure)"]) + float(row["p(success)"]) == pytest.approx(1)
+def test_it_finds_a_small_drop_among_signals_at_their_own_levels():
+    def raised(episodes):
+        return [
+            replace(each, observations=each.observations + np.float64(1e9)) for each in episodes
+        ]
 
-
-def test_on_noise_it_stops_by_itself_and_keeps_weights_that_memorised_nothing(tmp_path, caplog):
-    noise = np.random.default_rng(0).normal(size=(120, 10, 50))
-    with caplog.at_level(logging.INFO):
-        model = fitted(tmp_path, [dsi.Episode(x, i % 2 == 0) for i, x in enumerate(noise)])
-    assert int(re.search(r"stopped after (\d+) updates", caplog.text)[1]) < 600  # of 1300
-    assert np.mean([abs(model.score(each).prediction[-1] - 0.5) for each in noise]) < 0.2
-
-
-def test_held_out_episodes_have_every_class_and_are_never_trained_on(tmp_path, monkeypatch):
-    read = {training: set(), stopping: set()}
-    for module, seen in read.items():
-
-        def spy(episodes, rows, *rest, seen=seen, real=module.read_batch):
-            seen.update(rows[:, 0].tolist())
-            return real(episodes, rows, *rest)
-
-        monkeypatch.setattr(module, "read_batch", spy)
-    fitted(tmp_path, [dsi.Episode([[n], [0.0]], n >= 6) for n in range(60)], **TINY)
-    assert read[training] == set(range(60)) - read[stopping]
-    assert (len(read[stopping]), sum(n < 6 for n in read[stopping])) == (10, 1)
-
-
-@pytest.mark.parametrize(
-    ("shape", "settings"),
-    [((1, 2), {}), ((70_000, 2), {}), ((3, 1, 1), {}), ((3, 45, 83, 3), {"shrink": 2})],
-)
-def test_it_takes_any_length_and_frame_size(tmp_path, shape, settings):
-    values = np.random.default_rng(0).integers(256, size=(3, *shape), dtype=np.uint8)
-    episodes = [dsi.Episode(each, index == 0) for index, each in enumerate(values)]
-    model = fitted(tmp_path, episodes, **TINY | settings | {"epochs": 1})
-    assert np.isfinite(model.score(values[0]).score).sum() == shape[0]
-    assert model.batch_size == (1 if shape[0] > 2**16 else 8)
-    assert all(torch.isfinite(each).all() for each in model.state_dict().values())
-
-
-@pytest.mark.parametrize("shape", [(45, 83, 3), (3, 2, 1), (40, 40, 4)])
-def test_bytes_and_floats_are_cut_into_the_same_patches(shape):
-    encoder = SmallEncoder(shape, ForecastSettings())
-    frames = torch.randint(256, (2, *shape), dtype=torch.uint8)
-    assert torch.equal(encoder.rescale(frames), encoder.rescale(frames.float()))
+    assert hits(dsi.fit(raised(sensors(99, seed=1))), raised(sensors(90, seed=2))) > 85
 
 
 @pytest.mark.slow
-def test_it_collapses_in_none_of_ten_seeds(tmp_path, caplog):
-    new = planted("single", "video", range(5000, 5100))
-    for seed in range(10):
-        assert hits(fitted(tmp_path, planted("single", "video", range(1000)), seed), new) >= 90
-    assert "collapsed" not in caplog.text
+def test_it_finds_a_small_thing_that_moves():
+    assert hits(dsi.fit(list(moving_square(300, seed=1))), moving_square(100, seed=2)) > 85
+
+
+def test_it_learns_a_states_value_from_its_successors():
+    """A fair random walk on 0 … 6 ends at 6 with a probability of place / 6."""
+    rng, episodes = np.random.default_rng(0), []
+    for _ in range(1500):
+        places = [3]
+        while 0 < places[-1] < 6:
+            places.append(places[-1] + rng.choice([-1, 1]))
+        episodes.append(dsi.Episode(np.eye(7)[places], bool(places[-1] == 6)))
+    value = dsi.fit(episodes, settings=TINY | {"design": "stepwise"}).members[0].parts[-1]
+    base_rate = value.blind.item()
+    odds = np.exp(value.evidence(np.eye(7))[1:-1, 0, 0]) * base_rate / (1 - base_rate)
+    assert odds / (1 + odds) == pytest.approx(np.arange(1, 6) / 6, abs=0.04)
+
+
+def test_a_return_is_predicted_in_its_own_units():
+    values = np.random.default_rng(0).uniform(100, 200, 100)
+    model = dsi.fit([dsi.Episode(np.full((3, 1), each), each) for each in values])
+    assert model.score(np.full((3, 1), 120.0)).prediction[-1] == pytest.approx(120, abs=10)
+
+
+def test_from_successes_alone_it_marks_a_departure():
+    model = dsi.fit([each for each in cliff_walks(60, seed=0) if each.outcome == "success"])
+    assert hits(model, cliff_walks(60, seed=1)) > 80
+    assert model.score(np.zeros((9, 4))).score.max() == 0
+
+
+def test_it_reads_the_stream_that_tells():
+    def with_a_camera(episode):
+        camera = np.zeros((len(episode), 8, 8, 3), np.uint8)
+        streams = {"camera": camera, "state": episode.observations}
+        return dsi.Episode(streams=streams, outcome=episode.outcome, truth=episode.truth)
+
+    model = dsi.fit(list(map(with_a_camera, cliff_walks(60, seed=0))), settings={"epochs": 20})
+    new = [with_a_camera(each) for each in cliff_walks(40, seed=1) if each.outcome == "failure"]
+    misses = [model.score(each.streams).score.argmax() - (len(each) - 2) for each in new]
+    assert np.mean(np.abs(misses) <= 1) > 0.85
+
+
+def test_scoring_settings_change_without_training(detector, tmp_path):
+    detector.save(tmp_path / "model")
+    changed = dsi.load_model(tmp_path / "model")
+    changed.change_scoring({"lead": 0})
+    observations = list(cliff_walks(2, seed=1))[1].observations
+    before, after = detector.score(observations), changed.score(observations)
+    assert after.prediction == pytest.approx(before.prediction)
+    assert after.score[-4] < before.score[-4] / 2
+    with pytest.raises(dsi.DsiError, match="'epochs' cannot be changed without training again"):
+        changed.change_scoring({"epochs": 3})
+
+
+@pytest.mark.parametrize("shape", [(1, 2), (70_000, 2), (3, 300), (3, 1, 1), (3, 45, 83, 3)])
+def test_it_takes_any_length_and_frame_size(shape):
+    values = np.random.default_rng(0).integers(256, size=(3, *shape), dtype=np.uint8)
+    model = dsi.fit([dsi.Episode(each, n == 0) for n, each in enumerate(values)], settings=TINY)
+    assert np.isfinite(model.score(values[0]).score).sum() == shape[0]
+    assert all(torch.isfinite(each).all() for each in model.state_dict().values())

@@ -8,7 +8,6 @@ from easy_problems import planted_episodes
 import dsi
 from dsi.detectors import training
 from dsi.detectors.api import detector_class, fit_to_file
-from dsi.detectors.learned import LearnedDetector
 from dsi.detectors.registry import method_names
 
 TINY = {"width": 0.0625, "epochs": 2, "batch_size": 8}
@@ -30,7 +29,7 @@ def test_the_seed_alone_decides_the_model(planted_file, method):
 
 @pytest.mark.parametrize("method", method_names())
 def test_a_saved_model_keeps_its_settings_and_scores(planted_file, tmp_path, method):
-    learns = issubclass(detector_class(method), LearnedDetector)
+    learns = "epochs" in detector_class(method).settings_type.model_fields
     fitted = dsi.fit(planted_file, method, seed=3, settings=TINY if learns else {})
     fitted.save(tmp_path / "model")
     loaded = dsi.load_model(tmp_path / "model")
@@ -48,7 +47,13 @@ def method(request):
 
 
 @pytest.fixture
-def interrupted(planted_file, tmp_path, monkeypatch, method):
+def settings(method):
+    """Only the default detector's recurrent design trains long enough to keep checkpoints."""
+    return {**TINY, "design": "recurrent"} if method == "forecast" else TINY
+
+
+@pytest.fixture
+def interrupted(planted_file, tmp_path, monkeypatch, method, settings):
     """Stops a fit of six batches at its fifth. Gives the model's path, and later reads."""
     model, reads, read_batch = tmp_path / "model", [], training.read_batch
 
@@ -62,28 +67,30 @@ def interrupted(planted_file, tmp_path, monkeypatch, method):
     monkeypatch.setattr(training, "read_batch", counting)
     stop_at = 5
     with pytest.raises(KeyboardInterrupt):
-        fit_to_file(planted_file, model, method, 0, TINY, "code")
+        fit_to_file(planted_file, model, method, 0, settings, "code")
     assert not model.exists()
     stop_at = None
     reads.clear()
     return model, reads
 
 
-def test_a_resumed_fit_equals_an_uninterrupted_one(planted_file, interrupted, method):
+def test_a_resumed_fit_equals_an_uninterrupted_one(planted_file, interrupted, method, settings):
     model, reads = interrupted
-    fit_to_file(planted_file, model, method, 0, TINY, "code")
+    fit_to_file(planted_file, model, method, 0, settings, "code")
     assert len(reads) == 2
-    assert same_weights(dsi.load_model(model), dsi.fit(planted_file, method, settings=TINY))
+    assert same_weights(dsi.load_model(model), dsi.fit(planted_file, method, settings=settings))
     assert list(model.parent.iterdir()) == [model]
 
 
 @pytest.mark.parametrize(
-    "change", [{"seed": 1}, {"settings": {**TINY, "weight_decay": 0.5}}, {"code": "edited"}]
+    ("seed", "decay", "code"),
+    [(1, {}, "code"), (0, {"weight_decay": 0.5}, "code"), (0, {}, "edited")],
 )
-def test_another_runs_checkpoint_is_not_resumed(planted_file, interrupted, method, change):
+def test_another_runs_checkpoint_is_not_resumed(
+    planted_file, interrupted, method, settings, seed, decay, code
+):
     model, reads = interrupted
-    run = {"seed": 0, "settings": TINY, "code": "code", **change}
-    fit_to_file(planted_file, model, method, **run)
+    fit_to_file(planted_file, model, method, seed, settings | decay, code)
     assert len(reads) == 6
 
 
@@ -102,7 +109,7 @@ def test_a_loss_that_is_not_finite_stops_training(planted_file):
 @pytest.mark.parametrize(
     ("outcomes", "cause"),
     [
-        (["won", "won"], "only one outcome"),
+        (["lost", "lost"], "only one outcome"),
         (["won", "lost", None], "1 episode.s. have no outcome, such as '2'"),
         ([f"{n}" for n in range(101)], "101 outcome classes"),
     ],

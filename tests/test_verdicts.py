@@ -1,94 +1,95 @@
-"""The verdict on data whose truth is known."""
+"""The verdict on data whose truth is known. `python -m benchmarks.field` tries many more runs."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from dsi.explaining.length_baseline import length_errors
+from easy_problems import cliff_walks
 
 import dsi
-from dsi.explaining.evidence import hide
-from dsi.tasks.planted import ENDING, planted_episode
-
-TRAPPED = 150  # episodes
-
-
-def planted(seed, count=240, problem="single"):
-    return [planted_episode(problem, "vectors", 1000 * seed + n, str(n)) for n in range(count)]
-
-
-def shuffled(seed):
-    episodes = planted(seed, TRAPPED)
-    outcomes = np.random.default_rng(seed).permutation([each.outcome for each in episodes])
-    return [replace(e, outcome=str(o)) for e, o in zip(episodes, outcomes, strict=True)]
-
-
-def length_alone(seed):
-    return [replace(each, outcome=len(each) > 28) for each in planted(seed, TRAPPED)]
-
-
-def background(seed):
-    def tinted(each):
-        return replace(each, observations=each.observations + 0.5 * (each.outcome == "success"))
-
-    return list(map(tinted, shuffled(seed)))
-
-
-def ending_alone(seed):
-    episodes = shuffled(seed)
-    for each in episodes:
-        each.observations[-ENDING:] += 3 * (each.outcome == "success")
-    return episodes
-
-
-def too_few(seed):
-    return planted(seed, 12 + seed % 4 * 4)
+from benchmarks.field import traps
+from benchmarks.field.synthetic import sensors
+from dsi.detectors.data import explained_by_length
 
 
 def test_a_planted_cause_is_supported_and_found():
-    episodes = planted(0)
-    found = dsi.explain(episodes)
+    episodes = traps.planted(0)
+    found = dsi.explain(episodes, folds=3)
     assert found.verdict == "supported"
     tops = [found.scores[each.name].score.argmax() for each in episodes]
     causes = [each.truth["cause"].argmax() for each in episodes]
     assert np.mean(abs(np.subtract(tops, causes)) <= 1) > 0.7  # chance is 10%
 
 
+def test_an_episode_that_ends_because_it_failed_can_be_supported():
+    assert dsi.explain(list(cliff_walks(80, seed=0)), folds=2).verdict == "supported"
+
+
+def same_ending_for_all(seed):
+    """Short episodes fail, and every episode ends in the same way."""
+    episodes = list(cliff_walks(120, seed))
+    for each in episodes[::2]:
+        each.observations[-2:, 0] -= 8
+    return episodes
+
+
 @pytest.mark.parametrize(
     ("make", "verdicts", "failing"),
     [
-        (shuffled, ["no-evidence"], "beats_chance"),
-        (length_alone, ["doubtful", "no-evidence"], "beats_length"),
-        (background, ["doubtful"], "not_at_the_edges"),
-        (ending_alone, ["doubtful"], "known_before_the_ending"),
-        (too_few, ["no-evidence"], "enough_episodes"),
+        (traps.shuffled, ["no-evidence"], "beats_chance"),
+        (traps.length_alone, ["doubtful", "no-evidence"], "beats_length"),
+        (same_ending_for_all, ["doubtful"], "beats_length"),
+        (traps.background, ["doubtful", "no-evidence"], "same_at_the_start"),
+        (traps.days, ["doubtful"], "same_at_the_start"),
+        (traps.ending_alone, ["doubtful"], "known_before_the_ending"),
+        (traps.too_few, ["no-evidence"], "enough_episodes"),
     ],
 )
 def test_each_trap_fails_its_own_check(make, verdicts, failing):
-    found = dsi.explain(make(0), folds=2, settings={"epochs": 30})
+    found = dsi.explain(make(0), folds=2)
     assert found.verdict in verdicts
     assert found.checks[failing].says in found.reasons
+    assert all(each.count(". ") == 0 and "; " in each for each in found.reasons)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("make", [planted, shuffled, length_alone, background, too_few])
-def test_over_twenty_seeds(make):
-    verdicts = [dsi.explain(make(seed), seed=seed).verdict for seed in range(1, 21)]
-    print(make.__name__, {each: verdicts.count(each) for each in set(verdicts)})
-    supported = verdicts.count("supported")
-    assert supported >= 18 if make is planted else supported <= 1
+def test_a_forecast_that_only_creeps_toward_the_outcome_is_doubtful():
+    rng, episodes = np.random.default_rng(0), []
+    for number in range(100):
+        signals = rng.normal(size=(60, 4))
+        signals[10:, 0] += number % 2 * np.linspace(0, 4, 50)
+        episodes.append(dsi.Episode(signals, number % 2 == 0))
+    found = dsi.explain(episodes, folds=2)
+    assert found.checks["beats_chance"].passed
+    assert found.checks["turns_are_sharp"].says in found.reasons
 
 
-@pytest.mark.parametrize(
-    ("centre", "expected"),
-    [(3, [0, 1, 1, 1, 1, 5]), (0, [3, 3, 3, 3, 4, 5]), (5, [0, 1, 2, 2, 2, 2])],
-)
-def test_hiding_freezes_a_stretch(centre, expected):
-    assert hide(np.arange(6), centre, 3).tolist() == expected
+def test_one_outcomes_marks_do_not_cover_for_anothers():
+    episodes = list(sensors(120, seed=0))
+    episodes[1::3] = [replace(each, outcome="timeout") for each in episodes[1::3]]
+    found = dsi.explain(episodes, folds=2)
+    assert found.verdict != "supported"
+    assert "40 episodes with the outcome timeout" in found.checks["top_steps_matter"].says
 
 
-def test_the_length_baseline_learns_any_rule_but_never_sees_its_own_episode():
-    lengths, folds = np.repeat(np.arange(20), 3), np.arange(60) % 3
-    assert length_errors(lengths, (lengths % 2.0)[:, None], folds).max() == 0
-    unrelated = np.random.default_rng(0).normal(size=(600, 1))
-    assert length_errors(np.arange(600), unrelated, np.arange(600) % 3).mean() > 0.9
+def test_successes_alone_show_a_difference_and_no_failure():
+    episodes = list(cliff_walks(80, seed=0))
+    episodes[1::2] = [replace(each, outcome=None) for each in episodes[1::2]]
+    found = dsi.explain(episodes, folds=2)
+    assert found.verdict == "doubtful"
+    assert "a difference from them, not a failure" in found.reasons[0]
+    firsts = [(len(each), found.moments[each.name][:1]) for each in episodes[1::2]]
+    at_the_fall = [m.effect for steps, first in firsts for m in first if m.step >= steps - 3]
+    assert at_the_fall.count("differs") >= 35
+
+
+def test_the_names_of_two_policies_show_a_difference_and_no_failure():
+    names = {"success": "ppo", "failure": "sac"}
+    found = dsi.explain([replace(e, outcome=names[e.outcome]) for e in sensors(60, 0)], folds=2)
+    assert found.verdict == "doubtful"
+    assert any("a difference between the groups, not a failure" in x for x in found.reasons)
+
+
+def test_the_length_explains_what_follows_from_it_and_nothing_else():
+    lengths = np.arange(800)
+    assert explained_by_length(lengths, (lengths // 100 % 2)[:, None]) == pytest.approx(1)
+    assert explained_by_length(lengths, (lengths % 2)[:, None]) == pytest.approx(0, abs=0.02)

@@ -1,16 +1,17 @@
 """Whether the marks can be trusted. docs/explain.md gives each check's rule."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from dsi.detectors.data import contrast
+from dsi.detectors.data import contrast, explained_by_length
 from dsi.detectors.valence import best_class, valence
 from dsi.episodes.record import Array
 from dsi.episodes.scores import COLLAPSE_SPREAD
 from dsi.explaining.evidence import Evidence, stretch_length
+from dsi.explaining.moments import reach_of
 
 Verdict = Literal["supported", "doubtful", "no-evidence"]
 
@@ -25,7 +26,9 @@ _FEWEST_EPISODES, _FEWEST_OTHERS = 30, 8
 _FEWEST_JUDGED = 5  # episodes of one outcome
 _SMALLEST_GAIN = 0.5  # percent of chance's error
 _MOST_KNOWN_AT_THE_START = 25
-_LEAST_GAIN_AT_THE_TOP = 30
+_LEAST_GAIN_AT_THE_TOP, _LEAST_SHARPNESS = 45, 45
+_REACHES_OF_AN_ENDING, _MOSTLY, _LEAST_BY_LENGTH = 3, 0.75, 0.4
+_LARGE_TURN = 0.35  # standard deviations of the outcome
 _LEAST_AGREEMENT = 60
 _MOST_AT_THE_START = 50
 _NORMAL_95 = 1.96
@@ -66,7 +69,7 @@ def run_checks(evidence: Evidence) -> dict[str, Check]:
             ),
         }
     sides = judged_sides(evidence)
-    return {
+    checks = {
         "enough_episodes": _enough(evidence.targets),
         "beats_chance": _gain(
             evidence,
@@ -78,8 +81,8 @@ def run_checks(evidence: Evidence) -> dict[str, Check]:
             evidence,
             "gain_over_time",
             "The observations tell more than how long an episode has lasted.",
-            "Before the ending, the observations tell no more than how long an episode has"
-            f" lasted; {_MORE}.",
+            "Before the ending, the observations do not clearly tell more than how long an"
+            f" episode has lasted; {_MORE}.",
         ),
         "known_before_the_ending": _gain(
             evidence,
@@ -90,11 +93,15 @@ def run_checks(evidence: Evidence) -> dict[str, Check]:
         ),
         "same_at_the_start": _start(evidence),
         "top_steps_matter": _worst([_top_steps(evidence, side) for side in sides]),
+        "turns_are_sharp": _worst([_sharpness(evidence, side) for side in sides]),
         "seeds_agree": _worst([_agreement(evidence, side) for side in sides]),
         "not_collapsed": _worst([_spread(evidence, side) for side in sides]),
         "not_at_the_edges": _worst([_edges(evidence, side) for side in sides]),
         "shows_failure": _has_failures(evidence),
     }
+    if all(_ends_at_a_large_turn(evidence, side) for side in sides):
+        checks |= _for_early_endings(evidence, checks)
+    return checks
 
 
 def verdict_of(checks: dict[str, Check]) -> tuple[Verdict, list[str]]:
@@ -171,6 +178,44 @@ def _top_steps(evidence: Evidence, side: Side) -> Check:
         return Check(True, says, mean, interval)
     says = f"In {side}, little of the outcome becomes known at the top step; {_MORE}."
     return Check(False, says, mean, interval)
+
+
+def _sharpness(evidence: Evidence, side: Side) -> Check:
+    """A cause turns the forecast at once. What creeps up on it is more often a late symptom."""
+    errors = evidence.column("chance_error")
+    whole_way = np.sqrt(errors[side.members] / errors.mean()).mean()
+    share = 100 * float(evidence.column("turn")[side.members].mean() / whole_way)
+    if share >= _LEAST_SHARPNESS:
+        return Check(True, f"In {side}, the forecast turns sharply at the top step.", share)
+    says = f"In {side}, the forecast turns only weakly or slowly at the top step; {_MORE}."
+    return Check(False, says, share)
+
+
+def _ends_at_a_large_turn(evidence: Evidence, side: Side) -> bool:
+    """Whether its episodes seem to end because they fail. A scoreboard leaves the length alone."""
+    lengths = evidence.lengths
+    at_the_end = lengths - evidence.column("top") <= _REACHES_OF_AN_ENDING * reach_of(lengths)
+    return bool(
+        explained_by_length(lengths, evidence.targets) >= _LEAST_BY_LENGTH
+        and at_the_end[side.members].mean() >= _MOSTLY
+        and evidence.column("turn")[side.members].mean() >= _LARGE_TURN
+    )
+
+
+def _for_early_endings(evidence: Evidence, checks: dict[str, Check]) -> dict[str, Check]:
+    """Such episodes can know nothing sooner. Their endings must then differ in more than time."""
+    says = {
+        "known_before_the_ending": "Episodes end soon after their top step, at a length that goes"
+        " with the outcome, so it cannot be known much sooner.",
+        "turns_are_sharp": "The forecast turns far in the last steps, and then the episode ends.",
+    }
+    if not checks["beats_length"].passed and evidence.told_by_endings() > _NORMAL_95:
+        says["beats_length"] = "At equal lengths, the last steps still tell the outcome."
+    return {
+        name: replace(checks[name], passed=True, says=text)
+        for name, text in says.items()
+        if not checks[name].passed
+    }
 
 
 def _agreement(evidence: Evidence, side: Side) -> Check:

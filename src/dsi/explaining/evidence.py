@@ -1,6 +1,8 @@
 """Scores each episode with models that never saw it, and measures what the checks need."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ from dsi.explaining.moments import moment_steps, reach_of
 from dsi.runtime.progress import progress
 
 _STRETCH_SHARE, _SHORTEST_STRETCH = 0.1, 3
+_ENDING_SHARE, _MOST_ENDINGS = 0.2, 1000
 
 
 class Measures(NamedTuple):
@@ -36,6 +39,8 @@ class Measures(NamedTuple):
     """How much less the forecast errs shortly after the top step than shortly before it."""
     gain_elsewhere: float = 0.0
     """The same, averaged over all steps."""
+    turn: float = 0.0
+    """The forecast's at the top step, in standard deviations of the outcome."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,8 @@ class Evidence:
     targets: Array
     """As `DataSummary.rows` gives them."""
     lengths: Array
+    told_by_endings: Callable[[], float]
+    """Calls `_told_by_endings`, which is slow and seldom needed."""
 
     def column(self, name: str) -> Array:
         return np.array([getattr(each, name) for each in self.measures], float)
@@ -55,7 +62,7 @@ def gather_evidence(episodes: EpisodeStore, markers: Members, judges: Members) -
     """The marks are those of `markers`. The forecasts that judge them may be another method's."""
     data, reach = judges.ensemble.data, reach_of(episodes.lengths)
     targets, scores, measures = data.rows(episodes.outcomes), [], []
-    by_time = _TimeBaseline(episodes.lengths, targets)
+    by_time, last_forecasts = _TimeBaseline(episodes.lengths, targets), []
     for index in progress(range(len(episodes)), "scoring"):
         streams, models = episodes.streams(index), markers.out_of_fold(index)
         marks, each = models[0].score_together(models, streams)
@@ -73,10 +80,34 @@ def gather_evidence(episodes: EpisodeStore, markers: Members, judges: Members) -
         if judged.prediction is not None:
             forecasts = data.forecasts(judged), by_time.without(index), targets.mean(0)[None]
             errors = (np.square(each - targets[index]).sum(1) for each in forecasts)
+            last_forecasts.append(forecasts[0][-1])
+            at_the_top = float(judged.score[measured.top])
             measured = _with_gains(measured, reach, *errors)
+            measured = measured._replace(turn=at_the_top / (1 - at_the_top))
         scores.append(marks)
         measures.append(measured)
-    return Evidence(data, scores, measures, targets, episodes.lengths)
+    endings = partial(_told_by_endings, episodes, judges, targets, np.array(last_forecasts))
+    return Evidence(data, scores, measures, targets, episodes.lengths, endings)
+
+
+def _told_by_endings(
+    episodes: EpisodeStore, judges: Members, targets: Array, last_forecasts: Array
+) -> float:
+    """The covariance of outcomes and last forecasts at equal lengths, in standard errors.
+
+    Lengths are made equal in two ways, and the better counts: by cutting all episodes to the same
+    ending, and by comparing each with the next longer one.
+    """
+    steps = max(round(_ENDING_SHARE * float(episodes.lengths.mean())), 2)
+    indices, cut = np.flatnonzero(episodes.lengths >= steps)[:_MOST_ENDINGS], []
+    indices = indices[np.argsort(episodes.lengths[indices])]
+    for index in indices.tolist():
+        model, stop = judges.out_of_fold(index)[0], int(episodes.lengths[index])
+        cut.append(model.data.forecasts(model.score(episodes.streams(index, stop - steps)))[-1])
+    by_cutting = (np.array(cut) - np.mean(cut, 0)) * (targets[indices] - targets[indices].mean(0))
+    by_pairs = np.diff(last_forecasts[indices], axis=0) * np.diff(targets[indices], axis=0)
+    products = by_cutting.sum(1), by_pairs.sum(1)
+    return float(max(each.sum() / (np.linalg.norm(each) or 1) for each in products))
 
 
 def stretch_length(steps: int) -> int:

@@ -20,6 +20,7 @@ from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore
 from dsi.runtime.device import claim_device, reproducible
+from dsi.statistics import positive_correlation
 
 _BEFORE_THE_ENDING = 0.9  # of an episode
 _NO_FORESIGHT, _FULL_FORESIGHT = 0.3, 0.5  # shares of the outcome's variance, explained by then
@@ -167,8 +168,9 @@ class StepwiseForecast(Detector[ForecastSettings]):
         explained = 1 - np.square(early - targets).sum(1).mean() / variance
         self.foresight.fill_(np.interp(explained, [_NO_FORESIGHT, _FULL_FORESIGHT], [0, 1]))
         wanted = targets.repeat(list(map(len, evidence)), 0)
-        by_state = _skill(sigmoid(np.concatenate([each[:, 0] for each in evidence])), wanted)
-        self.state_share.fill_(min(by_state / (_skill(np.concatenate(forecasts), wanted) or 1), 1))
+        by_state = sigmoid(np.concatenate([each[:, 0] for each in evidence]))
+        part, whole = (positive_correlation(x, wanted) for x in (by_state, np.vstack(forecasts)))
+        self.state_share.fill_(min(part / (whole or 1), 1) ** 2)
         self.deviation.fill_(np.sqrt(variance))
         self.mean_length.fill_(len(wanted) / len(targets))
 
@@ -190,9 +192,3 @@ def _usual(data: DataSummary, episodes: EpisodeStore) -> Array:
         return np.asarray(targets >= 0)
     best = best_class(data.classes)
     return np.asarray(targets == (np.bincount(targets).argmax() if best is None else best))
-
-
-def _skill(forecasts: Array, targets: Array) -> float:
-    """Their squared correlation, or 0 if it is negative."""
-    first, second = (np.ravel(each - each.mean(0)) for each in (forecasts, targets))
-    return float(np.maximum(first @ second, 0) ** 2 / (first @ first * (second @ second) or 1))
