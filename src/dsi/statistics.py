@@ -44,4 +44,4 @@ def over_episodes(rows: Array, statistic: Callable[[Array], float] = float) -> E
 def positive_correlation(first: Array, second: Array) -> float:
     """Pearson's, over the rows and pooled over the columns; 0 if it is negative or undefined."""
     x, y = (np.ravel(each - each.mean(0)) for each in (first, second))
-    return float(max(x @ y, 0) / (math.sqrt(x @ x * (y @ y)) or 1))
+    return max(float(x @ y), 0) / (math.sqrt(x @ x * (y @ y)) or 1)

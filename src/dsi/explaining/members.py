@@ -12,10 +12,9 @@ from dsi.detectors.api import detector_class, load_model
 from dsi.detectors.base import Detector, Resume
 from dsi.detectors.data import DataSummary
 from dsi.detectors.ensemble import Ensemble
-from dsi.detectors.registry import method_module
 from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
-from dsi.runtime.sources import source_digest
+from dsi.runtime.sources import named_digest, package_digest
 from dsi.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -44,7 +43,8 @@ def train_members(
     work: Path,
 ) -> Members:
     """Each seed's finished models stay in `work`, so that an interrupted call goes on."""
-    kind, code = detector_class(method), source_digest(method_module(method))
+    kind = detector_class(method)
+    code = package_digest() + (named_digest(method) if ":" in method else "")
     models: list[list[Detector[Any]]] = []
     seeds = np.random.default_rng(seed).integers(2**31, size=len(folds)).tolist()
     for split, own_seed in zip(folds, seeds, strict=True):

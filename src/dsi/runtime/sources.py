@@ -29,6 +29,12 @@ def source_digest(*names: str) -> str:
     return hashlib.sha256(code.encode()).hexdigest()[:16]
 
 
+def package_digest() -> str:
+    """Covers every byte of the package's code. It is coarser than `source_digest`, and quicker."""
+    code = b"".join(each.read_bytes() for each in sorted(_PACKAGE.rglob("*.py")))
+    return hashlib.sha256(code).hexdigest()[:16]
+
+
 def resource_digest(name: str) -> str:
     """Covers a file of the package that is not code, such as a template."""
     return hashlib.sha256((_PACKAGE / name).read_bytes()).hexdigest()[:16]

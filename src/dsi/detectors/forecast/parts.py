@@ -1,7 +1,7 @@
 """The parts that judge single steps, and their training in folds."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, cast
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from dsi.detectors.forecast.values import MOST_SIGNALS, LandmarkValue
 from dsi.episodes.record import Array
 from dsi.runtime.progress import progress
 
-_STEPS_AT_ONCE = 2**14
+_STEPS_AT_ONCE, _FOLDS_AT_ONCE = 2**14, 5
 
 
 class Part(Protocol):
@@ -63,7 +63,12 @@ def fit_parts(folds: Sequence[Sequence[Part]], lessons: Sequence[Lesson]) -> Non
             sample = None  # freed before the next is drawn
             sample = StepSample.draw(first.episodes, first.lengths, part.read, first.rng)
             sampled_for = part.read
-        part.fit(sample, lessons[fold])
+        if not isinstance(part, SignalNetworks):
+            part.fit(sample, lessons[fold])
+        elif fold % _FOLDS_AT_ONCE == 0:
+            together = slice(fold, fold + _FOLDS_AT_ONCE)
+            networks = [cast(SignalNetworks, each[place]) for each in folds[together]]
+            part.fit_together(networks, sample, lessons[together])
 
 
 @torch.no_grad()

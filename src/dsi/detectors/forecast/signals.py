@@ -1,6 +1,7 @@
 """Three small networks that judge one step of vector observations at a time."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -59,17 +60,50 @@ class SignalNetworks(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         """From (view, step, input) to (view, step, output)."""
-        # A fault often lies on either side of the usual, so magnitudes are inputs too.
-        hidden = torch.cat([inputs, inputs.abs() - _MEAN_MAGNITUDE], -1)
-        (first, second, last), biases = self.weights, list(self.biases)
-        hidden = (hidden @ (first * self.visible) + biases[0]).relu()
-        return torch.baddbmm(biases[2], torch.baddbmm(biases[1], hidden, second).relu(), last)
+        return _forward(inputs, self.visible, *self.weights, *self.biases)
 
     def evidence(self, rows: Array) -> Array:
         parts = self._standardised(rows).split(_ROWS_AT_ONCE)
         return torch.cat(list(map(self, parts)), 1).transpose(0, 1).cpu().numpy()
 
     def fit(self, sample: StepSample, lesson: Lesson) -> None:
+        self.fit_together([self], sample, [lesson])
+
+    @staticmethod
+    def fit_together(
+        folds: "Sequence[SignalNetworks]", sample: StepSample, lessons: Sequence[Lesson]
+    ) -> None:
+        """Each as if alone, but in one pass: so small an update costs less than calling torch."""
+        first, rng = folds[0], lessons[0].rng
+        steps = max(int(each.trains[sample.episode].sum()) for each in lessons)
+        updates = first.settings.updates(_UPDATES, steps, _BATCH)
+        drawn = [each._draw(sample, x, updates) for each, x in zip(folds, lessons, strict=True)]
+        inputs, targets, blind, batches = (torch.cat(each) for each in zip(*drawn, strict=True))
+        starts = np.cumsum([0, *(len(each[0]) for each in drawn[:-1])]).repeat(len(_VIEWS))
+        batches += torch.from_numpy(starts)[:, None, None]
+        owned = list(zip(*([*each.weights, *each.biases] for each in folds), strict=True))
+        stacked = [nn.Parameter(torch.cat(same).detach()) for same in owned]
+        visible = first.visible.repeat(len(folds), 1, 1)
+        # Noise is drawn once and reused, since drawing it would take much of an update's time.
+        noise = _NOISE * torch.randn(8 * _BATCH, inputs.shape[1])
+        offsets = rng.integers(7 * _BATCH, size=updates)
+
+        def loss(update: int) -> Tensor:
+            batch, start = batches[:, update], offsets[update]
+            noisy = functional.embedding(batch, inputs).add_(noise[start : start + _BATCH])
+            logits = blind + _forward(noisy, visible, *stacked)
+            error = functional.binary_cross_entropy_with_logits(logits, targets[batch])
+            # A group lasso, which drops the inputs that tell nothing.
+            lasso: Tensor = stacked[0].norm(dim=2).sum(1).mean()
+            return error + _SPARSITY * lasso
+
+        minimise(loss, stacked, updates, _RATE, _DECAY)
+        for trained, same in zip(stacked, owned, strict=True):
+            for own, values in zip(same, trained.detach().chunk(len(folds)), strict=True):
+                own.detach().copy_(values)
+
+    def _draw(self, sample: StepSample, lesson: Lesson, updates: int) -> tuple[Tensor, ...]:
+        """The inputs and targets; and for each view its base rate's log-odds, and its batches."""
         rows = np.flatnonzero(lesson.trains[sample.episode])
         self._measure(sample.inputs[lesson.rng.permutation(rows)[:_ROWS_FOR_THE_SCALE]])
         inputs, episode = self._standardised(sample.inputs[rows]), sample.episode[rows]
@@ -79,23 +113,9 @@ class SignalNetworks(nn.Module):
         chances /= chances.sum(1, keepdims=True)
         targets = lesson.targets[episode]
         blind = torch.tensor(log_odds(chances @ targets)[:, None], dtype=torch.float32)
-        targets_of = torch.tensor(targets, dtype=torch.float32)
-        updates = self.settings.updates(_UPDATES, len(rows), _BATCH)
         draws = [lesson.rng.choice(len(rows), (updates, _BATCH), p=each) for each in chances]
-        batches = torch.from_numpy(np.stack(draws, 1))
-        # Noise is drawn once and reused, since drawing it would take much of an update's time.
-        noise = _NOISE * torch.randn(8 * _BATCH, inputs.shape[1])
-        offsets = lesson.rng.integers(7 * _BATCH, size=updates)
-
-        def loss(update: int) -> Tensor:
-            batch, start = batches[update], offsets[update]
-            logits = blind + self(inputs[batch] + noise[start : start + _BATCH])
-            error = functional.binary_cross_entropy_with_logits(logits, targets_of[batch])
-            # A group lasso, which drops the inputs that tell nothing.
-            lasso: Tensor = self.weights[0].norm(dim=2).sum(1).mean()
-            return error + _SPARSITY * lasso
-
-        minimise(loss, self.parameters(), updates, _RATE, _DECAY)
+        targets_of = torch.tensor(targets, dtype=torch.float32)
+        return inputs, targets_of, blind, torch.from_numpy(np.stack(draws))
 
     def _measure(self, rows: Array) -> None:
         """Mostly by absolute deviations, since a few impacts would dominate a variance."""
@@ -107,3 +127,11 @@ class SignalNetworks(nn.Module):
     def _standardised(self, rows: Array) -> Tensor:
         centred = (torch.as_tensor(rows, device=self.centre.device) - self.centre) * self.scale
         return centred.asinh().float()
+
+
+def _forward(inputs: Tensor, visible: Tensor, *layers: Tensor) -> Tensor:
+    first, second, last, *biases = layers
+    # A fault often lies on either side of the usual, so magnitudes are inputs too.
+    hidden = torch.cat([inputs, inputs.abs().sub_(_MEAN_MAGNITUDE)], -1)
+    hidden = (hidden @ (first * visible)).add_(biases[0]).relu_()
+    return torch.baddbmm(biases[2], torch.baddbmm(biases[1], hidden, second).relu_(), last)
