@@ -83,7 +83,8 @@ def test_a_clip_stays_within_its_episode_of_a_shared_video(tmp_path, is_stored):
     if is_stored:
         dsi.import_episodes(source, source := tmp_path / "e.h5", options={"size": "8x16"})
         options = {}
-    marked_folder(tmp_path / "out", source, lambda index: 1, [True, False, True], **options)
+    found = marked_folder(tmp_path / "out", source, lambda index: 1, [True, False, True], **options)
+    assert found.groups[0].says.startswith("At 0.1 s, step 1.")
     clips = cut(tmp_path / "out", before=5, after=5)
     assert [frames for frames, *_ in clips.values()] == np.arange(12).reshape(3, 4).tolist()
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dsi.episodes.record import Array
+from dsi.episodes.store import EpisodeStore
 from dsi.episodes.streams import UNNAMED
 from dsi.explaining.attribution import Attribution
 from dsi.explaining.clusters import clusters_of
@@ -69,7 +70,7 @@ def groups_of_kind(
         own = [own[place] for place in _clearest_first(own, points[places])]
         moments = {states.episodes.names[case.episode]: case.moment for case in own}
         title = f"{kind}, group {number}" if len(found) > 1 else kind
-        says = f"{_when(own)} {_what(own, reach)}".strip()
+        says = f"{_when(own, states.episodes)} {_what(own, reach)}".strip()
         if not is_split and unmarked:
             says = f"A step stands out in {len(own)} of them. {says}"
         if is_split and len(found) == 1 and len(own) > _EXAMPLES:
@@ -108,10 +109,15 @@ def _clearest_first(cases: Sequence[Case], points: Array) -> list[int]:
     return list(np.argsort(-sizes / (1 + distances / (distances.mean() or 1)), kind="stable"))
 
 
-def _when(cases: Sequence[Case]) -> str:
+def _when(cases: Sequence[Case], episodes: EpisodeStore) -> str:
+    """Times count from each episode's start, since episodes may share one video."""
     steps = [case.moment.step for case in cases]
     low, middle, high = np.quantile(steps, [0.25, 0.5, 0.75], method="nearest")
-    times = [case.moment.time for case in cases if case.moment.time is not None]
+    times = [
+        c.moment.time - episodes.origin(c.episode)["time"][0]
+        for c in cases
+        if c.moment.time is not None
+    ]
     usual = f"{np.median(times):.4g} s, step {middle}" if times else f"step {middle}"
     spread = f" (the middle half: steps {low} to {high})" if low < high else ""
     return f"{'Usually at' if len(cases) > 1 else 'At'} {usual}{spread}."
