@@ -70,7 +70,8 @@ def _unusable(error: RuntimeError) -> str:
         return message
     return (
         f"{message}. Install another build, as https://pytorch.org/get-started/locally shows:"
-        " the one for CUDA 12.6 (cu126) serves drivers before 580, and the V100 and older cards"
+        " the one for CUDA 12.6 (cu126) serves drivers before 580, and the V100 and older cards;"
+        " Blackwell cards need 12.9 or later"
     )
 
 
