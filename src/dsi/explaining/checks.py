@@ -77,13 +77,7 @@ def run_checks(evidence: Evidence) -> dict[str, Check]:
             "The outcomes of held-out episodes are predicted better than by chance.",
             f"The outcomes of held-out episodes are not predicted clearly above chance; {_MORE}.",
         ),
-        "beats_length": _gain(
-            evidence,
-            "gain_over_time",
-            "The observations tell more than how long an episode has lasted.",
-            "Before the ending, the observations do not clearly tell more than how long an"
-            f" episode has lasted; {_MORE}.",
-        ),
+        "beats_length": _more_than_length(evidence),
         "known_before_the_ending": _gain(
             evidence,
             "gain_before_the_ending",
@@ -100,7 +94,7 @@ def run_checks(evidence: Evidence) -> dict[str, Check]:
         "shows_failure": _has_failures(evidence),
     }
     if all(_ends_at_a_large_turn(evidence, side) for side in sides):
-        checks |= _for_early_endings(evidence, checks)
+        checks |= _for_early_endings(checks)
     return checks
 
 
@@ -157,6 +151,18 @@ def _gain(evidence: Evidence, column: str, if_passed: str, if_failed: str) -> Ch
     return Check(passed, if_passed if passed else if_failed, mean, interval)
 
 
+def _more_than_length(evidence: Evidence) -> Check:
+    check = _gain(
+        evidence,
+        "gain_over_time",
+        "The observations tell more than how long an episode has lasted.",
+        f"The observations do not clearly tell more than how long an episode has lasted; {_MORE}.",
+    )
+    if check.passed or evidence.told_by_endings() <= _NORMAL_95:
+        return check
+    return replace(check, passed=True, says="At equal lengths, the endings still tell the outcome.")
+
+
 def _start(evidence: Evidence) -> Check:
     mean, interval = _percent(evidence.column("gain_at_the_start"), evidence.column("chance_error"))
     if mean <= _MOST_KNOWN_AT_THE_START:
@@ -202,15 +208,13 @@ def _ends_at_a_large_turn(evidence: Evidence, side: Side) -> bool:
     )
 
 
-def _for_early_endings(evidence: Evidence, checks: dict[str, Check]) -> dict[str, Check]:
-    """Such episodes can know nothing sooner. Their endings must then differ in more than time."""
+def _for_early_endings(checks: dict[str, Check]) -> dict[str, Check]:
+    """Such episodes can know nothing sooner."""
     says = {
         "known_before_the_ending": "Episodes end soon after their top step, at a length that goes"
         " with the outcome, so it cannot be known much sooner.",
         "turns_are_sharp": "The forecast turns far in the last steps, and then the episode ends.",
     }
-    if not checks["beats_length"].passed and evidence.told_by_endings() > _NORMAL_95:
-        says["beats_length"] = "At equal lengths, the last steps still tell the outcome."
     return {
         name: replace(checks[name], passed=True, says=text)
         for name, text in says.items()
