@@ -113,6 +113,7 @@ def test_an_ablation_of_the_scoring_reuses_the_model(checkout):
     models = folder.glob("models/planted-single-vectors/seed0/forecast/*.safetensors")
     assert {each.stem for each in models} == {
         "default",
+        "recurrent",
         "no-standardising",
         "no-noise",
         "no-side-task",

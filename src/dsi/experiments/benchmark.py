@@ -15,12 +15,13 @@ _MARGIN = Measure(metric="margin", heading="Against the window", bounds=(-200, 2
 _HEADINGS = "Task", "Measure", "Method"
 _ABLATED = {
     DEFAULT_VARIANT: "whole",
-    "no-standardising": "no standardising",
-    "no-noise": "no noise on vectors",
     "no-side-task": "no side task",
     "no-smoothing": "no smoothing",
     "no-lead": "no lead",
     "no-ending": "no discount on the ending",
+    "recurrent": "recurrent design",
+    "no-standardising": "recurrent design, no standardising",
+    "no-noise": "recurrent design, no noise on vectors",
 }
 _READING = "Results are percent or points. Higher is better, except for a change under attack."
 
@@ -40,7 +41,10 @@ def experiment(config: Config, others: Sequence[Experiment]) -> Experiment:
         exhibits |= _leaderboard(config, contests, methods, notes)
     if rows := [row for each in ablated for row in _ablation_rows(each, own.ablation_seeds)]:
         title = "What each part of the default detector earns"
-        reading = f"Each row leaves out one part; the blind baselines follow. {_READING}"
+        reading = (
+            "Each row leaves out one part, of the whole detector or of its recurrent design; the"
+            f" blind baselines follow. {_READING}"
+        )
         exhibits["table_ablation"] = table(
             config, title, reading, notes, _HEADINGS, [_RESULT], rows
         )

@@ -19,8 +19,10 @@ from dsi.runtime.sources import named_digest, source_digest
 RESCORED = {"no-smoothing": {"smoothing": 0}, "no-lead": {"lead": 0}, "no-ending": {"ending": 0}}
 """Variants that apply the default model with other settings."""
 REFITTED: dict[str, dict[str, Any]] = {
-    "no-standardising": {"standardise": False},
-    "no-noise": {"noise": 0.0},
+    "recurrent": {"design": "recurrent"},
+    # Only that design has these two settings.
+    "no-standardising": {"design": "recurrent", "standardise": False},
+    "no-noise": {"design": "recurrent", "noise": 0.0},
     "no-side-task": {"progress_weight": 0.0},
     "no-orthogonal": {"orthogonal_weight": 0.0},
 }
