@@ -16,6 +16,7 @@ GROUPS = {
     "startup": "startup:commands",
     "import": "importing:videos",
     "explain": "explaining:duration",
+    "explain-release": "release:cpu_time",
     "explain-memory": "explaining:memory",
 }
 

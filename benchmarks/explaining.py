@@ -8,23 +8,23 @@ import numpy as np
 
 from benchmarks.measuring import Line, Usage, usage_of
 
-_VIDEOS, _FRAMES, _SIDE = 500, 150, 64
+_VIDEOS, _FRAMES, _SIDE = 100, 150, 64
+_MOST_DISTINCT = 500
 
 
 def duration(folder: Path) -> Iterator[Line]:
-    for side in (_SIDE // 2, _SIDE):
-        used = _explain(folder / str(side), _VIDEOS, side)
-        measured = f"{_VIDEOS} videos of {_FRAMES} frames, {side} × {side}"
-        yield Line("`dsi explain`", measured, used.seconds / 60, "min", at_most=10)
+    used = _explain(folder, 5 * _VIDEOS, _SIDE)
+    measured = f"{5 * _VIDEOS} videos of {_FRAMES} frames, {_SIDE} × {_SIDE}"
+    yield Line("`dsi explain`", measured, used.seconds / 60, "min", at_most=10)
 
 
 def memory(folder: Path) -> Iterator[Line]:
-    """Smaller frames and one epoch keep it short. Held at once, the frames would take 2.3 GB."""
+    """One epoch keeps it short. Held at once, the frames would take 1.8 GB."""
     usual, more = (
-        _explain(folder / str(count), count, _SIDE // 2, "--set", "epochs=1").megabytes
+        _explain(folder / str(count), count, _SIDE, "--set", "epochs=1").megabytes
         for count in (_VIDEOS, 10 * _VIDEOS)
     )
-    measured = f"{more:.0f} MB against {usual:.0f} MB, at {_SIDE // 2} × {_SIDE // 2}"
+    measured = f"{more:.0f} MB against {usual:.0f} MB for {_VIDEOS}"
     yield Line("`dsi explain`, ten times the videos: memory", measured, more / usual, at_most=2)
 
 
@@ -35,14 +35,14 @@ def _explain(folder: Path, count: int, side: int, *options: object) -> Usage:
 
 
 def record(folder: Path, count: int, side: int) -> None:
-    """Past the usual count, videos are copies."""
+    """Past `_MOST_DISTINCT`, videos are copies."""
     rng, files = np.random.default_rng(0), []
     for number in range(count):
         drop = int(rng.integers(15, _FRAMES - 30)) if number % 2 else _FRAMES
         files.append(folder / ("failure" if number % 2 else "success") / f"run-{number}.mp4")
         files[-1].parent.mkdir(parents=True, exist_ok=True)
-        if number >= _VIDEOS:
-            files[-1].hardlink_to(files[number % _VIDEOS])
+        if number >= _MOST_DISTINCT:
+            files[-1].hardlink_to(files[number % _MOST_DISTINCT])
             continue
         with av.open(files[-1], "w") as video:
             stream = video.add_stream("h264", 30, {"preset": "ultrafast"}, width=side, height=side)

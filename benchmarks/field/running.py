@@ -20,13 +20,8 @@ def explained(
     """The verdict and the hits. `release` is a checkout whose code runs in place of this one's."""
     stored = source = folder / "episodes.h5"
     dsi.write_episodes(stored, (replace(e, name=str(n), truth={}) for n, e in enumerate(episodes)))
-    if release:  # it cannot read a newer format
-        np.savez(
-            source := folder / "episodes.npz",
-            observations=np.concatenate([each.observations for each in episodes]),
-            episode_lengths=list(map(len, episodes)),
-            outcome=[each.outcome for each in episodes],
-        )
+    if release:
+        source = saved_for_any_release(episodes, folder / "episodes.npz")
     output = folder / "explained"
     used = usage_of("dsi", "explain", source, "--seed", seed, "-o", output, checkout=release)
     checks = json.loads((output / "checks.json").read_text())
@@ -42,3 +37,14 @@ def explained(
             own = {n: steps for n, steps in causes.items() if episodes[n].tags["kind"] == kind}
             result[f"kind {kind}"] = count_hits(store, scores, own, tolerance).marks
     return result
+
+
+def saved_for_any_release(episodes: Sequence[dsi.Episode], file: Path) -> Path:
+    """As plain arrays, since a release cannot read a later version of our own format."""
+    np.savez(
+        file,
+        observations=np.concatenate([each.observations for each in episodes]),
+        episode_lengths=list(map(len, episodes)),
+        outcome=[each.outcome for each in episodes],
+    )
+    return file
