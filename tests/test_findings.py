@@ -10,9 +10,12 @@ from pages import MARKUP, marked_folder
 
 import dsi
 from dsi.detectors.data import DataSummary
-from dsi.explaining.attribution import attribute
+from dsi.explaining.attribution import Attribution, Region, attribute
 from dsi.explaining.clusters import clusters_of
+from dsi.explaining.grouping import Case, groups_of_kind
+from dsi.explaining.moments import Moment
 from dsi.explaining.occlusion import Occlusion, RecurrentOcclusion, StepwiseOcclusion
+from dsi.explaining.states import States
 
 SIGNALS = [f"s{n}" for n in range(8)]
 SIGNALS[2] = f"$grip$ {MARKUP}"
@@ -82,6 +85,21 @@ def test_signals_for_the_page_group_the_failures_of_a_camera(tmp_path):
     ]
     groups = marked_folder(tmp_path, runs, steps.__getitem__).groups
     assert sorted("".join({name[0] for name in group.episodes}) for group in groups) == [*"dgj"]
+
+
+def test_a_picture_is_grouped_only_by_what_moved_the_forecast(tmp_path):
+    """A lamp at the left or at the right is the fault. Half of the runs also flash."""
+    frames = np.full((24, 8, 32, 32, 3), 60, np.uint8)
+    frames[0:12:2, 4, :8] = 255
+    frames[:6, 4:, 24:, :8] = frames[6:12, 4:, 24:, 24:] = 200
+    episodes = [dsi.Episode(each, n >= 12) for n, each in enumerate(frames)]
+    dsi.write_episodes(tmp_path / "e.h5", episodes)
+    lamps = [Region(0.75 * (n >= 6), 0.75, 0.25, 0.25) for n in range(12)]
+    causes = [[Attribution("", 1, "observations", None, each, frames[0, 4])] for each in lamps]
+    cases = [Case(n, Moment(4, 4, None, 0.5, "hurt"), causes[n], (12, 4)) for n in range(12)]
+    with dsi.EpisodeStore(tmp_path / "e.h5") as store:
+        groups = groups_of_kind("failure", True, cases, [], States(store), 1)
+    assert [sorted(map(int, each.episodes)) for each in groups] == [[*range(6)], [*range(6, 12)]]
 
 
 class Lamp(dsi.Detector):

@@ -99,6 +99,9 @@ def _descriptions(cases: Sequence[Case], states: States, reach: int) -> Array:
         usual.append(np.abs(later - earlier).mean(0))
     own, theirs = np.arcsinh(np.array(moves) / states.pooled(np.mean(usual, 0))).swapaxes(0, 1)
     excess: Array = (own - theirs).clip(0)
+    if sum(bool(case.causes) for case in cases) >= _MOSTLY * len(cases):
+        # A light that flickers elsewhere in the picture makes no kind of fault.
+        excess *= [states.within({each.stream: each.region for each in c.causes}) for c in cases]
     return excess
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
+from dsi.explaining.attribution import Region
 
 _EPISODES_MEASURED, _STEPS_MEASURED = 32, 64
 _CELLS = 8  # along each side of a frame
@@ -23,9 +24,11 @@ class States:
         streams = {key: np.concatenate([each[key] for each in sample]) for key in sample[0]}
         sizes = [each.shape[1] for each in streams.values()]
         owners = np.repeat(list(streams), sizes)
-        self._cameras = [owners == key for key, each in episodes.stream_shapes.items() if each[1:]]
-        signals = sum(self._cameras, np.zeros(len(owners))) == 0
-        self.views = [each for each in (signals, *self._cameras) if each.any()]
+        self._cameras = {
+            key: owners == key for key, each in episodes.stream_shapes.items() if each[1:]
+        }
+        signals = sum(self._cameras.values(), np.zeros(len(owners))) == 0
+        self.views = [each for each in (signals, *self._cameras.values()) if each.any()]
         """The columns of all the signals, and those of each camera."""
         self.weights = np.concatenate([np.full(size, 1 / size / len(sizes)) for size in sizes])
         """They sum to 1. Each stream weighs the same, and so does each of its columns."""
@@ -43,9 +46,20 @@ class States:
     def pooled(self, spread: Array) -> Array:
         """A unit for each column: a picture's cells share theirs, and a constant counts nothing."""
         units = spread.copy()
-        for cells in self._cameras:
+        for cells in self._cameras.values():
             units[cells] = spread[cells].mean()
         return np.where(units > 0, units, np.inf)
+
+    def within(self, regions: Mapping[str, Region | None]) -> Array:
+        """Whether each column is a signal, or a cell in its camera's region."""
+        is_within = np.ones(len(self.weights), bool)
+        for key, cells in self._cameras.items():
+            *sides, channels = self.episodes.stream_shapes[key]
+            left, top, width, height = regions.get(key) or (0, 0, 0, 0)
+            ys, xs = ((np.arange(side // _cell(side)) + 0.5) * _cell(side) / side for side in sides)
+            grid = np.outer((top < ys) & (ys < top + height), (left < xs) & (xs < left + width))
+            is_within[cells] = grid.repeat(channels)
+        return is_within
 
     def spread_steps(self, index: int, most: int) -> Array:
         length = int(self.episodes.lengths[index])
@@ -62,10 +76,14 @@ class States:
         }
 
 
+def _cell(side: int) -> int:
+    return max(side // _CELLS, 1)
+
+
 def _cells(frames: Array) -> Array:
     """Mean colours on a grid, in units of the frame's own, so that lighting does not count."""
     count, height, width, _ = frames.shape
-    rows, columns = (max(side // _CELLS, 1) for side in (height, width))
+    rows, columns = _cell(height), _cell(width)
     kept = frames[:, : height - height % rows, : width - width % columns]
     bands = kept.reshape(count, height // rows, rows, -1).sum(2, dtype=np.float32)
     cells = bands.reshape(count, -1, columns, frames.shape[3]).sum(2) / (rows * columns)
