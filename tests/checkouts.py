@@ -6,6 +6,8 @@ import sys
 
 from programs import ROOT, run
 
+THE_LINE = "--cores 4 --resources gpu=4 all"
+
 
 def copy_checkout(parent):
     """With the `test` preset, in a path that has a space, and with its environment inside."""
@@ -37,5 +39,5 @@ def succeeded(result):
 def planned(checkout, *arguments):
     """The number of jobs of each rule that would run."""
     output = succeeded(snakemake(checkout, "--dry-run", "--cores", 4, *arguments))
-    counts = re.findall(r"(?m)^(\w+) +(\d+)$", output)
+    counts = re.findall(r"(?m)^([\w-]+) +(\d+)$", output)
     return {rule: int(count) for rule, count in counts if rule != "total"}

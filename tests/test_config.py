@@ -109,3 +109,16 @@ def test_the_paper_preset_trains_its_policies_and_shares_a_run_between_snapshots
 def test_a_transfer_policy_that_is_also_a_training_policy_is_refused():
     with pytest.raises(DsiError, match="other_seed also plays training episodes"):
         load(pong={"policies": {"pong_m": ["a.tar"], "other_seed": "./x/../a.tar"}})
+
+
+def test_each_ablation_changes_its_reference_in_a_setting_that_acts_on_it():
+    plan = Plan(load())
+
+    def changes(variant, reference):
+        own, usual = (plan.settings("pong-s", "forecast", each) for each in (variant, reference))
+        return {key: value for key, value in own.items() if value != usual[key]}
+
+    assert changes("recurrent", "default") == {"design": "recurrent"}
+    assert changes("no-noise", "recurrent") == {"noise": 0}
+    assert changes("no-standardising", "recurrent") == {"standardise": False}
+    assert changes("no-side-task", "default") == {"progress_weight": 0}
