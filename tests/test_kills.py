@@ -25,6 +25,7 @@ COLLECT = {"job": "collect.episodes", "split": "train", "seed": 0, "start": 0}
 GRIDWORLD = COLLECT | {"task": {"kind": "gridworld", "other_policy": "explorer"}, "stop": 60}
 RALLIES = {"task": {"kind": "pong", "policy": str(POLICY), "actions": "sampled"}, "stop": 12}
 FIT = {"job": "detect.fit", "method": "dsi", "seed": 0, "settings": {"width": 0.0625, "epochs": 16}}
+A3C = {"job": "train.a3c", "seed": 0, "steps": [1500], "settings": {"workers": 2}}
 DQN = {
     "job": "train.dqn",
     "run": {"experiment": "e", "task": "t", "method": "m", "variant": "v", "seed": 0},
@@ -90,9 +91,7 @@ def test_a_killed_collection_ends_with_the_same_episodes(tmp_path, job):
 
 
 @pytest.mark.parametrize(
-    "job",
-    [{"job": "train.a3c", "seed": 0, "steps": [1500], "settings": {"workers": 2}}, DQN],
-    ids=["a3c", "dqn"],
+    "job", [pytest.param(A3C, marks=pytest.mark.slow), DQN], ids=["a3c", "dqn"]
 )
 def test_a_killed_agent_goes_on_training(tmp_path, job):
     outputs = {"policies": ["policy"], "curve": "curve"}
