@@ -65,6 +65,11 @@ def test_an_episode_name_stays_text_in_a_spreadsheet(folder):
     assert list(csv.reader((folder / "out").read_text().splitlines()))[1][0] == '\'=cmd,"x"'
 
 
+def test_without_an_output_the_scores_are_printed(folder):
+    run("dsi", "score", "model", "e.h5", "-o", "out", cwd=folder)
+    assert run("dsi", "score", "model", "e.h5", cwd=folder).stdout == (folder / "out").read_text()
+
+
 def test_a_pickle_or_a_newer_model_is_refused(tmp_path):
     (tmp_path / "model").write_bytes(pickle.dumps({"weights": [1.0] * 9}))
     with pytest.raises(dsi.DsiError, match="model: not a dsi model file"):

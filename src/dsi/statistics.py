@@ -1,4 +1,4 @@
-"""Means with 95% intervals, and a correlation."""
+"""Means with 95% intervals."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -39,9 +39,3 @@ def over_episodes(rows: Array, statistic: Callable[[Array], float] = float) -> E
     ]
     low, high = np.percentile(draws, [2.5, 97.5])
     return Estimate(statistic(rows.mean(0)), float(low), float(high))
-
-
-def positive_correlation(first: Array, second: Array) -> float:
-    """Pearson's, over the rows and pooled over the columns; 0 if it is negative or undefined."""
-    x, y = (np.ravel(each - each.mean(0)) for each in (first, second))
-    return max(float(x @ y), 0) / (math.sqrt(x @ x * (y @ y)) or 1)

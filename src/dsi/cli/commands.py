@@ -1,6 +1,9 @@
 """What each command does."""
 
 import json
+import shutil
+import sys
+import tempfile
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -80,14 +83,24 @@ def fit(options: Namespace) -> None:
 
 
 def score(options: Namespace) -> None:
-    prepare_output(options.output, options.model, *options.sources)
+    if options.output:
+        prepare_output(options.output, options.model, *options.sources)
+        _score(options, options.output)
+        print(f"wrote {options.output}")
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        _score(options, file := Path(folder, "scores.csv"))
+        with file.open(encoding="utf-8") as rows:
+            shutil.copyfileobj(rows, sys.stdout)
+
+
+def _score(options: Namespace, output: Path) -> None:
     from dsi.detectors.api import load_model
     from dsi.explaining.fitting import score_recordings
 
     detector = load_model(options.model)
     detector.change_scoring(dict(options.set))
-    score_recordings(detector, _source(options), _import_options(options), options.output)
-    print(f"wrote {options.output}")
+    score_recordings(detector, _source(options), _import_options(options), output)
 
 
 def _source(options: Namespace) -> Path | list[Path]:

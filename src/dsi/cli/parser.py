@@ -90,7 +90,8 @@ def _fit(command: ArgumentParser) -> None:
 def _score(command: ArgumentParser) -> None:
     command.add_argument("model", metavar="MODEL", type=Path, help="from dsi fit or dsi explain")
     add_sources(command, with_outcomes=False)
-    _output(command, "CSV", "rows of episode,step,score")
+    meaning = "rows of episode,step,score; by default they are printed"
+    command.add_argument("-o", "--output", metavar="CSV", type=Path, help=meaning)
     _settings(command, "change a setting that acts only in scoring, such as lead=0")
 
 

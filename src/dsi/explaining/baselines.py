@@ -47,9 +47,13 @@ def count_hits(
     return Hits(len(rows), tolerance, *(100 * float(each) / len(rows) for each in counts))
 
 
+def _steps(hits: Hits) -> str:
+    return "1 step" if hits.tolerance == 1 else f"{hits.tolerance} steps"
+
+
 def agreement_in_words(hits: Hits) -> str:
     return (
-        f"Of {hits.episodes} marks, {hits.frame_difference:.0f}% lie within {hits.tolerance} steps"
+        f"Of {hits.episodes} marks, {hits.frame_difference:.0f}% lie within {_steps(hits)}"
         f" of the largest frame difference, {hits.from_the_start:.0f}% of one fixed step, and"
         f" {hits.from_the_end:.0f}% of one fixed distance from the end."
     )
@@ -57,7 +61,7 @@ def agreement_in_words(hits: Hits) -> str:
 
 def hits_in_words(hits: Hits) -> str:
     return (
-        f"The top step lies within {hits.tolerance} steps of a known moment in {hits.marks:.0f}% of"
+        f"The top step lies within {_steps(hits)} of a known moment in {hits.marks:.0f}% of"
         f" {hits.episodes} episodes; frame difference does so in {hits.frame_difference:.0f}%, the"
         f" best fixed step in {hits.from_the_start:.0f}%, the best fixed distance from the end in"
         f" {hits.from_the_end:.0f}%, and a random step in {hits.random_step:.0f}%."

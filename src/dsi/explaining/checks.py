@@ -102,7 +102,7 @@ def verdict_of(checks: dict[str, Check]) -> tuple[Verdict, list[str]]:
     """With its reasons: the checks that failed, or else what speaks for the marks."""
     failed = [each.says for each in checks.values() if not each.passed]
     if not failed:
-        advice = "look at them on the page, and test them with dsi verify."
+        advice = "look at those steps, and test them with dsi verify."
         return "supported", [f"{checks['top_steps_matter'].says.removesuffix('.')}; {advice}"]
     is_learned = all(checks[name].passed for name in _ESSENTIAL if name in checks)
     return "doubtful" if is_learned else "no-evidence", failed

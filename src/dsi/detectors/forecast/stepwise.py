@@ -20,7 +20,6 @@ from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore
 from dsi.runtime.device import claim_device, reproducible
-from dsi.statistics import positive_correlation
 
 _BEFORE_THE_ENDING = 0.9  # of an episode
 _NO_FORESIGHT, _FULL_FORESIGHT = 0.3, 0.5  # shares of the outcome's variance, explained by then
@@ -169,7 +168,7 @@ class StepwiseForecast(Detector[ForecastSettings]):
         self.foresight.fill_(np.interp(explained, [_NO_FORESIGHT, _FULL_FORESIGHT], [0, 1]))
         wanted = targets.repeat(list(map(len, evidence)), 0)
         by_state = sigmoid(np.concatenate([each[:, 0] for each in evidence]))
-        part, whole = (positive_correlation(x, wanted) for x in (by_state, np.vstack(forecasts)))
+        part, whole = (_correlation(x, wanted) for x in (by_state, np.vstack(forecasts)))
         self.state_share.fill_(min(part / (whole or 1), 1) ** 2)
         self.deviation.fill_(np.sqrt(variance))
         self.mean_length.fill_(len(wanted) / len(targets))
@@ -192,3 +191,9 @@ def _usual(data: DataSummary, episodes: EpisodeStore) -> Array:
         return np.asarray(targets >= 0)
     best = best_class(data.classes)
     return np.asarray(targets == (np.bincount(targets).argmax() if best is None else best))
+
+
+def _correlation(forecasts: Array, targets: Array) -> float:
+    """Pooled over the outputs; 0 if it is negative or undefined."""
+    x, y = (np.ravel(each - each.mean(0)) for each in (forecasts, targets))
+    return max(float(x @ y), 0) / (float(np.sqrt(x @ x * (y @ y))) or 1)
