@@ -93,8 +93,7 @@ class FrameNetwork(nn.Module):
         batches = lesson.rng.choice(len(chances), (updates, _BATCH), p=chances)
 
         def loss(update: int) -> Tensor:
-            inputs = self._inputs(sample.inputs[batches[update]], lesson.rng)
-            logits = blind + self.head(self.convolutions(inputs).amax((2, 3)))
+            logits = blind + self.head(self._pooled(sample.inputs[batches[update]], lesson.rng))
             errors = functional.binary_cross_entropy_with_logits(
                 logits, targets[batches[update]], reduction="none"
             )
@@ -107,11 +106,13 @@ class FrameNetwork(nn.Module):
     @torch.no_grad()
     def _features_of(self, rows: Array) -> Tensor:
         parts = (rows[n : n + _FRAMES_AT_ONCE] for n in range(0, len(rows), _FRAMES_AT_ONCE))
-        return torch.cat([self.convolutions(self._inputs(part)).amax((2, 3)) for part in parts])
+        return torch.cat(list(map(self._pooled, parts)))
 
-    def _inputs(self, rows: Array, rng: np.random.Generator | None = None) -> Tensor:
-        """The frame, its change, and its change since the start. `rng` shifts and tints them."""
-        frames = torch.as_tensor(rows, device=next(self.parameters()).device)
+    def _pooled(self, rows: Array, rng: np.random.Generator | None = None) -> Tensor:
+        """Of the frame, its change, and its change since the start. `rng` shifts and tints them."""
+        first, *others = self.convolutions
+        weight = first.get_parameter("weight")
+        frames = torch.as_tensor(rows, device=weight.device)
         _, height, width, _, channels = rows.shape
         frames = frames.flatten(3).float()
         # In units of its own mean colour, a frame does not tell its episode's lighting.
@@ -121,10 +122,19 @@ class FrameNetwork(nn.Module):
             most = int(_SHIFT_SHARE * min(height, width))
             top, left = rng.integers(most + 1, size=2)
             frames = frames[:, top : top + height - most, left : left + width - most]
+        # Taking the differences in the filters is the same as in the frames, and far less work.
         mixing = torch.kron(gain.new_tensor(_MIXING), torch.eye(channels, device=gain.device))
-        centre = gain.new_tensor([-1, 0, 0]).repeat_interleave(channels)
-        inputs = torch.baddbmm(centre, frames.flatten(1, 2), gain[..., None] * mixing)
-        return inputs.view(frames.shape).movedim(3, 1)
+        filters = torch.einsum("fi,oihw->ofhw", mixing, weight)
+        hidden = functional.conv2d(_scaled(frames, gain).sub_(1), filters, stride=2, padding=1)
+        for layer in others:
+            hidden = layer(hidden)
+        return hidden.amax((2, 3))
+
+
+def _scaled(frames: Tensor, gain: Tensor) -> Tensor:
+    """From channels last to channels first. Whole rows are multiplied, which is the faster way."""
+    rows = frames.flatten(2) * gain.repeat(1, frames.shape[2])[:, None]
+    return rows.view(frames.shape).movedim(3, 1)
 
 
 def _mean_colour(frames: Tensor) -> Tensor:
@@ -138,7 +148,8 @@ def _changes(rows: Array) -> Array:
     filters, changes = torch.randn(_RANDOM_FILTERS, rows.shape[-1], 3, 3), []
     for part in torch.from_numpy(rows).split(_FRAMES_AT_ONCE):
         frames = part[..., :2, :].movedim(3, 1).flatten(0, 1).float()
-        frames = (frames / (_mean_colour(frames)[:, None, None] + _DARK)).movedim(3, 1)
-        responses = functional.conv2d(frames, filters, stride=2, padding=1).amax((2, 3))
+        frames = _scaled(frames, 1 / (_mean_colour(frames) + _DARK))
+        responses = functional.conv2d(frames, filters, stride=2, padding=1)
+        responses = functional.max_pool2d(responses, responses.shape[2:]).flatten(1)
         changes.append((responses[::2] - responses[1::2]).norm(dim=1))
     return torch.cat(changes).numpy()
