@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from dsi.agents.shaping import ShapeRewards
     from dsi.detectors.api import load_model
     from dsi.detectors.base import Detector
     from dsi.episodes.record import Episode
@@ -29,6 +30,7 @@ __all__ = [
     "EpisodeStore",
     "Explanation",
     "RecordEpisodes",
+    "ShapeRewards",
     "StepScores",
     "Verification",
     "explain",
@@ -47,6 +49,7 @@ _MODULES = {
     "EpisodeStore": "dsi.episodes.store",
     "Explanation": "dsi.explaining.explanation",
     "RecordEpisodes": "dsi.episodes.recorder",
+    "ShapeRewards": "dsi.agents.shaping",
     "StepScores": "dsi.episodes.scores",
     "Verification": "dsi.verifying.verification",
     "explain": "dsi.explaining.api",

@@ -10,6 +10,7 @@ import scipy  # its parts load on first use, which spares most jobs a third of a
 from dsi.episodes.record import Array
 
 _RESAMPLES = 2000
+FEWEST_FOR_QUARTILES = 5
 
 
 class Estimate(NamedTuple):
@@ -27,6 +28,13 @@ def over_seeds(values: Sequence[float]) -> Estimate:
         scipy.special.stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / math.sqrt(count)
     )
     return Estimate(mean, mean - margin, mean + margin)
+
+
+def interquartile_mean(values: Sequence[float]) -> Estimate:
+    """Of the middle half of the seeds, with a percentile bootstrap (Agarwal et al., 2021)."""
+    resampled = np.random.default_rng(0).choice(values, (_RESAMPLES, len(values)))
+    low, high = np.percentile(scipy.stats.trim_mean(resampled, 0.25, axis=1), [2.5, 97.5])
+    return Estimate(float(scipy.stats.trim_mean(values, 0.25)), float(low), float(high))
 
 
 def over_episodes(rows: Array, statistic: Callable[[Array], float] = float) -> Estimate:

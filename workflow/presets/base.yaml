@@ -57,6 +57,39 @@ doorkey:
   dsi_stable: {epochs: 5}
   steps: 24000
 
+minigrid:
+  seeds: 10
+  detector_seeds: 5
+  dqn: &small_dqn
+    envs: 32
+    learning_rate: 1.0e-3
+    batch_size: 64
+    buffer_size: 50000
+    updates_per_step: 0.0625
+    target_every: 50
+    discount: 0.95
+    exploration_share: 0.2
+    evaluations: 20
+    evaluation_games: 20
+  dqn_job: {threads: 1, mem_mb: 1500, runtime: 20}
+  games: {train: 200, test: 40}
+  shard_games: 1000
+  window: 361 # whole games
+  steps: 80000
+  lookaheads: [truth, random, 1-step, 3-step, 5-step, dsi-causal, forecast, shaping, shaping-shuffled, shaping-time]
+
+minatar:
+  game: breakout
+  seeds: 5
+  dqn: {<<: *small_dqn, target_every: 100, discount: 0.99, evaluations: 10}
+  dqn_job: {threads: 1, mem_mb: 1500, runtime: 60}
+  source_steps: 100000
+  games: {train: 300, test: 60}
+  shard_games: 1000
+  window: 32
+  steps: 100000
+  lookaheads: [1-step, 3-step, 5-step, random, dsi-causal, shaping]
+
 mujoco: {dsi: {}, dsi_stable: {}}
 
 benchmark:

@@ -44,6 +44,9 @@ doorkey:
   dsi_stable: {epochs: 8}
   lookaheads: [1-step, 3-step, 5-step, random, dsi, forecast]
 
+minigrid: null
+minatar: null
+
 mujoco:
   episodes: {train: 200, validation: 16, test: 24}
   shard_episodes: 200

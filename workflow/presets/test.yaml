@@ -42,6 +42,8 @@ seaquest:
   lookaheads: [3-step, dsi, forecast]
 
 doorkey: null
+minigrid: null
+minatar: null
 
 mujoco:
   episodes: {train: 12, validation: 4, test: 4}

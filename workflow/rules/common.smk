@@ -8,6 +8,7 @@ from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
+from dsi.agents.dqn.settings import SHAPING, TRUTH
 from dsi.detectors.registry import method_names
 from dsi.errors import DsiError
 from dsi.experiments import gridworld, paths, pong
@@ -127,13 +128,26 @@ def shard_task(wildcards):
 
 
 def steering_model(wildcards):
-    if wildcards.method == paths.CONSTANT:
+    if wildcards.method in (paths.CONSTANT, TRUTH):
         return {}
+    run = {**wildcards, "seed": int(wildcards.seed) % setup_of(wildcards).seeds}
+    if wildcards.method != SHAPING:
+        return {"model": MODEL.format(**run)}
     return {
-        "model": MODEL.format(
-            **{**wildcards, "seed": int(wildcards.seed) % setup_of(wildcards).seeds}
-        )
+        "model": MODEL.format(**run | {"method": "forecast", "variant": paths.DISCOUNTED}),
+        "recordings": f"{EPISODES.format(**run)}/train.h5",
     }
+
+
+def constant_n(steered):
+    """For a retraining in which nothing chooses n."""
+    return lambda w: {paths.CONSTANT: w.variant, SHAPING: steered.config.shaping_n}.get(w.method, 1)
+
+
+def steering_method(wildcards):
+    """The detector whose code a retraining runs."""
+    others = {paths.CONSTANT: None, TRUTH: None, SHAPING: "forecast"}
+    return others.get(wildcards.method, wildcards.method)
 
 
 def measure_inputs(w):

@@ -45,8 +45,8 @@ for steered in filter(None, (each.retraining for each in PLAN.experiments)):
                 task=steered.environment,
                 settings=steered.config.dqn,
                 steps=steered.config.steps,
-                n=lambda w: w.variant if w.method == paths.CONSTANT else 1,
-                method=lambda w: None if w.method == paths.CONSTANT else w.method,
+                n=constant_n(steered),
+                method=steering_method,
             ),
             files=job_files,
         shell:

@@ -29,6 +29,7 @@ def explain(options: Namespace) -> None:
         method=options.method,
         truth=options.truth,
         tolerance=options.tolerance,
+        false_alarms=options.false_alarms,
     )
     print(explanation)
     print(f"wrote {options.output / 'report.html'}, with the moments, scores, checks and model")

@@ -1,6 +1,7 @@
 """The commands' options."""
 
 from argparse import ArgumentParser, ArgumentTypeError
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -42,6 +43,8 @@ def _explain(command: ArgumentParser) -> None:
         "--truth", metavar="FILE", type=Path, help="known moments: episode with step, frame or time"
     )
     add("--tolerance", metavar="N", type=int, help="steps by which a hit may miss a known moment")
+    meaning = "the share of successes in which the live alarm may sound; default: 5%%"
+    add("--false-alarms", metavar="RATE", type=_share, default=0.05, help=meaning)
     _training(command)
 
 
@@ -121,6 +124,14 @@ def _settings(command: ArgumentParser, meaning: str) -> None:
         default=[],
         help=f"{meaning}; may be repeated",
     )
+
+
+def _share(text: str) -> float:
+    number, percent, rest = text.replace(",", ".").partition("%")
+    with suppress(ValueError):
+        if 0 < (share := float(number) / (100 if percent else 1)) < 1 and not rest.strip():
+            return share
+    raise ArgumentTypeError(f"expected a share such as 0.05 or 5%, not {text!r}")
 
 
 def _assignment(text: str) -> tuple[str, str]:

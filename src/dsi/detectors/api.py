@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from dsi.detectors.alarm import Alarm
 from dsi.detectors.base import MODEL_FORMAT, Detector, Resume
 from dsi.detectors.data import DataSummary
 from dsi.detectors.ensemble import Ensemble
@@ -114,6 +115,8 @@ def _untrained(description: Mapping[str, Any]) -> Detector[Any]:
         data = DataSummary.parse(description["data"], "data")
         detector = kind.untrained(settings, data, description["seed"])
     detector.provenance = description["provenance"]
+    if alarm := description.get("alarm"):
+        detector.alarm = Alarm.parse(alarm, "alarm")
     return detector
 
 

@@ -12,7 +12,9 @@ import torch
 from numpy.typing import ArrayLike
 from torch import nn
 
+from dsi.detectors.alarm import Alarm
 from dsi.detectors.data import DataSummary
+from dsi.detectors.live import Follower, Stream
 from dsi.episodes.record import Array, as_observations
 from dsi.episodes.scores import StepScores, mean_scores
 from dsi.episodes.store import EpisodeStore
@@ -52,6 +54,7 @@ class Detector(nn.Module, ABC, Generic[SettingsT]):
         super().__init__()
         self.settings, self.data, self.seed = settings, data, seed
         self.provenance: dict[str, Any] = {}
+        self.alarm: Alarm | None = None
 
     @classmethod
     def fit(
@@ -110,6 +113,25 @@ class Detector(nn.Module, ABC, Generic[SettingsT]):
         with torch.no_grad(), reproducible():
             return self._score(observations_of(self.streams(observations)))
 
+    def stream(self) -> Stream:
+        """Follow episodes live, at the same cost for every step.
+
+        Returns:
+            A function of each observation in turn, whose forecasts are those of `score`. Its
+            `reset()` begins the next episode.
+
+        Raises:
+            DsiError: If the model forecasts nothing.
+        """
+        return Stream(self)
+
+    def follow(self, members: "Sequence[Detector[Any]]") -> Follower:
+        """Begin an episode for `members`, detectors like this one, used as one."""
+        raise DsiError(
+            f"this {self.method} model forecasts no outcome, so it cannot run live; fit the"
+            " default method on successes and failures"
+        )
+
     def streams(self, observations: Observations) -> dict[str, Array]:
         """The checked streams that the detector was fitted on."""
         given = observations if isinstance(observations, Mapping) else {UNNAMED: observations}
@@ -157,4 +179,5 @@ class Detector(nn.Module, ABC, Generic[SettingsT]):
             "data": self.data.model_dump(),
             "seed": self.seed,
             "provenance": self.provenance,
+            "alarm": self.alarm and self.alarm.model_dump(),
         }

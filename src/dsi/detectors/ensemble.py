@@ -6,6 +6,7 @@ from typing import Any
 from torch import nn
 
 from dsi.detectors.base import Detector, Observations
+from dsi.detectors.live import Follower
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 
@@ -18,6 +19,9 @@ class Ensemble(Detector[Any]):
 
     def score(self, observations: Observations) -> StepScores:
         return self.members[0].score_together(self.members, observations)[0]
+
+    def follow(self, members: Sequence[Detector[Any]]) -> Follower:
+        return self.members[0].follow(self.members)
 
     def _score(self, observations: Array) -> StepScores:
         return self.score(observations)

@@ -14,7 +14,10 @@ from dsi.experiments.datasets import Dataset, Name
 from dsi.experiments.resources import JobSize, SlurmConfig
 from dsi.settings import Settings
 
-_EXPERIMENTS = ("gridworld", "pong", "seaquest", "doorkey", "mujoco", "benchmark", "task_defaults")
+_EXPERIMENTS = (
+    *("gridworld", "pong", "seaquest", "doorkey", "minigrid", "minatar"),
+    *("mujoco", "benchmark", "task_defaults"),
+)
 
 
 class Config(Settings):
@@ -32,6 +35,8 @@ class Config(Settings):
     pong: sections.PongConfig
     seaquest: sections.RetrainingConfig | None
     doorkey: sections.RetrainingConfig | None
+    minigrid: sections.RetrainingConfig | None
+    minatar: sections.MinAtarConfig | None
     mujoco: sections.MujocoConfig
     benchmark: sections.BenchmarkConfig
     task_defaults: dict[str, Any]

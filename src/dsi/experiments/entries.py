@@ -58,7 +58,15 @@ def _experiment(config: Config, name: str, entry: TaskEntry, tasks: list[Task]) 
     ]
     episodes = {k: n * (1 if k == "train" else entry.more_to_measure) for k, n in entry.episodes}
     sizes = entry.seeds or config.seeds, episodes, entry.learned(config.forecast)
-    first = Setup(config, "benchmark", name, entry.title or name, tasks[0], *sizes)
+    first = Setup(
+        config,
+        "benchmark",
+        name,
+        entry.title or name,
+        tasks[0],
+        *sizes,
+        retraining.discounted(entry),
+    )
     budgets = entry.budgets
     first = replace(
         first, shard_episodes=entry.shard_episodes, budgets=budgets, transfer_budgets=budgets

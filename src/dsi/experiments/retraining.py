@@ -1,9 +1,10 @@
 """Policy improvement: a DQN run, its dataset, the detectors, and the retrainings they steer."""
 
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
-from dsi.agents.dqn.settings import HORIZON, STRETCH
+from dsi.agents.dqn.settings import HORIZON, SHAPING, STRETCH, TRUTH
 from dsi.experiments.base import (
     Exhibits,
     Experiment,
@@ -15,9 +16,10 @@ from dsi.experiments.base import (
     table,
 )
 from dsi.experiments.config import Config
-from dsi.experiments.paths import CONSTANT, Run
-from dsi.experiments.sections import DqnRuns, RetrainingConfig
+from dsi.experiments.paths import CONSTANT, DEFAULT_VARIANT, DISCOUNTED, Run
+from dsi.experiments.sections import DqnRuns, MinAtarConfig, RetrainingConfig
 from dsi.reporting.specs import BandSpec, Caption, Measure, Row
+from dsi.statistics import FEWEST_FOR_QUARTILES
 from dsi.tasks.base import Task
 from dsi.tasks.dqn_games import DqnGames
 
@@ -27,9 +29,22 @@ _LABELS = {
     "dsi": "Adaptive: dsi",
     "dsi-no-orthogonal": "Adaptive: dsi, no orthogonal term",
     "dsi-stable": "Adaptive: dsi-stable",
+    "dsi-causal": "Adaptive: dsi-causal",
     "forecast": "Adaptive: forecast",
 }
-GAMES = {"seaquest": ("Seaquest", 1), "doorkey": ("DoorKey", 3)}  # with a score's digits
+_OTHER_LABELS = {
+    TRUTH: "Adaptive: the true steps",
+    SHAPING: "Shaping",
+    f"{SHAPING}-shuffled": "Shaping: shuffled potential",
+    f"{SHAPING}-time": "Shaping: time alone",
+}
+GAMES = {  # with a score's digits
+    "seaquest": ("Seaquest", 1),
+    "doorkey": ("DoorKey", 3),
+    "minigrid": ("DoorKey 6 × 6", 3),
+    "minatar": ("MinAtar", 1),
+}
+_WITH_A_GOAL = "doorkey", "minigrid"
 _FEWEST_SEEDS_TO_RANK = 3
 _SOURCE_LOOKAHEAD = 3  # as in Tianshou's Atari example
 _SOURCE_SEED = 1000  # shares no draws with the retrainings
@@ -37,21 +52,32 @@ _SOURCE_SEED = 1000  # shares no draws with the retrainings
 
 def experiment(config: Config, game: str) -> Experiment:
     own: RetrainingConfig = getattr(config, game)
-    environment, seeds = DqnGames.parse({"environment": game}, game), own.seeds or config.seeds
-    source = source_training(config, game, environment, own)
-    players = {"policies": tuple(source.outputs["policies"]), "window": own.window}
-    task = environment.model_copy(update=players)
+    title, name = GAMES[game][0], {"minigrid": "doorkey-6x6"}.get(game, game)
+    if isinstance(own, MinAtarConfig):
+        title, name = f"{title} {own.game.replace('_', ' ').title()}", f"minatar-{own.game}"
+    environment, seeds = DqnGames(environment=name), own.seeds or config.seeds
+    # A scripted expert plays MiniGrid's dataset, since a DQN would have to solve the task first.
+    sources = [source_training(config, game, environment, own)] * (game != "minigrid")
+    policies = tuple(file for each in sources for file in each.outputs["policies"])
+    task = environment.model_copy(update={"policies": policies, "window": own.window})
     dsi = own.dsi.model_copy(update={"orthogonal_weight": own.orthogonal_weight})
     learned = {"dsi": dsi, "dsi-stable": own.dsi_stable, "forecast": config.forecast}
     sizes = min(own.detector_seeds or seeds, seeds), dict(own.games), learned
-    setup = Setup(config, "retraining", f"{game}-s", GAMES[game][0], task, *sizes)
+    setup = Setup(config, "retraining", f"{game}-s", title, task, *sizes, discounted(own))
     setup = replace(setup, shard_episodes=own.shard_games)
-    steered = Retraining(game, setup, environment, own)
-    use = "Its checkpoints, early and late, give the dataset games of mixed quality."
-    exhibits = (
-        source_exhibits(steered, source, use) | _detectors(steered, own) | retrainings(steered)
-    )
-    return Experiment(game, [setup], exhibits, trainings=[source], retraining=steered)
+    steered, exhibits = Retraining(game, setup, environment, own), Exhibits()
+    for source in sources:
+        use = "Its checkpoints, early and late, give the dataset games of mixed quality."
+        exhibits |= source_exhibits(steered, source, use)
+    exhibits |= _detectors(steered, own) | retrainings(steered)
+    is_missing = game == "minatar" and not find_spec("minatar")
+    left_out = "MinAtar was left out, because it needs the extra `minatar`." * is_missing
+    return Experiment(game, [setup], exhibits, [], sources, steered, left_out)
+
+
+def discounted(own: DqnRuns) -> dict[tuple[str, str], dict[str, float]]:
+    """The variant that shapes the rewards. It has the learner's discount."""
+    return {("forecast", DISCOUNTED): {"discount": own.dqn.discount}}
 
 
 def source_training(config: Config, name: str, environment: Task, own: DqnRuns) -> Training:
@@ -88,6 +114,8 @@ def source_exhibits(steered: Retraining, source: Training, use: str) -> Exhibits
 def _run(setup: Setup, lookahead: str) -> Run:
     if lookahead.endswith("-step"):
         return setup.run(CONSTANT, lookahead.removesuffix("-step"))
+    if lookahead.startswith(SHAPING):
+        return setup.run(SHAPING, lookahead.partition("-")[2] or DEFAULT_VARIANT)
     is_variant = lookahead == "dsi-no-orthogonal"
     return setup.run("dsi", "no-orthogonal") if is_variant else setup.run(lookahead)
 
@@ -132,21 +160,34 @@ def _detectors(steered: Retraining, own: RetrainingConfig) -> Exhibits:
 def retrainings(steered: Retraining) -> Exhibits:
     name, setup, _, own = steered
     config, seeds = setup.config, own.seeds or setup.config.seeds
-    runs = {_LABELS.get(each, each): _run(setup, each) for each in own.lookaheads}
+    runs = {(_LABELS | _OTHER_LABELS).get(each, each): _run(setup, each) for each in own.lookaheads}
     rows = {run: run.row((label,), seeds, "learning") for label, run in runs.items()}
     sizes = f"{own.steps:,} steps from scratch. All rows sample uniformly. {setup.seeds} dataset(s)"
     warning = " (a demonstration of the chain, too small to rank anything)"
+    measures = _scores(steered, random_play="Random play", final_score="Final score", area="Area")
+    notes = [f"{sizes}, each with its own detectors.", _evaluation_note(steered)]
+    if name in _WITH_A_GOAL:
+        measures += columns(1, (0, None), steps_to_solve="Steps to 90% success, thousands")
+        notes.append(
+            "A run that never succeeds in 90% of an evaluation counts as its whole length."
+        )
+    if any(run.method == SHAPING for run in runs.values()):
+        measures += columns(1, (0, None), recorded_steps="Recorded steps, thousands")
+        notes.append(
+            f"Shaping has {own.shaping_n}-step targets. Its steps leave the recordings out."
+        )
     areas = table(
         config,
         f"Adaptive multi-step DQN on {setup.title}" + warning * (seeds < _FEWEST_SEEDS_TO_RANK),
         "The area under the learning curve is the mean score over a run, so it rewards learning"
         " early. A detector matters only if it beats both the constant n and the random n, which"
         " is the same code with random scores.",
-        (f"{sizes}, each with its own detectors.", _evaluation_note(steered)),
+        notes,
         ("Lookahead",),
-        _scores(steered, random_play="Random play", final_score="Final score", area="Area"),
+        measures,
         rows.values(),
         ranked_by="area",
+        interquartile=seeds >= FEWEST_FOR_QUARTILES,
     )
     reading = (
         "Each panel shows one lookahead, with the others' means in grey. The point at step 0 is"
@@ -164,7 +205,7 @@ def retrainings(steered: Retraining) -> Exhibits:
         [f"{note} episode, so even random scores favour a small n."],
         ("Lookahead",),
         shares + columns(2, (1, HORIZON), mean_n="Mean"),
-        (row for run, row in rows.items() if run.method != CONSTANT),
+        (row for run, row in rows.items() if run.method not in (CONSTANT, SHAPING)),
     )
     exhibits: Exhibits = {f"table_{name}": areas, f"figure_{name}": figure}
     return exhibits | ({f"table_{name}_n": chosen} if chosen.rows else {})

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -25,6 +25,7 @@ from dsi.experiments.resources import JobSize
 from dsi.runtime.named import is_named
 from dsi.runtime.seeds import MAX_EPISODES_PER_SPLIT
 from dsi.settings import Settings
+from dsi.tasks.dqn_games import MinAtarGame
 from dsi.tasks.duels.assets import UPSTREAM
 from dsi.tasks.pong.rules import Actions
 
@@ -39,17 +40,18 @@ BLIND_RULES = {
     "frame-difference": "Frame difference",
     "frame-difference-around": "Frame difference, both sides",
 }
-Lookahead = Literal[
-    "1-step",
-    "3-step",
-    "5-step",
-    "random",
-    "frame-difference",
-    "dsi",
-    "dsi-no-orthogonal",
-    "dsi-stable",
-    "forecast",
-]
+_USUAL_LOOKAHEADS = (
+    *("1-step", "3-step", "5-step", "random", "frame-difference"),
+    *("dsi", "dsi-no-orthogonal", "dsi-stable", "forecast"),
+)
+_LOOKAHEADS = (
+    *_USUAL_LOOKAHEADS,
+    "dsi-causal",
+    "truth",
+    "shaping",
+    "shaping-shuffled",
+    "shaping-time",
+)
 Count = Annotated[int, Field(ge=2, le=MAX_EPISODES_PER_SPLIT)]
 Budgets = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
 
@@ -60,6 +62,12 @@ def _known_peer(name: str) -> str:
     allowed = [each for each in method_names() if each not in others]
     if name not in allowed and not is_named(name):
         raise ValueError(f"unknown peer {name!r}; allowed: {', '.join(allowed)}, or module:name")
+    return name
+
+
+def _known_lookahead(name: str) -> str:
+    if name not in _LOOKAHEADS:
+        raise ValueError(f"unknown lookahead {name!r}; allowed: {', '.join(_LOOKAHEADS)}")
     return name
 
 
@@ -177,9 +185,12 @@ class DqnRuns(Settings):
     seeds: PositiveInt | None = None
     dqn: DqnSettings
     dqn_job: JobSize
-    source_steps: PositiveInt
+    source_steps: PositiveInt = 100_000
     steps: PositiveInt
-    lookaheads: tuple[Lookahead, ...] = Field(get_args(Lookahead), min_length=1)
+    lookaheads: tuple[Annotated[str, AfterValidator(_known_lookahead)], ...] = Field(
+        _USUAL_LOOKAHEADS, min_length=1
+    )
+    shaping_n: PositiveInt = 3
 
 
 class RetrainingConfig(DqnRuns):
@@ -188,8 +199,8 @@ class RetrainingConfig(DqnRuns):
     games: GameCounts
     shard_games: PositiveInt
     window: int = Field(200, ge=2)
-    dsi: DsiSettings
-    dsi_stable: StableSettings
+    dsi: DsiSettings = DsiSettings()
+    dsi_stable: StableSettings = StableSettings()
 
     @model_validator(mode="after")
     def _keep_one_orthogonal_weight(self) -> Self:
@@ -198,6 +209,10 @@ class RetrainingConfig(DqnRuns):
                 "set orthogonal_weight beside dsi, which is fitted with and without it"
             )
         return self
+
+
+class MinAtarConfig(RetrainingConfig):
+    game: MinAtarGame
 
 
 class BenchmarkConfig(Detectors):

@@ -16,6 +16,7 @@ from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.detectors.registry import DEFAULT_METHOD
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
+from dsi.explaining.alarms import calibrate_alarm
 from dsi.explaining.baselines import count_hits
 from dsi.explaining.checks import run_checks, verdict_of
 from dsi.explaining.evidence import gather_evidence
@@ -52,6 +53,7 @@ def explain(
     method: str = DEFAULT_METHOD,
     truth: Location | None = None,
     tolerance: int | None = None,
+    false_alarms: float = 0.05,
 ) -> Explanation:
     """Score each episode with models that did not train on it, and check the marks.
 
@@ -68,12 +70,15 @@ def explain(
         method: The detector whose marks are shown and checked.
         truth: A CSV of known moments, on which hits are counted.
         tolerance: The steps by which a hit may miss. By default 4% of the mean length.
+        false_alarms: The share of successes in which the model's live alarm may sound.
 
     Returns:
         The verdict, each episode's scores and moments, and the groups of failures.
     """
     chosen = {"method": method, "group": group, "folds": folds, "seeds": seeds, "seed": seed}
-    plan = ExplainOptions.parse({**chosen, "settings": dict(settings or {})}, "")
+    plan = ExplainOptions.parse(
+        {**chosen, "false_alarms": false_alarms, "settings": dict(settings or {})}, ""
+    )
     checked = detector_class(method).settings_type.parse(plan.settings, f"settings of {method}")
     importing = ImportOptions.parse(options or {}, "options")
     if tolerance is not None and tolerance < 0:
@@ -91,10 +96,15 @@ def explain(
         with EpisodeStore(work / EPISODES) as episodes:
             labels = map(Label, episodes.outcomes, episodes.tags)
             check(dict(zip(episodes.names, labels, strict=True)))  # broken ones may be gone
-            known = truth and read_truth(Path(truth), episodes, importing.decimal)
+            known = read_truth(Path(truth), episodes, importing.decimal) if truth else {}
             explanation = _explain(episodes, plan, checked, work)
+            held_out = list(explanation.scores.values())
+            explanation.model.alarm, alarm = calibrate_alarm(
+                held_out, episodes.outcomes, known, plan.false_alarms
+            )
+            explanation = replace(explanation, alarm=alarm)
             if known:
-                scores = [each.score for each in explanation.scores.values()]
+                scores = [each.score for each in held_out]
                 reach = reach_of(episodes.lengths) if tolerance is None else tolerance
                 explanation = replace(explanation, hits=count_hits(episodes, scores, known, reach))
             explanation = with_findings(explanation, episodes)

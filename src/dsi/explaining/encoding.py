@@ -8,8 +8,8 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
+from dsi.episodes.pictures import has_alpha
 from dsi.errors import DsiError
-from dsi.importing.frames import has_alpha
 from dsi.importing.recording import Picture
 from dsi.runtime.interrupts import stop_if_asked
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from dsi.detectors.base import Detector
 from dsi.episodes.scores import StepScores
+from dsi.explaining.alarms import AlarmReport
 from dsi.explaining.attribution import Attribution
 from dsi.explaining.baselines import Hits, agreement_in_words, hits_in_words
 from dsi.explaining.checks import CAVEAT, MEANINGS, Check, Verdict
@@ -39,12 +40,15 @@ class Explanation:
     """By episode name and a moment's step, what moved the forecast there, the most first."""
     partners: dict[str, tuple[str, int]] = field(default_factory=dict)
     """By a failure's name, the most similar success, and its step that matches the moment."""
+    alarm: AlarmReport | None = None
+    """How many held-out failures the model's live alarm catches, and how early."""
 
     @property
     def comparisons(self) -> list[str]:
-        """`agreement` and `hits` in words."""
+        """`agreement`, `hits` and `alarm` in words."""
         both = (self.agreement, agreement_in_words), (self.hits, hits_in_words)
-        return [in_words(counts) for counts, in_words in both if counts]
+        sentences = [in_words(counts) for counts, in_words in both if counts]
+        return sentences + ([self.alarm.says] if self.alarm else [])
 
     def plot(self, episode: str | None = None) -> "Figure":
         """Draw an episode's score and forecast, and what moved that at its main moment.

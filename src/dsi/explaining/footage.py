@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dsi.episodes.pictures import Levels
 from dsi.episodes.record import Array
 from dsi.errors import DsiError
 from dsi.importing.alignment import Timeline, rows_at
 from dsi.importing.bundles import stream_names
 from dsi.importing.discovery import find_recordings
 from dsi.importing.keys import last_part, with_chosen_keys
-from dsi.importing.levels import Levels
 from dsi.importing.options import ImportOptions
 from dsi.importing.readers import videos
 from dsi.importing.readers.memory import memory_recordings

@@ -8,7 +8,7 @@ import torch
 
 from dsi.detectors.base import Detector
 from dsi.detectors.batches import Batch
-from dsi.detectors.forecast.blend import remembered
+from dsi.detectors.forecast.blend import Memory
 from dsi.detectors.forecast.frames import Camera
 from dsi.detectors.forecast.recurrent import RecurrentForecast
 from dsi.detectors.forecast.sample import Reader, log_odds
@@ -106,7 +106,7 @@ class StepwiseOcclusion(Occlusion):
         evidence = np.concatenate([part.evidence(rows[part.read]) for part in parts], 1)
         count, columns, outputs = evidence.shape
         # The blend's memory treats each output by itself, so variants pass as further outputs.
-        inputs = remembered(evidence.swapaxes(0, 1).reshape(1, columns, -1), 1)
+        inputs = Memory(1).inputs(evidence.swapaxes(0, 1).reshape(1, columns, -1))
         return log_odds(self.model.blend(inputs.reshape(-1, count, outputs).swapaxes(0, 1)))
 
     def rows(self, read: Reader, variants: Variants) -> Array:

@@ -19,6 +19,8 @@ class ExplainOptions(Settings):
     seeds: int = Field(default=2, ge=2, le=20)
     """Two at least, since their agreement is one of the checks."""
     seed: int = Field(default=0, ge=0, lt=2**32)
+    false_alarms: float = Field(default=0.05, gt=0, lt=1)
+    """The share of successes in which the live alarm may sound."""
     settings: dict[str, Any] = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -29,4 +31,6 @@ class ExplainOptions(Settings):
                 ForecastSettings.parse(self.settings, "settings")
             except DsiError as error:
                 raise ValueError(str(error)) from None
+            if self.settings.get("discount") is not None:
+                raise ValueError("a discount gives a model for shaping; fit that with `dsi fit`")
         return self

@@ -69,6 +69,7 @@ def write_outputs(
         "checks": {name: asdict(check) for name, check in explanation.checks.items()},
         "agreement": explanation.agreement and asdict(explanation.agreement),
         "hits": explanation.hits and asdict(explanation.hits),
+        "alarm": explanation.alarm and asdict(explanation.alarm),
         "groups": [
             {key: getattr(group, key) for key in ("title", "outcome", "says", "episodes")}
             for group in explanation.groups

@@ -12,13 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dsi.episodes.pictures import Levels, blank, has_alpha
 from dsi.episodes.record import Array, Episode, as_observations
 from dsi.episodes.streams import UNNAMED, as_numbers
 from dsi.errors import DsiError
 from dsi.importing.alignment import Timeline, rows_at
-from dsi.importing.frames import Footage, blank, has_alpha, shrunk
+from dsi.importing.frames import Footage, shrunk
 from dsi.importing.keys import keys_called
-from dsi.importing.levels import Levels, Survey
+from dsi.importing.levels import Survey
 from dsi.importing.options import ImportOptions
 from dsi.importing.readers.tables import SIGNALS
 from dsi.importing.recording import IN_MEMORY, Moment, Picture, Recording, Signals, reading
@@ -99,7 +100,7 @@ class Converter:
             wanted, size, stride, recording.length, partial(self._bytes, recording, key)
         )
         if key in recording.keys:
-            blank(footage, self.options.blank)
+            blank(footage.frames, footage.source_shape, self.options.blank)
         return footage
 
     def _bytes(self, recording: Recording, key: str, picture: Picture) -> Picture:

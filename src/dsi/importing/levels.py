@@ -1,25 +1,14 @@
 """Brings frames of floats or of more than 8 bits to bytes, alike in every episode."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 
+from dsi.episodes.pictures import Levels, require_finite
 from dsi.episodes.record import Array
-from dsi.errors import DsiError
 
 _OVERSHOOT = 0.25  # of the range, as noise or sharpening leaves it
 _ROUNDING = 1e-4  # of a level
-
-
-class Levels(NamedTuple):
-    black: float
-    white: float
-
-    def as_bytes(self, picture: Array) -> Array:
-        _require_finite(picture)
-        scaled = (picture.astype(float) - self.black) * (255 / (self.white - self.black))
-        return np.asarray(np.rint(scaled).clip(0, 255).astype(np.uint8))
 
 
 class Survey:
@@ -33,7 +22,7 @@ class Survey:
 
     def add(self, pictures: Iterable[Array]) -> None:
         for picture in pictures:
-            _require_finite(picture)
+            require_finite(picture)
             values = picture.astype(float)
             self.low, self.high = min(self.low, values.min()), max(self.high, values.max())
             self.is_colour = picture.shape[2:] in ((3,), (4,))
@@ -55,8 +44,3 @@ class Survey:
             if self.is_colour and low >= -margin and white / 16 < high <= white + margin:
                 return Levels(0, white), True
         return Levels(low, high if high > low else low + 1), False
-
-
-def _require_finite(picture: Array) -> None:
-    if picture.dtype.kind == "f" and not np.isfinite(picture).all():
-        raise DsiError("its frames have a NaN or infinite value")

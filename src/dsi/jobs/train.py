@@ -5,11 +5,13 @@ from pathlib import Path
 from pydantic import PositiveInt
 
 from dsi.agents.a3c.settings import A3cSettings
-from dsi.agents.dqn.settings import DqnSettings
+from dsi.agents.dqn.settings import TRUTH, DqnSettings
 from dsi.episodes.curve import write_curve
-from dsi.evaluation.learning import measure_learning, measure_lookahead
+from dsi.episodes.store import EpisodeStore
+from dsi.evaluation.learning import measure_learning, measure_lookahead, measure_success
 from dsi.evaluation.metrics import RunName, write_metrics
 from dsi.runtime.files import file_digest
+from dsi.statistics import Estimate
 from dsi.tasks.registry import AnyTask
 
 
@@ -45,25 +47,35 @@ def dqn(
     metrics: Path,
     n: int = 1,
     model: Path | None = None,
+    recordings: Path | None = None,
     policies: tuple[Path, ...] = (),
     code: str = "",
 ) -> None:
     """Look `n` steps ahead or, given a `model`, to the state that it scores highest.
 
-    `policies` get the network at each evaluation.
+    With the `recordings` that it was fitted on, the model shapes the rewards instead. `policies`
+    get the network at each evaluation.
     """
     from dsi.agents.dqn.adaptive import AdaptiveDQN
     from dsi.agents.dqn.network import Q_NETWORK_FORMAT
+    from dsi.agents.dqn.potentials import potential_of, shaped
     from dsi.agents.dqn.trainer import Training
     from dsi.detectors.api import load_model
 
-    game, resume = task.game(), Path(f"{curve}.resume")
-    training = Training(game, settings, load_model(model) if model else n, run.seed)
-    result = training.train(steps, resume, f"{task} {file_digest(model) if model else n} {code}")
+    game, resume, measured = task.game(), Path(f"{curve}.resume"), {}
+    detector = load_model(model) if model else None
+    if detector and recordings:
+        with EpisodeStore(recordings) as store:
+            game = shaped(game, potential_of(detector, store, run.variant), settings.discount)
+            measured["recorded_steps"] = Estimate(float((store.lengths - 1).sum()) / 1000)
+        detector = None
+    lookahead = TRUTH if run.method == TRUTH else detector or n
+    training = Training(game, settings, lookahead, run.seed)
+    result = training.train(steps, resume, f"{task} {model and file_digest(model)} {n} {code}")
     for count, path in zip(settings.evaluation_steps(steps), policies, strict=bool(policies)):
         description = {"game": game.name, "settings": settings.model_dump(), "steps": count}
         Q_NETWORK_FORMAT.write(path, result.snapshots[count], description)
-    measured = measure_learning(result.scores)
+    measured |= measure_learning(result.scores) | measure_success(result.scores)
     if isinstance(training.algorithm, AdaptiveDQN):
         measured |= measure_lookahead(training.algorithm.chosen.tolist())
     write_curve(curve, result.games())

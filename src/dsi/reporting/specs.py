@@ -49,6 +49,8 @@ class TableSpec(Settings):
     """A note then says which rows this metric's intervals separate."""
     best_first: str | None = None
     """Rows that differ only in their last label are then sorted by this metric."""
+    interquartile: bool = False
+    """Seeds give their interquartile mean, which a few stray trainings do not move."""
 
     @property
     def files(self) -> list[Path]:

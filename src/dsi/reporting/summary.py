@@ -10,19 +10,19 @@ import pandas as pd
 
 from dsi.episodes.scores import COLLAPSE_SPREAD
 from dsi.reporting.specs import Measure, Row, TableSpec
-from dsi.statistics import Estimate, over_seeds
+from dsi.statistics import Estimate, interquartile_mean, over_seeds
 
 
 def read_rows(files: Sequence[Path]) -> pd.DataFrame:
     return pd.concat(map(pd.read_csv, files), ignore_index=True)
 
 
-def estimate(per_seed: pd.DataFrame, measure: Measure) -> Estimate:
+def estimate(per_seed: pd.DataFrame, measure: Measure, interquartile: bool = False) -> Estimate:
     """The interval is over seeds; with one seed, it is that run's own, over test episodes."""
     if len(per_seed) == 1:
         result = Estimate(*per_seed[list(Estimate._fields)].iloc[0])
     else:
-        result = over_seeds(per_seed["value"].tolist())
+        result = (interquartile_mean if interquartile else over_seeds)(per_seed["value"].tolist())
     return Estimate(result.value, *np.clip([result.low, result.high], *measure.bounds))
 
 
@@ -50,7 +50,7 @@ def _lines(table: TableSpec, row: Row) -> list[dict[str, Any]]:
         measure = row.instead.get(column.metric, column)
         per_seed = metrics[metrics["metric"].isin([measure.metric, measure.metric + row.suffix])]
         if len(per_seed):
-            mean, low, high = estimate(per_seed, measure)
+            mean, low, high = estimate(per_seed, measure, table.interquartile)
             lines.append(
                 {
                     **dict(zip(table.label_headings, row.labels, strict=True)),

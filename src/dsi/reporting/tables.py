@@ -59,6 +59,10 @@ def _method_note(table: TableSpec, numbers: pd.DataFrame) -> str:
         f"Preset {table.preset}. Means with 95% intervals: Student's t over seeds or, with one"
         " seed, a bootstrap over test episodes, which leaves out the variation between trainings."
     )
+    if table.interquartile:
+        note = (
+            f"Preset {table.preset}. Interquartile means, with 95% bootstrap intervals over seeds."
+        )
     if numbers["collapsed_seeds"].notna().any():
         note += (
             " A seed has collapsed if its scores' standard deviation within an episode averages"

@@ -16,7 +16,10 @@ Scorer = Callable[[list[Array]], Array]
 
 
 class ScoredBuffer(VectorReplayBuffer):
-    """Scores each stretch of an episode once, as soon as it is finished."""
+    """Scores each stretch of an episode once, as soon as it is finished.
+
+    Without a scorer, it keeps the `true_score` of each step's info, if there is one.
+    """
 
     def __init__(self, size: int, envs: int, stack: int, scorer: Scorer | None, seed: int) -> None:
         # Stacked frames are stored once. Then a time limit's last observation is lost, and the
@@ -38,6 +41,8 @@ class ScoredBuffer(VectorReplayBuffer):
     def add(self, batch: Any, buffer_ids: Any = None) -> Any:
         added = super().add(batch, buffer_ids)
         self.scores[added[0]] = np.nan
+        if "true_score" in batch.get("info", ()):
+            self.scores[added[0]] = batch.info.true_score
         if self._scorer is None:
             return added
         for row, env in enumerate(range(self.buffer_num) if buffer_ids is None else buffer_ids):
@@ -50,6 +55,15 @@ class ScoredBuffer(VectorReplayBuffer):
                 self.scores[indices] = self._scorer(observations)[1:]
                 indices.clear()
         return added
+
+    def sample_indices(self, batch_size: int | None) -> np.ndarray:
+        """Uniform, as Tianshou's is, but without its slow loop over the environments."""
+        if not batch_size or batch_size < 0:
+            return super().sample_indices(batch_size)
+        ends = self._lengths.cumsum()
+        drawn = self._random_state.randint(ends[-1], size=batch_size)
+        env = np.searchsorted(ends, drawn, "right")
+        return np.asarray(self._offset[env] + drawn - (ends - self._lengths)[env])
 
     def state(self) -> dict[str, Tensor]:
         """Plain tensors, which load without running code, unlike Tianshou's own files."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dsi.episodes.record import Array
 
@@ -26,3 +26,9 @@ class Game:
     """The number of hidden layers."""
     pixel_mean: int = 0
     pixel_scale: int = 255
+    side_by_side: int = 4
+    """How many games a player runs at once. An emulator is slow to start."""
+    expert: Callable[[Any], int] | None = None
+    """The best action in an unwrapped environment, where a script can find it."""
+    is_critical: Callable[[Any], bool] | None = None
+    """Whether an unwrapped environment's last step truly mattered, where that is known."""

@@ -1,7 +1,7 @@
 """The Q-network, and its file."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import gymnasium as gym
 import torch
@@ -30,6 +30,10 @@ class QNetwork(nn.Module):
             self.layers.extend([nn.LazyLinear(round(game.hidden * width)), nn.ReLU()])
         self.layers.append(nn.LazyLinear(int(env.action_space.n)))
         self(env.observation_space.sample()[None])  # sizes the lazy layers
+
+    def train(self, mode: bool = True) -> Self:
+        """No layer has modes, and Tianshou would switch them all three times an update."""
+        return self
 
     def forward(
         self, observations: Array, state: Any = None, info: Any = None

@@ -13,8 +13,6 @@ from dsi.agents.dqn.network import QNetwork
 from dsi.episodes.record import Array
 from dsi.runtime.interrupts import stop_if_asked
 
-_ENVS = 4
-
 
 @dataclass
 class Playthrough:
@@ -55,7 +53,7 @@ class Player:
     ) -> Iterator[Playthrough]:
         """A game for each (seed, chance of a random action)."""
         waiting = iter(plans)
-        while group := list(islice(waiting, _ENVS)):
+        while group := list(islice(waiting, self.game.side_by_side)):
             self.envs += [self.game.make(False) for _ in range(len(group) - len(self.envs))]
             plays = [Playthrough(env, *plan) for env, plan in zip(self.envs, group, strict=False)]
             if record:

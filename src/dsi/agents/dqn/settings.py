@@ -11,6 +11,8 @@ HORIZON = 5
 """The furthest that an adaptive target looks ahead."""
 STRETCH = 100
 """The steps that a detector scores at once."""
+TRUTH, SHAPING = "truth", "shaping"
+"""The methods of retrainings that the simulator's own events steer, and that a potential shapes."""
 
 
 class DqnSettings(Settings):

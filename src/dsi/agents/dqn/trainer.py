@@ -1,6 +1,6 @@
 """Collects, updates and evaluates. Tianshou's own trainer cannot resume."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from dsi.agents.dqn.game import Game
 from dsi.agents.dqn.network import QNetwork
 from dsi.agents.dqn.player import Player
 from dsi.agents.dqn.settings import DqnSettings
+from dsi.agents.dqn.truth import TrueScores
 from dsi.detectors.base import Detector
 from dsi.episodes.record import Array
 from dsi.errors import DsiError
@@ -57,10 +58,10 @@ class Run:
 
 
 class Training:
-    """`lookahead` is a constant n, or the detector that chooses it. Sampling is always uniform."""
+    """`lookahead` is a constant n, the detector that chooses it, or TRUTH. Sampling is uniform."""
 
     def __init__(
-        self, game: Game, settings: DqnSettings, lookahead: int | Detector[Any], seed: int
+        self, game: Game, settings: DqnSettings, lookahead: int | str | Detector[Any], seed: int
     ) -> None:
         self.game, self.settings, self.seed = game, settings, seed
         self.run, self.player = Run(), Player(game)
@@ -76,6 +77,11 @@ class Training:
         self.algorithm: DQN[Any]
         if isinstance(lookahead, int):
             self.algorithm, scorer = DQN(n_step_return_horizon=lookahead, **options), None
+        elif isinstance(lookahead, str):
+            if not (is_critical := game.is_critical):
+                raise DsiError(f"the critical steps of {game.name} are not known")
+            self.game = replace(game, make=lambda each: TrueScores(game.make(each), is_critical))
+            self.algorithm, scorer = AdaptiveDQN(**options), None
         else:
             self.algorithm, scorer = AdaptiveDQN(**options), partial(self._score, lookahead)
         self.buffer = ScoredBuffer(settings.buffer_size, settings.envs, game.stack, scorer, seed)

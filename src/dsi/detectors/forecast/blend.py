@@ -16,19 +16,28 @@ _RIDGE, _TIME_RIDGE = 2.0, 0.02  # over the number of episodes
 _NEWTON_STEPS, _HALVINGS = 20, 6
 
 
-def remembered(evidence: Array, longest: int) -> Array:
-    """From (step, part, output) to the blend's inputs, (step, input, output).
+class Memory:
+    """Turns an episode's evidence, whole or a piece at a time, into the blend's inputs.
 
     Beside each part's evidence stand its extremes so far, so that a brief event is not forgotten.
     The terms of time alone let the forecast follow the base rate of the episodes that last;
     the last of them marks a time limit.
     """
-    time = np.minimum(np.arange(len(evidence)) / max(longest - 1, 1), 1)
-    terms = np.column_stack([time**0, time, time**2, np.exp(-10 * time), time == 1])
-    extremes = np.maximum.accumulate(evidence.clip(0)), np.minimum.accumulate(evidence.clip(max=0))
-    strong = [each - each.clip(-_STRONG, _STRONG) for each in extremes]
-    by_time = terms[..., None].repeat(evidence.shape[2], 2)
-    return np.concatenate([by_time, evidence, *extremes, *strong], 1)
+
+    def __init__(self, longest: int) -> None:
+        self.longest, self.steps = longest, 0
+        self._highest = self._lowest = np.float32(0)
+
+    def inputs(self, evidence: Array) -> Array:
+        """From the next steps' (step, part, output) to (step, input, output)."""
+        time = np.minimum((self.steps + np.arange(len(evidence))) / max(self.longest - 1, 1), 1)
+        terms = np.column_stack([time**0, time, time**2, np.exp(-10 * time), time == 1])
+        highest = np.maximum.accumulate(np.maximum(evidence, self._highest))
+        lowest = np.minimum.accumulate(np.minimum(evidence, self._lowest))
+        self.steps, self._highest, self._lowest = self.steps + len(time), highest[-1], lowest[-1]
+        strong = [each - each.clip(-_STRONG, _STRONG) for each in (highest, lowest)]
+        by_time = terms[..., None].repeat(evidence.shape[2], 2)
+        return np.concatenate([by_time, evidence, highest, lowest, *strong], 1)
 
 
 class Blend(nn.Module):

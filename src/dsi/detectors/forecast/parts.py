@@ -1,6 +1,6 @@
 """The parts that judge single steps, and their training in folds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol, cast
 
 import numpy as np
@@ -77,8 +77,13 @@ def evidence_of(parts: Sequence[Part], streams: Streams) -> Array:
     count, pieces = len(next(iter(streams.values()))), []
     for steps in np.split(np.arange(count), range(_STEPS_AT_ONCE, count, _STEPS_AT_ONCE)):
         rows = {read: read(streams, steps) for read in {part.read for part in parts}}
-        pieces.append(np.concatenate([part.evidence(rows[part.read]) for part in parts], 1))
-    return np.concatenate(pieces, dtype=np.float32)
+        pieces.append(judged(parts, rows))
+    return np.concatenate(pieces)
+
+
+def judged(parts: Sequence[Part], rows: Mapping[Reader, Array]) -> Array:
+    """The same, from what each reader has made of some steps."""
+    return np.concatenate([part.evidence(rows[part.read]) for part in parts], 1, dtype=np.float32)
 
 
 def _shapes(data: DataSummary) -> list[tuple[int, ...]]:

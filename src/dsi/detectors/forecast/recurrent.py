@@ -1,7 +1,9 @@
 """The design for many episodes: an LSTM, which can learn what a sequence of events means."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -9,17 +11,20 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim.optimizer import Optimizer
 
+from dsi.detectors.base import Detector
 from dsi.detectors.batches import Batch
 from dsi.detectors.data import DataSummary
 from dsi.detectors.forecast.encoder import DROPOUT, SmallEncoder
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.detectors.forecast.turns import running_turns, scores_of_turns
+from dsi.detectors.live import Follower
 from dsi.detectors.lstm import Lstm
 from dsi.detectors.stopping import SelfStopping
 from dsi.detectors.training import MAX_BATCH_BYTES
 from dsi.episodes.record import Array
-from dsi.episodes.scores import StepScores
+from dsi.episodes.scores import StepScores, mean_scores
 from dsi.episodes.store import EpisodeStore
+from dsi.episodes.streams import observations_of
 
 _HORIZONS = (0.1, 0.2, 0.4)  # of the mean length: does the episode end within each?
 _LONGEST_FIRST_MEMORY = 100  # steps
@@ -101,20 +106,44 @@ class RecurrentForecast(SelfStopping[ForecastSettings]):
     def held_out_errors(self, batch: Batch) -> Tensor:
         return _episode_means(self._errors(self._states(batch), batch), batch)
 
+    def follow(self, members: Sequence[Detector[Any]]) -> Follower:
+        followers = [each._follower() for each in cast(Sequence[RecurrentForecast], members)]
+        return lambda streams: mean_scores([each(streams) for each in followers])
+
+    def _follower(self) -> Follower:
+        memory, steps = None, count()
+
+        def advance(streams: Mapping[str, Array]) -> StepScores:
+            nonlocal memory
+            batch = Batch.alone(observations_of(streams), self.device)
+            states, memory = self.lstm(self.between(self.encoder(batch.observations))[None], memory)
+            return self._result(np.zeros(1), self._forecasts(states[0], next(steps)))
+
+        return advance
+
     def _score(self, observations: Array) -> StepScores:
-        outputs = self.outcome(self._states(Batch.alone(observations, self.device)))[0].cpu()
-        knots, steps = np.linspace(0, self.data.longest - 1, _KNOTS), np.arange(len(outputs))
+        forecasts = self._forecasts(self._states(Batch.alone(observations, self.device))[0], 0)
+        blind = self.blind.cpu().numpy()
+        std = np.sqrt(blind @ (1 - blind)) if self.data.classes else 1
+        return self._result(self._scores(forecasts / std, blind / std), forecasts)
+
+    def _forecasts(self, states: Tensor, first_step: int) -> Array:
+        """(step, output): probabilities, or the standardised return."""
+        outputs = self.outcome(states).cpu()
+        knots = np.linspace(0, self.data.longest - 1, _KNOTS)
+        steps = first_step + np.arange(len(outputs))
         for column, bias in zip(outputs.T, self.bias.cpu().T, strict=True):
             column -= torch.from_numpy(np.interp(steps, knots, bias.numpy()))
-        blind = self.blind.cpu().numpy()
-        if not self.data.classes:
-            expected = outputs[:, 0].double().numpy() * self.data.return_std + self.data.return_mean
-            return StepScores(self._scores(outputs.numpy(), blind), expected)
-        chances, std = outputs.softmax(1).numpy(), np.sqrt(blind @ (1 - blind))
-        scores = self._scores(chances / std, blind / std)
-        return StepScores(
-            scores, chances[:, -1], dict(zip(self.data.classes, chances.T, strict=True))
-        )
+        return np.asarray(outputs.softmax(1) if self.data.classes else outputs)
+
+    def _result(self, scores: Array, forecasts: Array) -> StepScores:
+        data = self.data
+        if not data.classes:
+            return StepScores(
+                scores, forecasts[:, 0].astype(float) * data.return_std + data.return_mean
+            )
+        by_class = dict(zip(data.classes, forecasts.T, strict=True))
+        return StepScores(scores, forecasts[:, -1], by_class)
 
     def _scores(self, forecasts: Array, blind: Array) -> Array:
         steps, settings = len(forecasts), self.settings

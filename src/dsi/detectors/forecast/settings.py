@@ -21,6 +21,9 @@ class ForecastSettings(TrainingSettings):
     progress_weight: NonNegativeFloat = 1.0
     """Of an auxiliary loss: to tell how soon the episode will end."""
 
+    discount: float | None = Field(default=None, gt=0, le=1)
+    """If set, the model learns each state's discounted outcome instead, for `ShapeRewards`."""
+
     # These five belong to the recurrent design.
     batch_size: PositiveInt = 16
     learning_rate: PositiveFloat = 3e-3

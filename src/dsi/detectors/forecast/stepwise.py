@@ -1,6 +1,6 @@
 """The design for few episodes: parts that judge single steps, and a blend of their evidence."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
@@ -9,12 +9,14 @@ from torch import Tensor, nn
 
 from dsi.detectors.base import Detector, Observations, Resume
 from dsi.detectors.data import DataSummary
-from dsi.detectors.forecast.blend import Blend, remembered, sigmoid
-from dsi.detectors.forecast.parts import evidence_of, fit_parts, parts_for
-from dsi.detectors.forecast.sample import Lesson, Streams, log_odds
+from dsi.detectors.forecast.blend import Blend, Memory, sigmoid
+from dsi.detectors.forecast.parts import evidence_of, fit_parts, judged, parts_for
+from dsi.detectors.forecast.recent import RecentSteps
+from dsi.detectors.forecast.sample import Lesson, Reader, Streams, log_odds
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.detectors.forecast.turns import running_turns, scores_of_turns
 from dsi.detectors.forecast.values import LandmarkValue
+from dsi.detectors.live import Follower
 from dsi.detectors.valence import best_class
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
@@ -111,14 +113,33 @@ class StepwiseForecast(Detector[ForecastSettings]):
         mean = Curves(*(np.mean(same, 0) for same in zip(*each, strict=True)))
         return self._result(mean), map(self._result, each)
 
+    def follow(self, members: Sequence[Detector[Any]]) -> Follower:
+        team, recent = cast(Sequence[StepwiseForecast], members), RecentSteps(self.parts)
+        memories = [Memory(self.data.longest) for _ in team]
+
+        def advance(streams: Streams) -> StepScores:
+            rows = recent.rows(streams)
+            each = [one._next(rows, memory) for one, memory in zip(team, memories, strict=True)]
+            return self._with_forecast(np.zeros(1), np.mean(each, 0))
+
+        return advance
+
+    def _next(self, rows: Mapping[Reader, Array], memory: Memory) -> Array:
+        evidence = judged(self.parts, rows)
+        if memory.steps == 0 and self.data.longest > 1:
+            memory.inputs(0 * evidence)
+            return np.asarray(self.blind.cpu()[None])
+        forecast: Array = self.blend(memory.inputs(evidence))
+        return forecast
+
     def _result(self, curves: Curves) -> StepScores:
-        scores = self._scores(curves)
+        return self._with_forecast(self._scores(curves), curves.forecast)
+
+    def _with_forecast(self, scores: Array, forecast: Array) -> StepScores:
         if not self.data.classes:
             low, high = self.data.return_range
-            return StepScores(scores, low + (high - low) * curves.forecast[:, 0])
-        chances = curves.forecast
-        if len(self.data.classes) == 2:
-            chances = np.column_stack([1 - chances, chances])
+            return StepScores(scores, low + (high - low) * forecast[:, 0])
+        chances = np.column_stack([1 - forecast, forecast]) if self.data.outputs == 2 else forecast
         chances = chances / chances.sum(1, keepdims=True)
         by_class = dict(zip(self.data.classes, chances.T, strict=True))
         return StepScores(scores, chances[:, -1], by_class)
@@ -131,7 +152,7 @@ class StepwiseForecast(Detector[ForecastSettings]):
         return evidence
 
     def _curves(self, evidence: Array) -> Curves:
-        inputs, blind = remembered(evidence, self.data.longest), self.blind.cpu().numpy()
+        inputs, blind = Memory(self.data.longest).inputs(evidence), self.blind.cpu().numpy()
         forecast, foresight = self.blend(inputs), self.foresight.item()
         if self.data.longest > 1:
             forecast[0] = blind
@@ -159,7 +180,7 @@ class StepwiseForecast(Detector[ForecastSettings]):
         return scores_of_turns(weighted, discounted, settings.lead)
 
     def _calibrate(self, evidence: Sequence[Array], targets: Array) -> None:
-        inputs = [remembered(each, self.data.longest) for each in evidence]
+        inputs = [Memory(self.data.longest).inputs(each) for each in evidence]
         self.blend.fit(inputs, targets)
         self.blend_at_the_end.fit([each[-1:] for each in inputs], targets)
         forecasts, variance = list(map(self.blend, inputs)), max(targets.var(0).sum(), 1e-4)

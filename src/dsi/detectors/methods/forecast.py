@@ -14,6 +14,7 @@ from dsi.detectors.ensemble import Ensemble
 from dsi.detectors.folds import assign_folds, usual_fold_count
 from dsi.detectors.forecast.choice import prefers_recurrent
 from dsi.detectors.forecast.departure import Departure
+from dsi.detectors.forecast.discounted import DiscountedValue
 from dsi.detectors.forecast.recurrent import RecurrentForecast
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.detectors.forecast.stepwise import StepwiseForecast
@@ -76,6 +77,8 @@ class Forecast(Detector[ForecastSettings]):
     def untrained(
         cls, settings: ForecastSettings, data: DataSummary, seed: int
     ) -> Detector[ForecastSettings]:
+        if settings.discount:
+            return DiscountedValue(settings, data, seed)
         if len(data.classes) == 1:
             return Departure(settings, data, seed)
         kind = StepwiseForecast if settings.design == "stepwise" else RecurrentForecast
@@ -89,6 +92,8 @@ def _fit(
     seed: int,
     resume: Resume | None,
 ) -> Detector[ForecastSettings]:
+    if settings.discount:
+        return DiscountedValue.train_for(data, episodes, settings, seed, resume)
     if len(data.classes) == 1:
         return Departure.train_for(data, episodes, settings, seed, resume)
     designs = _designs(settings, episodes)

@@ -11,7 +11,7 @@ class StableSettings(MaskSettings):
     batch_size: PositiveInt = 16
     width: Width = 0.25
     learning_rate: PositiveFloat = 1e-3
-    budget: float = Field(0.3, gt=0, lt=1)
+    budget: float = Field(default=0.3, gt=0, lt=1)
     """The share of an episode that the mask is drawn toward."""
     budget_weight: NonNegativeFloat = 10.0
     weigh_by_change: bool = False

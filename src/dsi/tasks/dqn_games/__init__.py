@@ -1,4 +1,4 @@
-"""Seaquest and DoorKey, played by the checkpoints of a DQN run and cut into windows."""
+"""Seaquest, DoorKey and MinAtar, played by the checkpoints of a DQN run and cut into windows."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,11 +8,16 @@ from dsi.agents.dqn.game import Game
 from dsi.episodes.record import Episode
 from dsi.tasks.base import Evaluation, Task
 
+MinAtarGame = Literal["asterix", "breakout", "freeway", "seaquest", "space_invaders"]
+_MINATAR = "minatar-"
+
 
 class DqnGames(Task):
     kind: str = "dqn-games"
-    environment: Literal["seaquest", "doorkey"]
+    environment: str
+    """`seaquest`, `doorkey`, `doorkey-6x6`, or `minatar-` and one of its games."""
     policies: tuple[Path, ...] = ()
+    """With none, the game's scripted expert plays."""
     window: int = 200
 
     def evaluations(self) -> tuple[Evaluation, ...]:
@@ -31,15 +36,25 @@ class DqnGames(Task):
         return sorted(seeds, key=lambda seed: turn_of(seed, self.policies))
 
     def play(self, seeds: Sequence[int]) -> Iterator[Iterator[Episode]]:
-        from dsi.tasks.dqn_games.dataset import mixed_games, windows
+        from dsi.tasks.dqn_games.dataset import demonstrations, mixed_games, windows
 
-        games = mixed_games(self.game(), self.policies, seeds)
+        game = self.game()
+        games = (
+            mixed_games(game, self.policies, seeds)
+            if self.policies
+            else demonstrations(game, seeds)
+        )
         return (windows(each, self.window) for each in games)
 
     def game(self) -> Game:
+        if self.environment.startswith(_MINATAR):
+            from dsi.tasks.dqn_games.minatar import game_of
+
+            return game_of(self.environment.removeprefix(_MINATAR))
         from dsi.tasks.dqn_games import doorkey, seaquest
 
-        return seaquest.GAME if self.environment == "seaquest" else doorkey.GAME
+        games = seaquest.GAME, doorkey.GAME, doorkey.LARGER_GAME
+        return next(each for each in games if each.name == self.environment)
 
 
 TASK = DqnGames

@@ -5,6 +5,7 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
 from dsi.agents.dqn.game import Game
 from dsi.agents.dqn.network import load_q_network
@@ -28,6 +29,21 @@ def mixed_games(
     for turn, group in groupby(seeds, lambda seed: turn_of(seed, policies)):
         network = load_q_network(policies[turn - 1], game, player.envs[0])
         yield from player.play(network, [(seed, _epsilon(seed) if turn else 1.0) for seed in group])
+
+
+def demonstrations(game: Game, seeds: Sequence[int]) -> Iterator[Playthrough]:
+    """The game's expert, with a share of random actions that is drawn from 0 to 1 for each game."""
+    env = game.make(False)
+    assert game.expert is not None
+    assert isinstance(env.action_space, Discrete)
+    choices = np.eye(env.action_space.n)
+    for seed in seeds:
+        play = Playthrough(env, seed, np.random.default_rng([seed, 2]).random())
+        play.frames.append(game.frame(play.observation))
+        while not play.over:
+            play.act(choices[game.expert(env.unwrapped)])
+            play.frames.append(game.frame(play.observation))
+        yield play
 
 
 def _epsilon(seed: int) -> float:

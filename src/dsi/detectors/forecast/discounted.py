@@ -1,0 +1,114 @@
+"""The design for shaping: a state's mean discounted outcome, by regression on single steps.
+
+For an episode of T observations, the target at step t is discount^(T - 1 - t) · payoff. The payoff
+is 1 for the best class and 0 for any other, or the return less the lowest one recorded.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Self, cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from dsi.detectors.base import Detector, Resume
+from dsi.detectors.data import DataSummary
+from dsi.detectors.forecast.encoder import SmallEncoder
+from dsi.detectors.forecast.optimiser import minimise
+from dsi.detectors.forecast.sample import StepSample, Streams
+from dsi.detectors.forecast.settings import ForecastSettings
+from dsi.detectors.forecast.turns import running_turns, scores_of_turns
+from dsi.detectors.live import Follower
+from dsi.detectors.valence import best_class
+from dsi.episodes.record import Array
+from dsi.episodes.scores import StepScores
+from dsi.episodes.store import EpisodeStore
+from dsi.episodes.streams import observations_of
+from dsi.errors import DsiError
+from dsi.runtime.device import claim_device, reproducible
+
+_BATCH, _UPDATES, _RATE, _DECAY = 128, 800, 3e-3, 0.05
+
+
+class DiscountedValue(Detector[ForecastSettings]):
+    method = "forecast"
+    settings_type = ForecastSettings
+
+    def __init__(self, settings: ForecastSettings, data: DataSummary, seed: int) -> None:
+        super().__init__(settings, data.model_copy(update={"stream_shapes": {}}), seed)
+        # Noise would blur the small differences between neighbouring states that shaping pays for.
+        noiseless = settings.model_copy(update={"noise": 0.0})
+        self.encoder = SmallEncoder(data.observation_shape, noiseless)
+        self.head = nn.Sequential(nn.ReLU(), nn.Linear(self.encoder.features, 1), nn.Flatten(0))
+        low, high = data.return_range
+        self.largest_payoff = 1.0 if data.classes else high - low
+
+    @classmethod
+    def train_for(
+        cls,
+        data: DataSummary,
+        episodes: EpisodeStore,
+        settings: ForecastSettings,
+        seed: int,
+        resume: Resume | None,
+    ) -> Self:
+        assert settings.discount is not None
+        payoffs, rng = _payoffs(data, episodes), np.random.default_rng(seed)
+        sample = StepSample.draw(episodes, episodes.lengths, _observations_at, rng)
+        steps_left = episodes.lengths[sample.episode] - 1 - sample.step
+        targets = (payoffs[sample.episode] * settings.discount**steps_left).astype(np.float32)
+        with reproducible(seed, claim_device()):
+            model = cls(settings, data, seed)
+            model.encoder.measure(episodes)
+            model.to(claim_device())
+
+            def loss(update: int) -> Tensor:
+                rows = rng.integers(len(targets), size=_BATCH)
+                logits = model._logits(sample.inputs[rows])
+                wanted = torch.as_tensor(targets[rows], device=logits.device)
+                return functional.binary_cross_entropy_with_logits(logits, wanted)
+
+            updates = settings.updates(_UPDATES, len(targets), _BATCH)
+            minimise(loss, model.parameters(), updates, _RATE, _DECAY)
+        return model.eval()
+
+    @torch.no_grad()
+    def values(self, observations: Array) -> Array:
+        """In the payoff's units. A step's value depends on no other step."""
+        return self.largest_payoff * np.asarray(self._logits(observations).double().sigmoid().cpu())
+
+    def follow(self, members: Sequence[Detector[Any]]) -> Follower:
+        team = cast(Sequence[DiscountedValue], members)
+        return lambda streams: StepScores(
+            np.zeros(1), np.mean([each.values(observations_of(streams)) for each in team], 0)
+        )
+
+    def _score(self, observations: Array) -> StepScores:
+        values, settings = self.values(observations), self.settings
+        shares = values[:, None] / self.largest_payoff
+        turns = abs(running_turns(shares, shares[0], settings.smoothing * len(values))[:, 0])
+        return StepScores(scores_of_turns(2 * turns, settings.ending or 0, settings.lead), values)
+
+    def _logits(self, observations: Array) -> Tensor:
+        kind = torch.uint8 if self.data.has_frames else torch.float32
+        inputs = torch.tensor(observations, dtype=kind, device=self.encoder.mean.device)
+        logits: Tensor = self.head(self.encoder(inputs))
+        return logits
+
+
+def _observations_at(streams: Streams, steps: Array) -> Array:
+    return np.asarray(observations_of(streams)[steps])
+
+
+def _payoffs(data: DataSummary, episodes: EpisodeStore) -> Array:
+    """As shares of the largest."""
+    if not data.classes:
+        low, high = data.return_range
+        return np.interp(np.array(episodes.outcomes, float), (low, high), (0, 1))
+    if len(data.classes) < 2 or (best := best_class(data.classes)) is None:
+        raise DsiError(
+            f"{episodes.path}: a discount needs returns, or successes and failures that are named"
+            f" so, not {', '.join(map(repr, data.classes))}"
+        )
+    return np.asarray(data.targets(episodes.outcomes) == best, float)
