@@ -95,6 +95,7 @@ mujoco: {dsi: {}, dsi_stable: {}}
 benchmark:
   dsi: {}
   dsi_stable: {}
+  changes_tasks: [planted-single-video, gridworld-s, pong-s]
   ablation_tasks: [planted-return-video, gridworld-matched, pong-s, kick-and-defend]
 
 task_defaults:

@@ -5,6 +5,7 @@ gridworld:
   episodes_m: {train: 400, validation: 100, test: 100}
   dsi: {width: 0.25, epochs: 5, batch_size: 16, learning_rate: 0.001}
   peers: []
+  follow_epochs: false
   epochs_3dcnn: 2
   sweep:
     compactness_weight: [0.001, 0.005, 0.01]
@@ -61,6 +62,7 @@ benchmark:
   peers: []
   criticality_episodes: 8
   criticality_stride: 4
+  changes_tasks: [planted-single-vectors]
   ablation_tasks: [planted-return-vectors]
 
 task_defaults: {dqn: {evaluations: 5}, source_steps: 30000, steps: 15000}

@@ -54,6 +54,7 @@ mujoco:
   peers: [rudder]
 
 forecast: {width: 0.125, epochs: 1}
+dsi_causal: {width: 0.125, epochs: 1}
 
 benchmark:
   tasks: [planted-single-vectors, pong-s]
@@ -65,6 +66,7 @@ benchmark:
   pong_budgets: [30]
   criticality_episodes: 1
   criticality_stride: 8
+  changes_tasks: [planted-single-vectors]
   ablation_tasks: [planted-single-vectors]
 
 task_defaults:

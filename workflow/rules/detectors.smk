@@ -33,7 +33,7 @@ use rule fit as fit_blind with:
 
 use rule gpu_job as score with:
     input:
-        model=lambda w: MODEL.format(**{**w, **model_source(w.task, w.variant)}),
+        model=lambda w: MODEL.format(**{**w, **model_source(w.task, w.method, w.variant)}),
         episodes=f"{EPISODES}/{{split}}.h5",
     output:
         output=f"{SCORES}/{{split}}.csv",
@@ -104,6 +104,32 @@ use rule gpu_job as measure_predictor with:
             run=run_name(),
             method=METHOD,
             of_returns=lambda w: w.measure == "regression",
+        ),
+
+
+use rule measure_predictor as accuracy with:
+    output:
+        output=f"{METRICS}/accuracy.csv",
+    log:
+        f"{RUN_LOGS}/accuracy.log",
+    params:
+        call=call("measure.accuracy", run=run_name(), method=METHOD),
+
+
+use rule gpu_job as f1_by_epoch with:
+    input:
+        splits=[f"{EPISODES}/{split}.h5" for split in ("train", "validation", "test")],
+    output:
+        output=f"{METRICS}/epochs.csv",
+        curve=f"{METRICS}/epochs-curve.csv",
+    log:
+        f"{RUN_LOGS}/epochs.log",
+    params:
+        call=call(
+            "measure.epochs",
+            run=run_name(),
+            task=task_of,
+            settings=lambda w: PLAN.settings(w.task, w.method, w.variant),
         ),
 
 

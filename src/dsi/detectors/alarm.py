@@ -42,4 +42,5 @@ def risk_of(scores: StepScores) -> Array:
     classes = list(scores.chances)
     best = best_class(classes)
     assert best is not None
-    return 1 - np.asarray(scores.chances[classes[best]], float)
+    risk: Array = 1 - scores.chances[classes[best]].astype(float)
+    return risk

@@ -46,6 +46,12 @@ class LearnedDetector(Detector[TrainingT]):
             if isinstance(module, Encoder):
                 module.measure(episodes)
 
+    def after_epoch(self) -> None:
+        """For a subclass that watches its training."""
+
+    def finish(self, episodes: EpisodeStore) -> None:
+        """Called once the loop has left the final weights."""
+
     def supervisor(self, episodes: EpisodeStore) -> Supervisor:
         return Supervisor()
 

@@ -1,13 +1,16 @@
 """torch's LSTM, clear of two traps in cuDNN."""
 
+import math
 from contextlib import nullcontext
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from dsi.runtime.device import cudnn_with
 
 _MOST_STEPS_FOR_CUDNN = 2**16 - 1
+_LONGEST_FIRST_MEMORY = 100  # steps
 
 
 class Lstm(nn.LSTM):
@@ -25,3 +28,14 @@ class Lstm(nn.LSTM):
         """A copy's weights lie apart, so cuDNN would join them, and warn, in every call."""
         super().__setstate__(state)  # type: ignore[no-untyped-call]
         self.flatten_parameters()
+
+
+@torch.no_grad()
+def remembering_lstm(size: int) -> Lstm:
+    """Its units start with memories of many lengths (Tallec and Ollivier, 2018)."""
+    lstm = Lstm(size, size)
+    input_gate, forget_gate, *_ = lstm.get_parameter("bias_ih_l0").zero_().chunk(4)
+    lstm.get_parameter("bias_hh_l0").zero_()
+    forget_gate.uniform_(0, math.log(_LONGEST_FIRST_MEMORY))
+    input_gate.copy_(-forget_gate / 2)
+    return lstm

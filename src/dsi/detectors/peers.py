@@ -1,42 +1,77 @@
-"""What the peer methods share: the paper's encoder under a causal LSTM."""
+"""What the peer methods share: an encoder under a causal LSTM, and how it is trained."""
+
+from collections.abc import Iterator
+from typing import ClassVar, TypeVar
 
 import numpy as np
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
 from dsi.detectors.batches import Batch
 from dsi.detectors.data import DataSummary
-from dsi.detectors.encoders import encoder_for, scaled
-from dsi.detectors.learned import LearnedDetector
-from dsi.detectors.lstm import Lstm
-from dsi.detectors.settings import TrainingSettings
+from dsi.detectors.encoders import Encoder, encoder_for, scaled
+from dsi.detectors.forecast.encoder import SmallEncoder, normalising
+from dsi.detectors.forecast.optimiser import clipped_adamw
+from dsi.detectors.lstm import Lstm, remembering_lstm
+from dsi.detectors.paper.losses import outcome_loss
+from dsi.detectors.settings import PeerSettings, TrainingSettings
+from dsi.detectors.stopping import Predicting
 from dsi.episodes.scores import StepScores
+from dsi.settings import Settings
+
+PeerSettingsT = TypeVar("PeerSettingsT", bound=PeerSettings)
 
 
 class Reader(nn.Module):
     """A state for each step, from that step and those before it. So padding changes none."""
 
+    encoder: Encoder
+    normalise: nn.Module
+
     def __init__(self, shape: tuple[int, ...], settings: TrainingSettings) -> None:
         super().__init__()
-        self.encoder = encoder_for(shape, settings)
-        self.size = scaled(128, settings.width)
-        self.lstm = Lstm(self.encoder.features, self.size)
+        if isinstance(settings, PeerSettings) and settings.network == "small":
+            self.encoder = SmallEncoder(shape, settings)
+            self.size = self.encoder.features
+            self.normalise, self.lstm = normalising(self.size), remembering_lstm(self.size)
+        else:
+            self.encoder, self.size = encoder_for(shape, settings), scaled(128, settings.width)
+            self.normalise, self.lstm = nn.Identity(), Lstm(self.encoder.features, self.size)
 
     def forward(self, batch: Batch, gates: Tensor | None = None) -> Tensor:
         """(episode, step, size). `gates` multiply each step's features."""
-        features = batch.spread_out(self.encoder(batch.observations))
+        features = batch.spread_out(self.normalise(self.encoder(batch.observations)))
         states: Tensor = self.lstm(features if gates is None else features * gates[..., None])[0]
         return states
 
 
-class PredictingPeer(LearnedDetector[TrainingSettings]):
+class Peer(Predicting[PeerSettingsT]):
+    settings_type: ClassVar[type[Settings]] = PeerSettings
+
+    @property
+    def steps(self) -> int:
+        return 1  # nothing reads padding
+
+    def optimisers(self) -> dict[str, Optimizer]:
+        if self.settings.network == "small":
+            return {"network": clipped_adamw(self.parameters(), self.settings)}
+        return super().optimisers()
+
+    def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
+        yield "network", outcome_loss(self.predict(batch), batch.targets)
+
+
+class PredictingPeer(Peer[PeerSettings]):
     """Its only network predicts the outcome from a state."""
 
-    settings_type = TrainingSettings
-
-    def __init__(self, settings: TrainingSettings, data: DataSummary, seed: int) -> None:
+    def __init__(self, settings: PeerSettings, data: DataSummary, seed: int) -> None:
         super().__init__(settings, data, seed)
         self.reader = Reader(data.observation_shape, settings)
         self.head = nn.Linear(self.reader.size, data.outputs)
+
+    def predict(self, batch: Batch) -> Tensor:
+        outputs: Tensor = self.head(batch.at_last_step(self.reader(batch)))
+        return outputs
 
 
 def stretched(importance: Tensor) -> StepScores:

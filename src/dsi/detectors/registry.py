@@ -8,6 +8,11 @@ from dsi.errors import DsiError
 DEFAULT_METHOD = "forecast"
 
 
+def trained_as(method: str) -> str:
+    """The kinds of saliency differ only in how they score, so the workflow trains one model."""
+    return "saliency" if method in ("saliency-smoothgrad", "saliency-integrated") else method
+
+
 def method_names() -> list[str]:
     return sorted(each.name.replace("_", "-") for each in pkgutil.iter_modules(methods.__path__))
 

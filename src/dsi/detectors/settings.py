@@ -1,6 +1,6 @@
 """The settings that every learned detector has. The defaults are the paper's."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -27,6 +27,17 @@ class TrainingSettings(Settings):
     compile_encoder: bool = False
     """In training, it runs through `torch.compile`."""
 
-    def shared(self) -> "TrainingSettings":
-        """What gives another method the same encoder and the same training."""
-        return TrainingSettings(**self.model_dump(include=set(TrainingSettings.model_fields)))
+    def for_a_peer(self) -> "PeerSettings":
+        """What gives a peer the same frames, encoder and training as the recurrent `forecast`."""
+        own = self.model_dump(include=set(TrainingSettings.model_fields))
+        return PeerSettings(**own, network="small", early_stopping=True)
+
+
+class OptionalStopping(TrainingSettings):
+    early_stopping: bool = False
+    """Stop when the predictor's held-out error does, as `forecast` does; `epochs` is the limit."""
+
+
+class PeerSettings(OptionalStopping):
+    network: Literal["paper", "small"] = "paper"
+    """`small` is the encoder, LSTM and optimiser of `forecast` and `dsi-causal`."""

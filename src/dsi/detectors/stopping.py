@@ -14,6 +14,8 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from dsi.detectors.batches import Batch, read_batch, spans
 from dsi.detectors.data import contrast
 from dsi.detectors.learned import LearnedDetector, TrainingT
+from dsi.detectors.paper.losses import outcome_errors
+from dsi.detectors.settings import OptionalStopping
 from dsi.detectors.training import Supervisor
 from dsi.episodes.store import EpisodeStore
 
@@ -41,10 +43,27 @@ class SelfStopping(LearnedDetector[TrainingT]):
         """One for each episode."""
 
 
+class Predicting(LearnedDetector[TrainingT]):
+    """It has a network that predicts the outcome, and stops early if its settings say so."""
+
+    @abstractmethod
+    def predict(self, batch: Batch) -> Tensor:
+        """(episode, output): class logits, or a standardised return."""
+
+    def supervisor(self, episodes: EpisodeStore) -> Supervisor:
+        stops = isinstance(self.settings, OptionalStopping) and self.settings.early_stopping
+        return _HeldOut(self, episodes) if stops else Supervisor()
+
+    def held_out_errors(self, batch: Batch) -> Tensor:
+        return outcome_errors(self.predict(batch), batch.targets)
+
+
 class _HeldOut(Supervisor):
     """Averages the weights as they are trained, and keeps the average that erred least."""
 
-    def __init__(self, detector: SelfStopping[Any], episodes: EpisodeStore) -> None:
+    def __init__(
+        self, detector: SelfStopping[Any] | Predicting[Any], episodes: EpisodeStore
+    ) -> None:
         self.detector, self.episodes = detector, episodes
         self.targets = detector.data.targets(episodes.outcomes)
         # Evenly through the sorted outcomes, so that rare ones are held out in their share.
@@ -90,8 +109,9 @@ class _HeldOut(Supervisor):
     @torch.no_grad()
     def _check(self) -> None:
         averaged = self.average.module
-        assert isinstance(averaged, SelfStopping)
-        rows = spans(self.episodes.lengths.clip(max=averaged.max_length), None)[self.held_out]
+        assert isinstance(averaged, SelfStopping | Predicting)
+        rows = spans(self.episodes.lengths.clip(max=averaged.max_length), averaged.clip)
+        rows = rows[np.isin(rows[:, 0], self.held_out)]
         batches = (
             read_batch(self.episodes, part, self.targets, averaged.steps, averaged.device)
             for part in np.array_split(rows, math.ceil(len(rows) / averaged.batch_size))

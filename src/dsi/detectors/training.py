@@ -93,6 +93,8 @@ class Training:
             self._run_epochs(bar)
             bar.update(100 - bar.n)
         self.supervisor.finish()
+        seed_generators(self.detector.seed, self.detector.device)  # as in a run that was resumed
+        self.detector.finish(self.episodes)
         return time.monotonic() - self.started
 
     def _run_epochs(self, bar: "tqdm[Any]") -> None:
@@ -110,6 +112,7 @@ class Training:
                 if self.checkpoint.is_due():
                     self._save()
             self.epoch, self.batch = self.epoch + 1, 0
+            self.detector.after_epoch()
             means = {f"{name} loss": np.mean(losses) for name, losses in history.items()}
             bar.set_postfix(means, refresh=False)
 

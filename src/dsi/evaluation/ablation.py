@@ -7,7 +7,7 @@ import torch
 
 from dsi.detectors.batches import read_batch, spans
 from dsi.detectors.paper.losses import matrix_l1
-from dsi.detectors.paper.masking import MaskingDetector
+from dsi.detectors.paper.masking import HasMask
 from dsi.episodes.store import EpisodeStore
 from dsi.evaluation.metrics import measure_spread
 from dsi.statistics import Estimate, over_episodes
@@ -16,7 +16,7 @@ PAPER_BATCH = 64
 
 
 @torch.no_grad()
-def ablation(detector: MaskingDetector[Any], episodes: EpisodeStore) -> dict[str, Estimate]:
+def ablation(detector: HasMask[Any], episodes: EpisodeStore) -> dict[str, Estimate]:
     """Accuracies are percent of what the network reads: episodes, or for the 3DCNN clips."""
     targets = detector.data.targets(episodes.outcomes)
     every = spans(episodes.lengths.clip(max=detector.max_length), detector.clip)

@@ -48,6 +48,12 @@ class Attacker:
         return np.array(list(self.replay(plans)))
 
 
+def measure_place(scores: Sequence[Array], budget: int) -> dict[str, Estimate]:
+    """Where the best-scored steps lie, in percent of their episode."""
+    places = [np.argsort(-each)[:budget].mean() / max(len(each) - 1, 1) for each in scores]
+    return {f"place_{budget}": over_episodes(100 * np.array(places))}
+
+
 def measure_attack(episodes: Sequence[Played], after: Array, budget: int) -> dict[str, Estimate]:
     """Percent and points, or returns. Each episode is compared with itself, in paired intervals."""
     if episodes[0].total is not None:
@@ -58,6 +64,7 @@ def measure_attack(episodes: Sequence[Played], after: Array, budget: int) -> dic
         }
     before = np.array([episode.won for episode in episodes])
     metrics = {
+        "wins": Estimate(float(before.sum())),
         "win_rate": over_episodes(100.0 * before),
         f"change_{budget}": over_episodes(100.0 * after - 100.0 * before),
     }

@@ -7,7 +7,7 @@ import torch
 
 from dsi.detectors.batches import read_batch, spans
 from dsi.detectors.data import DataSummary
-from dsi.detectors.paper.masking import MaskingDetector
+from dsi.detectors.paper.masking import HasMask
 from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
 from dsi.evaluation.metrics import measure_spread
@@ -16,7 +16,7 @@ from dsi.statistics import Estimate, over_episodes
 
 
 @torch.no_grad()
-def regression(detector: MaskingDetector[Any], episodes: EpisodeStore) -> dict[str, Estimate]:
+def regression(detector: HasMask[Any], episodes: EpisodeStore) -> dict[str, Estimate]:
     """Mean absolute errors of the predicted return."""
     returns = np.array(episodes.outcomes)
     guesses: list[list[float]] = []

@@ -12,6 +12,8 @@ BLIND[WINDOW] = "Best fixed window"
 WIN_RATE = Measure(metric="win_rate", heading="Win rate before")
 CHANGE = Measure(metric="change", heading="Change", bounds=(-100, 100), lower_is_better=True)
 WINS_LOST = Measure(metric="wins_lost", heading="Wins lost")
+WINS = Measure(metric="wins", heading="Wins a seed", digits=0, bounds=(0, None), optional=True)
+PLACE = Measure(metric="place", heading="Place in the episode, %", digits=0)
 READING = (
     "Each episode is replayed with {} at a method's highest-scoring steps. The further the {}, the"
     " more those steps mattered. A detector earns its cost only where it beats the blind baselines."
@@ -20,13 +22,14 @@ READING = (
 
 def attack_row(setup: Setup, method: str, budget: int, source: Setup, *labels: str) -> Row:
     row = setup.entrant(method, budget, source).row((*labels, str(budget)), setup.seeds, "attack")
-    return row.model_copy(update={"suffix": f"_{budget}"})
+    files = *row.files, *source.accuracy(method)
+    return row.model_copy(update={"suffix": f"_{budget}", "files": files})
 
 
 def attack_rows(
     setup: Setup, budgets: tuple[int, ...], baselines: Mapping[str, str], *labels: str
 ) -> list[Row]:
-    methods = {**{method: method for method in setup.learned}, **baselines}.items()
+    methods = {**{method: method for method in setup.shown}, **baselines}.items()
     return [attack_row(setup, m, b, setup, *labels, label) for b in budgets for m, label in methods]
 
 
@@ -36,7 +39,7 @@ def transfer_rows(
     """Both by their labels. The blind rules' runs are those of the first source."""
     first = next(iter(sources.values()))
     methods = [
-        (f"{m}, from {name}", m, each) for m in first.learned for name, each in sources.items()
+        (f"{m}, from {name}", m, each) for m in first.shown for name, each in sources.items()
     ]
     methods += [(label, method, first) for method, label in BLIND.items()]
     return [

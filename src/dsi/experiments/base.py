@@ -4,8 +4,11 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import cycle, pairwise
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from dsi.detectors.registry import trained_as
+from dsi.detectors.settings import OptionalStopping
 from dsi.experiments.config import Config
 from dsi.experiments.paths import (
     BORROWED,
@@ -47,6 +50,16 @@ class Setup:
     """Those at which a borrowed model's scores are attacked."""
     attacked: int | None = None
     offset: int = 0
+
+    @property
+    def shown(self) -> list[str]:
+        """The learned methods that the exhibits compare."""
+        return list(filter(self.config.shows, self.learned))
+
+    def accuracy(self, method: str) -> tuple[Path, ...]:
+        """The metrics of a learned method's default model on the test episodes."""
+        is_learned = method in self.learned
+        return self.run(trained_as(method)).metrics(self.seeds * is_learned, "accuracy")
 
     def run(self, method: str, variant: str = DEFAULT_VARIANT) -> Run:
         return Run(self.config.folder, self.name, method, variant)
@@ -111,6 +124,22 @@ class Experiment:
     """Why `all` and the leaderboard do not include it. Its own targets still work."""
     in_all: bool = True
     """If not, only its contests are."""
+
+
+ACCURACY = Measure(metric="accuracy", heading="Accuracy", bounds=(None, 100), optional=True)
+
+
+def training_note(setup: Setup) -> str:
+    """How the learned methods that a table shows were trained."""
+    small = [each for each in setup.shown if each not in ("dsi", "dsi-stable")]
+    notes = [f"{', '.join(small)}: whole frames, and early stopping."] * bool(small)
+    for method in filter(setup.config.shows, ("dsi", "dsi-stable")):
+        each = setup.learned[method]
+        assert isinstance(each, OptionalStopping)
+        epochs = f"{'early stopping within ' * each.early_stopping}{each.epochs} epochs"
+        frames = f", frames shrunk {each.shrink}-fold" * (each.shrink > 1)
+        notes.append(f"{method}: {each.width:g} × the paper's width, {epochs}{frames}.")
+    return " ".join(notes)
 
 
 def table(

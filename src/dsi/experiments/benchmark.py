@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from dsi.detectors.registry import DEFAULT_METHOD
+from dsi.detectors.registry import DEFAULT_METHOD, trained_as
 from dsi.errors import DsiError
-from dsi.experiments.base import Contest, Exhibits, Experiment, columns, table
+from dsi.experiments import changes
+from dsi.experiments.base import ACCURACY, Contest, Exhibits, Experiment, columns, table
 from dsi.experiments.config import Config
 from dsi.experiments.paths import DEFAULT_VARIANT, WINDOW, Run
 from dsi.experiments.sections import BLIND_RULES
@@ -23,6 +24,10 @@ _ABLATED = {
     "no-standardising": "recurrent design, no standardising",
     "no-noise": "recurrent design, no noise on vectors",
 }
+_ACCURACY_NOTE = (
+    "Accuracy: the percent of test episodes whose outcome a method's own predictor gets right at"
+    " their end or, for returns, of their variance that it explains."
+)
 _READING = "Results are percent or points. Higher is better, except for a change under attack."
 
 
@@ -35,6 +40,7 @@ def experiment(config: Config, others: Sequence[Experiment]) -> Experiment:
     methods = sorted({method for each in contests for method in each.source.learned})
     _require_known("tasks", own.tasks or (), tasks)
     _require_known("ablation_tasks", own.ablation_tasks, tasks)
+    _require_known("changes_tasks", own.changes_tasks, tasks)
     _require_known("detectors", own.detectors or (), methods)
     notes, exhibits = _notes(config, others), Exhibits()
     if contests:
@@ -48,6 +54,11 @@ def experiment(config: Config, others: Sequence[Experiment]) -> Experiment:
         exhibits["table_ablation"] = table(
             config, title, reading, notes, _HEADINGS, [_RESULT], rows
         )
+    changed = [c for t in own.changes_tasks for c in ready if c.setup.name == c.source.name == t]
+    if rows := [row for each in changed for row in _change_rows(each, own.ablation_seeds)]:
+        title = "From the paper's method to dsi-causal"
+        reading = f"Each row adds one change to the row above; blind baselines follow. {_READING}"
+        exhibits["table_changes"] = table(config, title, reading, notes, _HEADINGS, [_RESULT], rows)
     return Experiment("benchmark", [], exhibits)
 
 
@@ -60,7 +71,7 @@ def _require_known(key: str, chosen: Iterable[str], allowed: Iterable[str]) -> N
 def _leaderboard(
     config: Config, contests: list[Contest], methods: list[str], notes: list[str]
 ) -> Exhibits:
-    rows, shown = [], config.benchmark.detectors or methods
+    rows, shown = [], config.benchmark.detectors or list(filter(config.shows, methods))
     for contest in contests:
         rows += [_detector_row(contest, each) for each in contest.source.learned if each in shown]
         rows += _baseline_rows(contest, contest.setup.seeds)
@@ -73,9 +84,9 @@ def _leaderboard(
         "The leaderboard",
         f"Within each measure, the best method comes first. {_READING} A detector earns its"
         " training only where it beats the blind baselines.",
-        (margin, *notes),
+        (margin, _ACCURACY_NOTE, *notes),
         _HEADINGS,
-        [_RESULT, _MARGIN, *columns(0, (0, None), training_seconds="Training, s")],
+        [_RESULT, _MARGIN, ACCURACY, *columns(0, (0, None), training_seconds="Training, s")],
         rows,
         best_first=_RESULT.metric,
     )
@@ -110,7 +121,8 @@ def _detector_row(contest: Contest, method: str) -> Row:
     setup, source, evaluation, _, budget = contest
     row = _row(contest, method, run := setup.entrant(method, budget, source), setup.seeds)
     margins = run.metrics(setup.seeds, f"margin-{budget}") if evaluation == "attack" else ()
-    files = *row.files, *source.run(method).metrics(setup.seeds, "fit"), *margins
+    fits = source.run(trained_as(method)).metrics(setup.seeds, "fit")
+    files = *row.files, *fits, *source.accuracy(method), *margins
     return row.model_copy(update={"files": files})
 
 
@@ -118,6 +130,14 @@ def _ablation_rows(contest: Contest, most_seeds: int) -> list[Row]:
     seeds = min(most_seeds, contest.setup.seeds)
     runs = {label: contest.setup.run(DEFAULT_METHOD, name) for name, label in _ABLATED.items()}
     rows = [_row(contest, label, run, seeds) for label, run in runs.items()]
+    return rows + _baseline_rows(contest, seeds)
+
+
+def _change_rows(contest: Contest, most_seeds: int) -> list[Row]:
+    seeds, run = min(most_seeds, contest.setup.seeds), contest.setup.run
+    runs = {"dsi": run("dsi")} if contest.setup.config.shows("dsi") else {}
+    runs |= {label: run("dsi-causal", variant) for variant, label in changes.LABELS.items()}
+    rows = [_row(contest, label, each, seeds) for label, each in runs.items()]
     return rows + _baseline_rows(contest, seeds)
 
 

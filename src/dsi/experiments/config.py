@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import yaml
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
+from dsi.detectors.causal.settings import CausalSettings
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.errors import DsiError
 from dsi.experiments import sections
@@ -14,6 +15,7 @@ from dsi.experiments.datasets import Dataset, Name
 from dsi.experiments.resources import JobSize, SlurmConfig
 from dsi.settings import Settings
 
+OwnDetector = Literal["dsi", "dsi-causal", "forecast", "dsi-stable"]
 _EXPERIMENTS = (
     *("gridworld", "pong", "seaquest", "doorkey", "minigrid", "minatar"),
     *("mujoco", "benchmark", "task_defaults"),
@@ -31,6 +33,11 @@ class Config(Settings):
     conda_environment: Literal["cpu", "cuda"] = "cpu"
     forecast: ForecastSettings = ForecastSettings()
     """One configuration for every task."""
+    dsi_causal: CausalSettings = CausalSettings()
+    detectors: tuple[OwnDetector, ...] = Field(
+        default=("dsi", "dsi-causal", "forecast"), min_length=1
+    )
+    """Those of our own that the tables and figures show."""
     gridworld: sections.GridWorldConfig
     pong: sections.PongConfig
     seaquest: sections.RetrainingConfig | None
@@ -52,6 +59,12 @@ class Config(Settings):
     def label(self) -> str:
         """The preset as exhibits name it, so that other sizes never pass for its own."""
         return self.preset + " (changed)" * self._changed
+
+    def shows(self, method: str) -> bool:
+        return method in self.detectors or method not in get_args(OwnDetector)
+
+    def learned(self, section: sections.Detectors) -> dict[str, Settings]:
+        return section.learned(self.forecast, self.dsi_causal)
 
     @property
     def folder(self) -> Path:
@@ -76,7 +89,9 @@ def load_config(chosen: Mapping[str, Any], presets: Path) -> Config:
 def _deciding(config: Config) -> dict[str, Any]:
     """The settings that results depend on."""
     ignored = {name: {"source", "a3c_job", "dqn_job"} for name in _EXPERIMENTS}
-    return config.model_dump(include={"seeds", "forecast", *_EXPERIMENTS}, exclude=ignored)
+    return config.model_dump(
+        include={"seeds", "forecast", "dsi_causal", *_EXPERIMENTS}, exclude=ignored
+    )
 
 
 def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from dsi.errors import DsiError
 from dsi.experiments import attacks, retraining
-from dsi.experiments.base import Contest, Exhibits, Experiment, Retraining, Setup, table
+from dsi.experiments.base import ACCURACY, Contest, Exhibits, Experiment, Retraining, Setup, table
 from dsi.experiments.config import Config, overlay
 from dsi.experiments.sections import BLIND_RULES, TaskEntry
 from dsi.reporting.specs import Measure
@@ -22,6 +22,8 @@ _MEASURES = (
     Measure(metric="mean_return", heading="Return before", bounds=(None, None), optional=True),
     _CHANGE,
     attacks.WINS_LOST.model_copy(update={"optional": True}),
+    attacks.WINS,
+    ACCURACY,
 )
 
 
@@ -57,7 +59,7 @@ def _experiment(config: Config, name: str, entry: TaskEntry, tasks: list[Task]) 
         t.model_copy(update=network) if dqn else t for t, dqn in zip(tasks, trained, strict=True)
     ]
     episodes = {k: n * (1 if k == "train" else entry.more_to_measure) for k, n in entry.episodes}
-    sizes = entry.seeds or config.seeds, episodes, entry.learned(config.forecast)
+    sizes = entry.seeds or config.seeds, episodes, config.learned(entry)
     first = Setup(
         config,
         "benchmark",

@@ -4,13 +4,28 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from dsi.experiments.base import Contest, Exhibits, Experiment, Setup, columns, strips, table
+from dsi.detectors.paper.settings import DsiSettings
+from dsi.experiments.base import (
+    Contest,
+    Exhibits,
+    Experiment,
+    Setup,
+    columns,
+    strips,
+    table,
+    training_note,
+)
 from dsi.experiments.config import Config
 from dsi.experiments.paths import DEFAULT_VARIANT, Run
-from dsi.reporting.specs import Measure, Row, TableSpec
+from dsi.reporting.specs import BandSpec, Caption, Measure, Row, TableSpec
 from dsi.tasks.gridworld import GridWorld
 
-_MASKING = ("dsi", "dsi-stable")
+_MASKING = ("dsi", "dsi-causal", "dsi-stable")
+_FEWER_LOSSES: dict[str, dict[str, Any]] = {  # of dsi-causal
+    "importance": {"compactness_weight": 0.0, "reverse_weight": 0.0},
+    "importance-compactness": {"reverse_weight": 0.0},
+    "importance-reverse": {"compactness_weight": 0.0},
+}
 _BLIND = {
     "all-frames": "All frames",
     "random": "Random scores",
@@ -49,9 +64,15 @@ def experiment(config: Config) -> Experiment:
         ("dsi", "3dcnn-importance-reverse"): {**clips, "compactness_weight": 0.0},
         ("dsi", "3dcnn"): clips,
         ("dsi", "episode-l1"): {"l1": "episode"},
-        **{(m, f"{w}-{v}"): {w: v} for m in _MASKING for w, values in own.sweep for v in values},
+        **{("dsi-causal", variant): changes for variant, changes in _FEWER_LOSSES.items()},
+        **{
+            (m, f"{w}-{v}"): {w: v}
+            for m in _MASKING
+            for w in _WEIGHTS
+            for v in _swept(config, m, w)
+        },
     }
-    sizes = config.seeds, dict(own.episodes_s), own.learned(config.forecast), variants
+    sizes = config.seeds, dict(own.episodes_s), config.learned(own), variants
     s = Setup(
         config,
         "gridworld",
@@ -62,8 +83,10 @@ def experiment(config: Config) -> Experiment:
     )
     detouring = GridWorld(other_policy="detouring")
     m = replace(s, name="gridworld-m", task=detouring, episodes=dict(own.episodes_m))
+    wider = config.dsi_causal.model_copy(update={"budget": own.budget_m})
+    m = replace(m, learned={**m.learned, "dsi-causal": wider})
     exhibits: Exhibits = {"table_f1": _table_f1(s), "table3": _table3(s), "table4": _table4(s)}
-    exhibits |= _masks(s) | _policy_comparison(m)
+    exhibits |= _masks(s) | _policy_comparison(m) | (_by_epoch(s) if own.follow_epochs else {})
     contest = Contest(s, s, "strict-f1", Measure(metric="strict_f1", heading="strict F1"))
     return Experiment("gridworld", [s, m], exhibits, [contest])
 
@@ -73,8 +96,17 @@ def sweep(setup: Setup, method: str, weight: str) -> dict[float, Run]:
     usual = getattr(setup.learned[method], weight)
     return {
         value: setup.run(method, DEFAULT_VARIANT if value == usual else f"{weight}-{value}")
-        for value in getattr(setup.config.gridworld.sweep, weight)
+        for value in _swept(setup.config, method, weight)
     }
+
+
+def _swept(config: Config, method: str, weight: str) -> list[float]:
+    """The losses of dsi-causal have other scales, so its weights change by the same factors."""
+    values: tuple[float, ...] = getattr(config.gridworld.sweep, weight)
+    if method != "dsi-causal":
+        return list(values)
+    factor = getattr(config.dsi_causal, weight) / DsiSettings.model_fields[weight].default
+    return [round(factor * each, 9) for each in values]
 
 
 def _quoted(measures: list[Measure], values: tuple[float, ...]) -> dict[str, float]:
@@ -86,9 +118,10 @@ def _table_f1(setup: Setup) -> TableSpec:
         "dsi": setup.run("dsi"),
         "dsi, per-episode L1": setup.run("dsi", "episode-l1"),
         "dsi, 3DCNN": setup.run("dsi", "3dcnn"),
-        **{name: setup.run(name) for name in setup.learned},
-        **{label: setup.run(name) for name, label in _BLIND.items()},
     }
+    shown = {label: run for label, run in shown.items() if setup.config.shows(run.method)}
+    shown |= {name: setup.run(name) for name in setup.shown}
+    shown |= {label: setup.run(name) for name, label in _BLIND.items()}
     published = [
         Measure(metric=f"published_f1_{n}", heading=f"As published, ±{n}") for n in (1, 2, 3)
     ]
@@ -117,14 +150,18 @@ def _table3(setup: Setup) -> TableSpec:
         *columns(1, (0, 64), l1="L1"),
         *columns(3, (0, 0.25), variance="Variance"),
         _SPREAD,
+        Measure(metric="strict_f1", heading="Strict F1", optional=True),
     ]
     rows, seeds = [], setup.seeds
-    for variant, (losses, paper) in _TABLE3.items():
+    for variant, (losses, paper) in _TABLE3.items() if setup.config.shows("dsi") else ():
         labels = "dsi", losses, "3DCNN" if "3dcnn" in variant else "CNN-LSTM"
         run = setup.run("dsi", variant)
         rows.append(run.row(labels, seeds, "ablation", paper=_quoted(measures, paper)))
+    for losses, run in _causal_losses(setup).items():
+        rows.append(run.row(("dsi-causal", losses, "its own"), seeds, "ablation", "strict-f1"))
     for labels in (("dsi-stable", "all three", "CNN-LSTM"), ("forecast", "no mask", "its own")):
-        rows.append(setup.run(labels[0]).row(labels, seeds, "ablation"))
+        if setup.config.shows(labels[0]):
+            rows.append(setup.run(labels[0]).row(labels, seeds, "ablation"))
     rows.append(setup.run("length").row(("Length alone", "none", "none"), seeds, "length-accuracy"))
     units = (
         "Accuracies are percent of episodes or, for the 3DCNN, of 12-frame clips. L1 is the mask's"
@@ -143,11 +180,49 @@ def _table3(setup: Setup) -> TableSpec:
     )
 
 
+def _causal_losses(setup: Setup) -> dict[str, Run]:
+    variants = {each.replace("-", " + "): each for each in _FEWER_LOSSES}
+    variants["all three"] = DEFAULT_VARIANT
+    runs = {losses: setup.run("dsi-causal", each) for losses, each in variants.items()}
+    return runs if setup.config.shows("dsi-causal") else {}
+
+
+def _by_epoch(setup: Setup) -> Exhibits:
+    run, seeds, notes = setup.run("dsi"), setup.seeds, (_size_note(setup),)
+    blind = setup.run("all-frames").row(("All frames",), seeds, "published-f1")
+    every = Measure(metric="published_f1_2", heading="")
+    best = table(
+        setup.config,
+        "The paper's method at its best epoch",
+        "The F1 as published, ±2, on test episodes. The best epoch is chosen with the truth of the"
+        " validation episodes, which no other method gets.",
+        notes,
+        ("Method",),
+        columns(f1="Best epoch", last_f1="Last epoch")
+        + columns(0, (1, None), epoch="Chosen epoch"),
+        (
+            run.row(("dsi",), seeds, "epochs", paper={"f1": _F1["dsi"][1]}),
+            blind.model_copy(update={"instead": {"f1": every, "last_f1": every}}),
+        ),
+    )
+    reading = "Each panel shows one seed's test episodes, with the other seeds in grey."
+    files = enumerate(run.metrics(seeds, "epochs-curve"))
+    figure = BandSpec(
+        caption=Caption(title="The paper's method by epoch", reading=reading, notes=notes),
+        curves={f"seed {seed}": [file] for seed, file in files},
+        x_label="epoch",
+        y_label="F1 as published, ±2",
+    )
+    return {"table_epochs": best, "figure_epochs": figure}
+
+
 def _table4(setup: Setup) -> TableSpec:
     seeds = setup.config.gridworld.sweep_seeds
-    rows = [row for m in _MASKING for w in _WEIGHTS for row in _sweep_rows(setup, m, w, seeds)]
+    masking = filter(setup.config.shows, _MASKING)
+    rows = [row for m in masking for w in _WEIGHTS for row in _sweep_rows(setup, m, w, seeds)]
     for name, label in ({"forecast": "forecast"} | _BLIND).items():
-        rows.append(setup.run(name).row((label, "none", "none"), seeds, "published-f1"))
+        if setup.config.shows(name):
+            rows.append(setup.run(name).row((label, "none", "none"), seeds, "published-f1"))
     return table(
         setup.config,
         "Table 4: sensitivity to the loss weights",
@@ -172,12 +247,16 @@ def _sweep_rows(setup: Setup, method: str, weight: str, seeds: int) -> Iterator[
 
 def _masks(setup: Setup) -> Exhibits:
     events = {"door_opened": "a door has just opened", "key_taken": "the key has just been taken"}
-    runs = {name: setup.run(name) for name in ("dsi", "forecast", "dsi-stable")}
-    fewer = {_TABLE3[variant][0]: setup.run("dsi", variant) for variant in list(_TABLE3)[:3]}
+    runs = {name: setup.run(name) for name in setup.config.detectors}
+    fewer = {f"dsi: {_TABLE3[each][0]}": setup.run("dsi", each) for each in list(_TABLE3)[:3]}
+    clips = {"dsi, 3DCNN": setup.run("dsi", "3dcnn")}
+    if not setup.config.shows("dsi"):
+        fewer = clips = {}
+    fewer |= {f"dsi-causal: {losses}": run for losses, run in _causal_losses(setup).items()}
     blind = {"frame-difference": setup.run("frame-difference")}
     figure2 = strips(
         "Figure 2: masks with a loss left out",
-        "The first three rows of Table 3, beside a blind baseline. Bars of one height, whether"
+        "Rows of Table 3, beside a blind baseline. Bars of one height, whether"
         " full or empty, are a collapsed mask that singles out no frame.",
         _strip_note(setup),
         fewer | blind,
@@ -189,7 +268,7 @@ def _masks(setup: Setup) -> Exhibits:
         "A detector that finds the paper's critical states has tall bars on or beside the shaded"
         " frames, and short ones elsewhere.",
         _strip_note(setup),
-        {"dsi, 3DCNN": setup.run("dsi", "3dcnn")} | runs | blind,
+        clips | runs | blind,
         *("success", "success", "failure"),
         **events,
     )
@@ -197,8 +276,8 @@ def _masks(setup: Setup) -> Exhibits:
 
 
 def _policy_comparison(setup: Setup) -> Exhibits:
-    rows, predicting = [], ("dsi", "forecast", "dsi-stable")
-    for name, label in ({method: method for method in setup.learned} | _BLIND).items():
+    rows, predicting = [], setup.config.detectors
+    for name, label in ({method: method for method in setup.shown} | _BLIND).items():
         evaluations = ["detour-auc"] + ["ablation"] * (name in predicting)
         rows.append(setup.run(name).row((label,), setup.seeds, *evaluations))
     detour = table(
@@ -230,10 +309,6 @@ def _strip_note(setup: Setup) -> str:
 
 
 def _size_note(setup: Setup) -> str:
-    own, sizes = setup.config.gridworld, setup.episodes
-    return (
-        f"{sizes['train']} training and {sizes['test']} test episodes, new for each seed."
-        f" dsi{' and every peer' * bool(own.peers)}: {own.dsi.width:g} × the paper's width,"
-        f" {own.dsi.epochs} epochs; dsi-stable: {own.dsi_stable.width:g} ×,"
-        f" {own.dsi_stable.epochs} epochs."
-    )
+    sizes = setup.episodes
+    counts = f"{sizes['train']} training and {sizes['test']} test episodes, new for each seed."
+    return f"{counts} {training_note(setup)}"

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from dsi.experiments import attacks
-from dsi.experiments.base import Experiment, Setup, table
+from dsi.experiments.base import ACCURACY, Experiment, Setup, table, training_note
 from dsi.experiments.config import Config
 from dsi.tasks.duels import Duels
 from dsi.tasks.duels.assets import is_address
@@ -17,12 +17,13 @@ _PAPER = {  # in the order of the titles
     "rationale-net": (-30.00, -7.13),
     "edge": (-35.13, -43.47),
     "dsi": (-45.10, -48.03),
+    "dsi-causal": (-45.10, -48.03),
 }
 
 
 def experiment(config: Config) -> Experiment:
     own, budget, setups, rows = config.mujoco, config.benchmark.mujoco_budget, [], []
-    sizes = own.seeds or config.seeds, dict(own.episodes), own.learned(config.forecast)
+    sizes = own.seeds or config.seeds, dict(own.episodes), config.learned(own)
     baselines = {"first-steps": "First steps"} | attacks.BLIND
     for place, (name, title) in enumerate(_TITLES.items()):
         task = Duels(environment=name, assets=config.results / "mujoco_assets")
@@ -34,14 +35,13 @@ def experiment(config: Config) -> Experiment:
             rows.append(row)
     notes = (
         f"{own.episodes.train} training, {own.episodes.validation} validation and"
-        f" {own.episodes.test} attacked episodes, new for each seed. dsi and every peer:"
-        f" {own.dsi.width:g} × the paper's width, {own.dsi.epochs} epochs; dsi-stable:"
-        f" {own.dsi_stable.width:g} ×, {own.dsi_stable.epochs} epochs.",
+        f" {own.episodes.test} attacked episodes, new for each seed. {training_note(setup)}",
         "The games are chaotic: any disturbance redraws many outcomes, so only the net change"
         " means anything. The paper does not say which saliency it quotes.",
     )
     reading = attacks.READING.format("noise on the actions", "win rate falls (in points)")
-    grid = ("Game", "Method", "Steps attacked"), (attacks.WIN_RATE, attacks.CHANGE), rows
+    measures = attacks.WIN_RATE, attacks.CHANGE, attacks.PLACE, attacks.WINS, ACCURACY
+    grid = ("Game", "Method", "Steps attacked"), measures, rows
     table5 = table(config, "Table 5: attacks on the MuJoCo games", reading, notes, *grid)
     heading = "win-rate change, {} steps"
     contests = [attacks.attack_contest(each, attacks.CHANGE, budget, heading) for each in setups]

@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from dsi.detectors.registry import method_module
+from dsi.detectors.registry import method_module, trained_as
 from dsi.errors import DsiError
-from dsi.experiments import benchmark, entries, gridworld, mujoco, pong, retraining
+from dsi.experiments import benchmark, changes, entries, gridworld, mujoco, pong, retraining
 from dsi.experiments.base import Experiment
 from dsi.experiments.config import Config
 from dsi.experiments.paths import BORROWED, DEFAULT_VARIANT, WINDOW_OF
@@ -25,6 +25,7 @@ REFITTED: dict[str, dict[str, Any]] = {
     "no-noise": {"design": "recurrent", "noise": 0.0},
     "no-side-task": {"progress_weight": 0.0},
     "no-orthogonal": {"orthogonal_weight": 0.0},
+    **changes.variants(),
 }
 """Variants that need a model of their own, on any task."""
 
@@ -78,11 +79,12 @@ def _require_distinct_names(experiments: list[Experiment]) -> None:
         raise DsiError(f"config: tasks: the name {taken[0]} is taken; give your task another")
 
 
-def model_source(task: str, variant: str) -> dict[str, str]:
-    """The task and variant of the model that gives a run its scores."""
+def model_source(task: str, method: str, variant: str) -> dict[str, str]:
+    """The run whose model gives a run its scores."""
     if variant.startswith(BORROWED):
-        return {"task": variant.removeprefix(BORROWED), "variant": DEFAULT_VARIANT}
-    return {"task": task, "variant": DEFAULT_VARIANT if variant in RESCORED else variant}
+        task, variant = variant.removeprefix(BORROWED), DEFAULT_VARIANT
+    variant = DEFAULT_VARIANT if variant in RESCORED else variant
+    return {"task": task, "method": trained_as(method), "variant": variant}
 
 
 def job_call(job: str, options: Mapping[str, Any]) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dsi.experiments import attacks
 from dsi.experiments.base import (
+    ACCURACY,
     Contest,
     Exhibits,
     Experiment,
@@ -13,6 +14,7 @@ from dsi.experiments.base import (
     columns,
     strips,
     table,
+    training_note,
 )
 from dsi.experiments.config import Config
 from dsi.experiments.paths import Run
@@ -30,7 +32,7 @@ def experiment(config: Config) -> Experiment:
     own, tasks = config.pong, players(config)
     contested = sorted(set(config.benchmark.pong_budgets))
     transfer = (*own.transfer_budgets, contested[-1])
-    sizes = own.seeds or config.seeds, dict(own.episodes), own.learned(config.forecast)
+    sizes = own.seeds or config.seeds, dict(own.episodes), config.learned(own)
     s = replace(
         Setup(config, "pong", "pong-s", "Pong", tasks["main"], *sizes),
         shard_episodes=own.shard_episodes,
@@ -129,11 +131,11 @@ def _policies(config: Config) -> Exhibits:
 
 def _attacks(s: Setup, m: Setup, unseen: dict[str, Setup]) -> Exhibits:
     config, own = s.config, s.config.pong
-    measures = attacks.WIN_RATE, attacks.CHANGE, attacks.WINS_LOST
+    measures = attacks.WIN_RATE, attacks.CHANGE, attacks.WINS_LOST, attacks.WINS, ACCURACY
     reading = attacks.READING.format("a random other action", "win rate falls (in points)")
     rows = attacks.attack_rows(s, own.budgets, attacks.BLIND | _INSIDES)
     headings = "Method", "Steps attacked"
-    attack = table(config, "Attacks on Pong", reading, [_note(config)], headings, measures, rows)
+    attack = table(config, "Attacks on Pong", reading, [_note(s)], headings, measures, rows)
     caption = Caption(
         title="The attack against its budget",
         reading="Lower is a stronger attack. Large budgets undo most wins wherever they are spent,"
@@ -144,7 +146,7 @@ def _attacks(s: Setup, m: Setup, unseen: dict[str, Setup]) -> Exhibits:
     budget = TrendSpec.model_validate(
         {"caption": caption, "table": attack, "metric": "change", **axes}
     )
-    shown = "dsi", "forecast", "dsi-stable", "frame-difference", "policy-confidence"
+    shown = *config.detectors, "frame-difference", "policy-confidence"
     scores = strips(
         "Scores on Pong",
         "The policy plays on the right. A useful score peaks while the ball nears its paddle, not"
@@ -165,7 +167,7 @@ def _attacks(s: Setup, m: Setup, unseen: dict[str, Setup]) -> Exhibits:
         "The same attack, on policies that played none of the detectors' training episodes; the"
         " same policy, which did, is the reference. Policies differ in their win rate, so compare"
         " them by the share of wins lost.",
-        (sources, _note(config)),
+        (sources, _note(s)),
         ("Attacked", *headings),
         measures,
         attacks.transfer_rows(attacked, {"Pong-S": s, "Pong-M": m}, own.transfer_budgets),
@@ -174,18 +176,12 @@ def _attacks(s: Setup, m: Setup, unseen: dict[str, Setup]) -> Exhibits:
     return {"table_attack": attack, **figures, "table_transfer": transfer}
 
 
-def _note(config: Config) -> str:
-    pong = config.pong
-    fitted = {"dsi" + " and every peer" * bool(pong.peers): pong.dsi, "dsi-stable": pong.dsi_stable}
-    networks = "; ".join(
-        f"{method}: {each.width:g} × the paper's width, {each.epochs} epochs,"
-        + (f" frames shrunk {each.shrink}-fold" if each.shrink > 1 else " full-size frames")
-        for method, each in fitted.items()
-    )
+def _note(setup: Setup) -> str:
+    pong = setup.config.pong
     target = f"{pong.attack_offset} step(s) before" if pong.attack_offset else "on"
     return (
         f"{pong.episodes.train} training, {pong.episodes.validation} validation and"
         f" {pong.attacked_episodes} attacked episodes, new for each seed, with {pong.actions}"
         f" actions. A score attacks the action taken {target} its frame. The change compares each"
-        f" episode with itself. {networks}; forecast: as on every task."
+        f" episode with itself. {training_note(setup)}"
     )

@@ -62,6 +62,7 @@ def experiment(config: Config, game: str) -> Experiment:
     task = environment.model_copy(update={"policies": policies, "window": own.window})
     dsi = own.dsi.model_copy(update={"orthogonal_weight": own.orthogonal_weight})
     learned = {"dsi": dsi, "dsi-stable": own.dsi_stable, "forecast": config.forecast}
+    learned["dsi-causal"] = config.dsi_causal
     sizes = min(own.detector_seeds or seeds, seeds), dict(own.games), learned
     setup = Setup(config, "retraining", f"{game}-s", title, task, *sizes, discounted(own))
     setup = replace(setup, shard_episodes=own.shard_games)

@@ -20,6 +20,7 @@ from dsi.agents.a3c.settings import A3cSettings
 from dsi.agents.dqn.settings import DqnSettings
 from dsi.detectors.paper.settings import DsiSettings
 from dsi.detectors.registry import method_names
+from dsi.detectors.settings import TrainingSettings
 from dsi.detectors.stable.settings import StableSettings
 from dsi.experiments.resources import JobSize
 from dsi.runtime.named import is_named
@@ -42,11 +43,11 @@ BLIND_RULES = {
 }
 _USUAL_LOOKAHEADS = (
     *("1-step", "3-step", "5-step", "random", "frame-difference"),
-    *("dsi", "dsi-no-orthogonal", "dsi-stable", "forecast"),
+    *("dsi", "dsi-no-orthogonal", "dsi-causal", "forecast"),
 )
 _LOOKAHEADS = (
     *_USUAL_LOOKAHEADS,
-    "dsi-causal",
+    "dsi-stable",
     "truth",
     "shaping",
     "shaping-shuffled",
@@ -58,7 +59,7 @@ Budgets = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
 
 def _known_peer(name: str) -> str:
     """Any other module of `dsi.detectors.methods` may be listed, so a new one needs no more."""
-    others = {"forecast", "dsi", "dsi-stable", "all-frames", *BLIND_RULES}
+    others = {"forecast", "dsi", "dsi-causal", "dsi-stable", "all-frames", *BLIND_RULES}
     allowed = [each for each in method_names() if each not in others]
     if name not in allowed and not is_named(name):
         raise ValueError(f"unknown peer {name!r}; allowed: {', '.join(allowed)}, or module:name")
@@ -85,10 +86,11 @@ class Detectors(Settings):
     dsi_stable: StableSettings
     peers: tuple[Annotated[str, AfterValidator(_known_peer)], ...] = ALL_PEERS
 
-    def learned(self, forecast: Settings) -> dict[str, Settings]:
-        """Every peer gets the encoder and the training budget of `dsi`."""
-        ours = {"dsi": self.dsi, "forecast": forecast, "dsi-stable": self.dsi_stable}
-        return ours | dict.fromkeys(self.peers, self.dsi.shared())
+    def learned(self, forecast: TrainingSettings, causal: Settings) -> dict[str, Settings]:
+        """Every peer gets the frames, the encoder and the training of `forecast`."""
+        ours = {"dsi": self.dsi, "dsi-causal": causal, "forecast": forecast}
+        peers = dict.fromkeys(self.peers, forecast.for_a_peer())
+        return {**ours, "dsi-stable": self.dsi_stable, **peers}
 
 
 class Sweep(Settings):
@@ -100,6 +102,8 @@ class Sweep(Settings):
 class GridWorldConfig(Detectors):
     episodes_s: SplitSizes
     episodes_m: SplitSizes
+    budget_m: float = Field(default=0.2, gt=0, lt=1)
+    follow_epochs: bool = True
     epochs_3dcnn: PositiveInt
     sweep: Sweep = Sweep()
     sweep_seeds: PositiveInt
@@ -225,6 +229,7 @@ class BenchmarkConfig(Detectors):
     criticality_stride: PositiveInt = 2
     ablation_tasks: tuple[str, ...]
     ablation_seeds: PositiveInt = 1
+    changes_tasks: tuple[str, ...] = ()
 
 
 class TaskEntry(Attacks, DqnRuns):

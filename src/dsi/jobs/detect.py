@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from dsi.detectors import api
+from dsi.detectors.registry import trained_as
 from dsi.evaluation.metrics import RunName, write_metrics
+from dsi.runtime.device import claim_device
 from dsi.statistics import Estimate
 
 
@@ -19,18 +21,23 @@ def fit(
     metrics: Path | None = None,
 ) -> None:
     """Fit a detector, going on from an interrupted attempt of the same `code`."""
-    if ":" in method:  # of a peer's training budget, it takes the settings that it has
-        known = api.detector_class(method).settings_type.model_fields
-        settings = {key: value for key, value in settings.items() if key in known}
+    known = api.detector_class(method).settings_type.model_fields  # a peer may lack some
+    settings = {key: value for key, value in settings.items() if key in known}
     detector = api.fit_to_file(episodes, output, method, seed, settings, code)
     if run and metrics:
         seconds = detector.provenance.get("training_seconds", 0)
         write_metrics(metrics, run, {"training_seconds": Estimate(seconds)})
 
 
-def score(model: Path, episodes: Path, changes: dict[str, Any], output: Path) -> None:
+def score(
+    model: Path, episodes: Path, changes: dict[str, Any], output: Path, method: str = ""
+) -> None:
     """Write a score for every step, with `changes` to settings that play no part in training."""
     detector = api.load_model(model)
+    if method != trained_as(method):
+        trained, kind = detector, api.detector_class(method)
+        detector = kind(trained.settings, trained.data, trained.seed).to(claim_device()).eval()
+        detector.load_state_dict(trained.state_dict())
     detector.change_scoring(changes)
     api.score_to_file(detector, episodes, output)
 

@@ -1,11 +1,14 @@
 """The jobs that turn stored scores, truth and models into metrics, and the truth's own baseline."""
 
 import json
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 from pydantic import TypeAdapter
 
+from dsi.detectors.paper.settings import DsiSettings
+from dsi.episodes.curve import write_curve
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores, read_scores, write_scores
 from dsi.episodes.store import EpisodeStore
@@ -54,8 +57,9 @@ def strict_f1(
 ) -> None:
     """At the threshold that is best on `validation`, which names other scores and episodes."""
     threshold = f1.best_strict_threshold(*_labelled(task, *validation))
-    found = f1.strict_f1(*_labelled(task, scores, episodes), threshold)
-    write_metrics(output, run, {"strict_f1": found})
+    scored, labels = _labelled(task, scores, episodes)
+    found = f1.strict_f1(scored, labels, threshold)
+    write_metrics(output, run, {"strict_f1": found, "spread": measure_spread(scored)})
 
 
 def detour_auc(run: RunName, task: AnyTask, scores: Path, episodes: Path, output: Path) -> None:
@@ -99,17 +103,43 @@ def margin(run: RunName, replays: Path, rival: Path, budget: int, output: Path) 
     write_metrics(output, run, {"margin": over_episodes(unit * own - unit * other)})
 
 
+def accuracy(run: RunName, model: Path, episodes: Path, output: Path) -> None:
+    from dsi.detectors.api import load_model
+    from dsi.evaluation.accuracy import accuracy
+
+    with EpisodeStore(episodes) as store:
+        write_metrics(output, run, accuracy(load_model(model), store))
+
+
+def epochs(
+    run: RunName,
+    task: AnyTask,
+    splits: list[Path],
+    settings: DsiSettings,
+    curve: Path,
+    output: Path,
+) -> None:
+    """Train the paper's method, and follow its published F1 by epoch."""
+    from dsi.evaluation.epochs import f1_by_epoch
+
+    with ExitStack() as files:
+        stores = [files.enter_context(EpisodeStore(each)) for each in splits]
+        by_epoch, chosen = f1_by_epoch(task, stores, settings, run.seed)
+    write_curve(curve, list(enumerate(by_epoch, 1)))
+    write_metrics(output, run, chosen)
+
+
 def predictor(run: RunName, model: Path, episodes: Path, of_returns: bool, output: Path) -> None:
     """Ask a model's return predictor about clean episodes and, if it has a mask, masked ones."""
     from dsi.detectors.api import load_model
-    from dsi.detectors.paper.masking import MaskingDetector
+    from dsi.detectors.paper.masking import HasMask
     from dsi.evaluation.ablation import ablation
     from dsi.evaluation.forecasts import forecast_accuracy, forecast_error
     from dsi.evaluation.regression import blind_error, regression
 
     detector = load_model(model)
     with EpisodeStore(episodes) as store:
-        if isinstance(detector, MaskingDetector):
+        if isinstance(detector, HasMask):
             found = (regression if of_returns else ablation)(detector, store)
         else:
             found = (forecast_error if of_returns else forecast_accuracy)(detector, store)

@@ -8,7 +8,7 @@ import numpy as np
 
 from dsi.episodes.scores import StepScores, read_scores, write_scores
 from dsi.episodes.store import EpisodeStore
-from dsi.evaluation.attack import measure_attack
+from dsi.evaluation.attack import measure_attack, measure_place
 from dsi.evaluation.criticality import undone_by_bursts
 from dsi.evaluation.metrics import RunName, measure_spread, write_metrics
 from dsi.evaluation.stored_attack import played, stored_attacker
@@ -42,7 +42,7 @@ def attack(
         won = {each: attacker.wins(targets, scored, each) for each in progress(budgets, "budgets")}
         measured = {"spread": measure_spread(scored)}
         for budget, after in won.items():
-            measured |= measure_attack(targets, after, budget)
+            measured |= measure_attack(targets, after, budget) | measure_place(scored, budget)
         write_text(endings, json.dumps({budget: after.tolist() for budget, after in won.items()}))
         write_metrics(output, run, measured)
 

@@ -43,6 +43,6 @@ def draw_bands(spec: BandSpec) -> Figure:
         axes.spines[["top", "right"]].set_visible(False)
     for unused in panels[len(bands) :]:
         unused.set_axis_off()
-    figure.supxlabel("training steps", fontsize=10)
-    figure.supylabel("score", fontsize=10)
+    figure.supxlabel(spec.x_label, fontsize=10)
+    figure.supylabel(spec.y_label, fontsize=10)
     return figure

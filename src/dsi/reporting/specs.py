@@ -97,6 +97,8 @@ class BandSpec(FigureSpec):
     kind: Literal["bands"] = "bands"
     curves: dict[str, list[Path]]
     """For each seed, a file with rows of step,score: several games at each step."""
+    x_label: str = "training steps"
+    y_label: str = "score"
 
     @property
     def files(self) -> list[Path]:

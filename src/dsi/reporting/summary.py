@@ -14,7 +14,8 @@ from dsi.statistics import Estimate, interquartile_mean, over_seeds
 
 
 def read_rows(files: Sequence[Path]) -> pd.DataFrame:
-    return pd.concat(map(pd.read_csv, files), ignore_index=True)
+    """A file has no rows where its measure does not apply to the method."""
+    return pd.concat([rows for rows in map(pd.read_csv, files) if len(rows)], ignore_index=True)
 
 
 def estimate(per_seed: pd.DataFrame, measure: Measure, interquartile: bool = False) -> Estimate:

@@ -38,8 +38,7 @@ class DiscountedValue(Detector[ForecastSettings]):
     def __init__(self, settings: ForecastSettings, data: DataSummary, seed: int) -> None:
         super().__init__(settings, data.model_copy(update={"stream_shapes": {}}), seed)
         # Noise would blur the small differences between neighbouring states that shaping pays for.
-        noiseless = settings.model_copy(update={"noise": 0.0})
-        self.encoder = SmallEncoder(data.observation_shape, noiseless)
+        self.encoder = SmallEncoder(data.observation_shape, settings, settings.standardise, noise=0)
         self.head = nn.Sequential(nn.ReLU(), nn.Linear(self.encoder.features, 1), nn.Flatten(0))
         low, high = data.return_range
         self.largest_payoff = 1.0 if data.classes else high - low
@@ -76,7 +75,7 @@ class DiscountedValue(Detector[ForecastSettings]):
     @torch.no_grad()
     def values(self, observations: Array) -> Array:
         """In the payoff's units. A step's value depends on no other step."""
-        return self.largest_payoff * np.asarray(self._logits(observations).double().sigmoid().cpu())
+        return (self.largest_payoff * self._logits(observations).double().sigmoid()).cpu().numpy()
 
     def follow(self, members: Sequence[Detector[Any]]) -> Follower:
         team = cast(Sequence[DiscountedValue], members)
@@ -105,7 +104,7 @@ def _payoffs(data: DataSummary, episodes: EpisodeStore) -> Array:
     """As shares of the largest."""
     if not data.classes:
         low, high = data.return_range
-        return np.interp(np.array(episodes.outcomes, float), (low, high), (0, 1))
+        return np.asarray((np.array(episodes.outcomes, float) - low) / (high - low))
     if len(data.classes) < 2 or (best := best_class(data.classes)) is None:
         raise DsiError(
             f"{episodes.path}: a discount needs returns, or successes and failures that are named"

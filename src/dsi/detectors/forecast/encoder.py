@@ -9,11 +9,11 @@ from torch.nn import functional
 
 from dsi.detectors.data import contrast
 from dsi.detectors.encoders import Encoder, moments, scaled
-from dsi.detectors.forecast.settings import ForecastSettings
+from dsi.detectors.settings import TrainingSettings
 from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
 
-DROPOUT = 0.1
+_DROPOUT = 0.1
 _PATCHES_PER_SIDE = 10
 _SMALLEST_PATCH = 4
 _EPISODES_MEASURED = 256
@@ -27,11 +27,17 @@ class SmallEncoder(Encoder):
     mean: Tensor
     scale: Tensor
 
-    def __init__(self, shape: tuple[int, ...], settings: ForecastSettings) -> None:
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        settings: TrainingSettings,
+        standardise: bool = True,
+        noise: float = 0.5,
+    ) -> None:
         super().__init__(settings)
         self.features, self.bytes_per_pixel = scaled(64, settings.width), 4 * (shape[-1] + 1)
-        self.has_frames, self.standardise = len(shape) == 3, settings.standardise
-        self.noise = 0 if self.has_frames else settings.noise
+        self.has_frames, self.standardise = len(shape) == 3, standardise
+        self.noise = 0 if self.has_frames else noise
         inputs = self._raw(torch.zeros(1, *shape))[0]
         self.register_buffer("mean", torch.zeros_like(inputs))
         self.register_buffer("scale", torch.ones_like(inputs))
@@ -42,7 +48,7 @@ class SmallEncoder(Encoder):
                 nn.Hardtanh(-_OUTLIER, _OUTLIER),
                 nn.Linear(len(inputs), 2 * self.features),
                 nn.ReLU(),
-                nn.Dropout(DROPOUT),
+                nn.Dropout(_DROPOUT),
                 nn.Linear(2 * self.features, self.features),
             )
 
@@ -79,6 +85,11 @@ class SmallEncoder(Encoder):
             frames = functional.pad(frames, (0, 0, 0, -columns % side, 0, -rows % side))
         squares: Tensor = frames.unflatten(1, (-1, side)).unflatten(3, (-1, side)).transpose(2, 3)
         return squares.flatten(3).float()
+
+
+def normalising(features: int) -> nn.Sequential:
+    """What stands between this encoder and an LSTM."""
+    return nn.Sequential(nn.LayerNorm(features), nn.ReLU(), nn.Dropout(_DROPOUT))
 
 
 def _patches(frames: Array, side: int) -> Array:

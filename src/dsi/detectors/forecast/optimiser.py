@@ -1,14 +1,28 @@
-"""The short training run of a stepwise network."""
+"""How the small networks are optimised."""
 
 from collections.abc import Callable, Iterable
 
 import torch
 from torch import Tensor, nn
+from torch.optim import Optimizer
 from torch.optim.adamw import adamw
 
+from dsi.detectors.settings import TrainingSettings
 from dsi.runtime.interrupts import stop_if_asked
 
 _WARM_UP = 0.04  # of the updates
+_MAX_GRADIENT_NORM = 1.0
+
+
+def clipped_adamw(parameters: Iterable[nn.Parameter], settings: TrainingSettings) -> Optimizer:
+    weights, rate = list(parameters), settings.learning_rate
+    adam = torch.optim.AdamW(weights, rate, weight_decay=settings.weight_decay, fused=True)
+
+    def clip_gradient(*_: object) -> None:
+        nn.utils.clip_grad_norm_(weights, _MAX_GRADIENT_NORM, foreach=True)
+
+    adam.register_step_pre_hook(clip_gradient)
+    return adam
 
 
 def minimise(

@@ -14,11 +14,12 @@ from torch.optim.optimizer import Optimizer
 from dsi.detectors.base import Detector
 from dsi.detectors.batches import Batch
 from dsi.detectors.data import DataSummary
-from dsi.detectors.forecast.encoder import DROPOUT, SmallEncoder
+from dsi.detectors.forecast.encoder import SmallEncoder, normalising
+from dsi.detectors.forecast.optimiser import clipped_adamw
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.detectors.forecast.turns import running_turns, scores_of_turns
 from dsi.detectors.live import Follower
-from dsi.detectors.lstm import Lstm
+from dsi.detectors.lstm import remembering_lstm
 from dsi.detectors.stopping import SelfStopping
 from dsi.detectors.training import MAX_BATCH_BYTES
 from dsi.episodes.record import Array
@@ -27,10 +28,8 @@ from dsi.episodes.store import EpisodeStore
 from dsi.episodes.streams import observations_of
 
 _HORIZONS = (0.1, 0.2, 0.4)  # of the mean length: does the episode end within each?
-_LONGEST_FIRST_MEMORY = 100  # steps
 _MOST_STEPS_IN_A_BATCH = 2**16
 _BATCHES_IN_AN_EPOCH, _SMALL_BATCH = 40, 8  # at least
-_MAX_GRADIENT_NORM = 1.0
 _ENDING = 0.5
 _KNOTS = 32
 
@@ -47,10 +46,12 @@ class RecurrentForecast(SelfStopping[ForecastSettings]):
 
     def __init__(self, settings: ForecastSettings, data: DataSummary, seed: int) -> None:
         super().__init__(settings, data, seed)
-        self.encoder = SmallEncoder(data.observation_shape, settings)
+        self.encoder = SmallEncoder(
+            data.observation_shape, settings, settings.standardise, settings.noise
+        )
         size = self.encoder.features
-        self.between = nn.Sequential(nn.LayerNorm(size), nn.ReLU(), nn.Dropout(DROPOUT))
-        self.lstm = _remembering_lstm(size)
+        self.between = normalising(size)
+        self.lstm = remembering_lstm(size)
         self.outcome, self.progress = nn.Linear(size, data.outputs), nn.Linear(size, len(_HORIZONS))
         self.register_buffer("blind", torch.zeros(data.outputs))
         self.register_buffer("horizons", torch.zeros(len(_HORIZONS)))
@@ -83,15 +84,7 @@ class RecurrentForecast(SelfStopping[ForecastSettings]):
         self.outcome.bias.copy_(self.blind.log() if self.data.classes else self.blind)
 
     def optimisers(self) -> dict[str, Optimizer]:
-        rate, decay = self.settings.learning_rate, self.settings.weight_decay
-        weights = list(self.parameters())
-        adam = torch.optim.AdamW(weights, rate, weight_decay=decay, fused=True)
-
-        def clip_gradient(*_: object) -> None:
-            nn.utils.clip_grad_norm_(weights, _MAX_GRADIENT_NORM, foreach=True)
-
-        adam.register_step_pre_hook(clip_gradient)
-        return {"network": adam}
+        return {"network": clipped_adamw(self.parameters(), self.settings)}
 
     def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
         states = self._states(batch)
@@ -167,17 +160,6 @@ class RecurrentForecast(SelfStopping[ForecastSettings]):
 def _episode_means(per_step: Tensor, batch: Batch) -> Tensor:
     """An outcome is one piece of evidence, however long its episode is."""
     return (per_step * batch.present).sum(1) / batch.present.sum(1)
-
-
-@torch.no_grad()
-def _remembering_lstm(size: int) -> nn.LSTM:
-    """Its units start with memories of many lengths (Tallec and Ollivier, 2018)."""
-    lstm = Lstm(size, size)
-    input_gate, forget_gate, *_ = lstm.get_parameter("bias_ih_l0").zero_().chunk(4)
-    lstm.get_parameter("bias_hh_l0").zero_()
-    forget_gate.uniform_(0, math.log(_LONGEST_FIRST_MEMORY))
-    input_gate.copy_(-forget_gate / 2)
-    return lstm
 
 
 def _length_bias(data: DataSummary, episodes: EpisodeStore) -> Array:

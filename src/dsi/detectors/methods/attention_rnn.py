@@ -1,35 +1,31 @@
 """An attention RNN (Bahdanau et al., 2015): a step's weight in the pooling of the states."""
 
-from collections.abc import Iterator
-
 import torch
 from torch import Tensor, nn
 
 from dsi.detectors.batches import Batch
 from dsi.detectors.data import DataSummary
-from dsi.detectors.learned import LearnedDetector
-from dsi.detectors.paper.losses import outcome_loss
-from dsi.detectors.peers import Reader, stretched
-from dsi.detectors.settings import TrainingSettings
+from dsi.detectors.peers import Peer, Reader, stretched
+from dsi.detectors.settings import PeerSettings
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 
 
-class AttentionRnn(LearnedDetector[TrainingSettings]):
+class AttentionRnn(Peer[PeerSettings]):
     method = "attention-rnn"
-    settings_type = TrainingSettings
 
-    def __init__(self, settings: TrainingSettings, data: DataSummary, seed: int) -> None:
+    def __init__(self, settings: PeerSettings, data: DataSummary, seed: int) -> None:
         super().__init__(settings, data, seed)
         self.reader = Reader(data.observation_shape, settings)
         size = self.reader.size
         self.relevance = nn.Sequential(nn.Linear(size, size), nn.Tanh(), nn.Linear(size, 1, False))
         self.head = nn.Linear(size, data.outputs)
 
-    def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
+    def predict(self, batch: Batch) -> Tensor:
         states = self.reader(batch)
         pooled = (self._attention(states, batch)[..., None] * states).sum(1)
-        yield "network", outcome_loss(self.head(pooled), batch.targets)
+        outputs: Tensor = self.head(pooled)
+        return outputs
 
     def _attention(self, states: Tensor, batch: Batch) -> Tensor:
         return torch.where(batch.present, self.relevance(states)[..., 0], -torch.inf).softmax(1)

@@ -16,10 +16,10 @@ from torch.optim import Optimizer
 
 from dsi.detectors.batches import Batch
 from dsi.detectors.data import DataSummary
-from dsi.detectors.learned import LearnedDetector
+from dsi.detectors.forecast.optimiser import clipped_adamw
 from dsi.detectors.paper.losses import episode_l1, outcome_loss
-from dsi.detectors.peers import Reader, stretched
-from dsi.detectors.settings import TrainingSettings
+from dsi.detectors.peers import Peer, Reader, stretched
+from dsi.detectors.settings import PeerSettings
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore
@@ -28,7 +28,7 @@ EMBEDDING = 8
 _DRAWS = 16
 
 
-class EdgeSettings(TrainingSettings):
+class EdgeSettings(PeerSettings):
     inducing_points: int = Field(100, ge=2, le=2000)
     sparsity_weight: NonNegativeFloat = 1e-2
     process_learning_rate: PositiveFloat = 1e-2
@@ -65,7 +65,7 @@ class ByPosition(nn.Module):
         return nn.functional.embedding(from_end * known, self.weights) * known[..., None]
 
 
-class Edge(LearnedDetector[EdgeSettings]):
+class Edge(Peer[EdgeSettings]):
     method = "edge"
     settings_type = EdgeSettings
 
@@ -91,13 +91,15 @@ class Edge(LearnedDetector[EdgeSettings]):
             "lr": self.settings.process_learning_rate,
             "weight_decay": 0.0,
         }
+        if self.settings.network == "small":
+            adamw = clipped_adamw(networks, self.settings)
+            adamw.add_param_group(process)
+            return {"network": adamw}
         return {"network": self.adam([{"params": networks}, process])}
 
     def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
         """The negative evidence lower bound for each episode, and the read-out's L1 norm."""
-        steps = self.embed_steps(batch)
-        episode = self.embed_episode(batch.at_last_step(steps))[:, None].expand_as(steps)
-        values = self.process(torch.cat([steps, episode], 2)[batch.present])
+        steps, values = self._process(batch)
         mean, deviation = batch.spread_out(values.mean), batch.spread_out(values.stddev)
         draws = mean + deviation * torch.randn(_DRAWS, *mean.shape, device=self.device)
         weights = self.readout(steps, batch.present)
@@ -105,6 +107,17 @@ class Edge(LearnedDetector[EdgeSettings]):
         loss = outcome_loss(outputs, batch.targets.repeat(_DRAWS))
         loss += self.process.variational_strategy.kl_divergence() / self._episodes
         yield "network", loss + self.settings.sparsity_weight * episode_l1(weights.flatten(1))
+
+    def predict(self, batch: Batch) -> Tensor:
+        steps, values = self._process(batch)
+        weights = self.readout(steps, batch.present)
+        return torch.einsum("es,eso->eo", batch.spread_out(values.mean), weights)
+
+    def _process(self, batch: Batch) -> tuple[Tensor, Any]:
+        """The steps' embeddings, and the distribution of their values."""
+        steps = self.embed_steps(batch)
+        episode = self.embed_episode(batch.at_last_step(steps))[:, None].expand_as(steps)
+        return steps, self.process(torch.cat([steps, episode], 2)[batch.present])
 
     def _score(self, observations: Array) -> StepScores:
         batch = Batch.alone(observations, self.device)

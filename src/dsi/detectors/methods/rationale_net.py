@@ -8,22 +8,21 @@ from torch.nn import functional
 
 from dsi.detectors.batches import Batch
 from dsi.detectors.data import DataSummary
-from dsi.detectors.learned import LearnedDetector
 from dsi.detectors.paper.losses import episode_l1, outcome_loss
-from dsi.detectors.peers import Reader
-from dsi.detectors.settings import TrainingSettings
+from dsi.detectors.peers import Peer, Reader
+from dsi.detectors.settings import PeerSettings
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 
 _OPEN = 1
 
 
-class RationaleSettings(TrainingSettings):
+class RationaleSettings(PeerSettings):
     sparsity_weight: NonNegativeFloat = 5e-3
     continuity_weight: NonNegativeFloat = 5e-3
 
 
-class RationaleNet(LearnedDetector[RationaleSettings]):
+class RationaleNet(Peer[RationaleSettings]):
     method = "rationale-net"
     settings_type = RationaleSettings
 
@@ -42,6 +41,12 @@ class RationaleNet(LearnedDetector[RationaleSettings]):
             gates.diff() * batch.present[:, 1:]
         )
         yield "network", outcome_loss(outputs, batch.targets) + penalties
+
+    def predict(self, batch: Batch) -> Tensor:
+        """Each gate is open by its probability."""
+        gates = self.generator(batch).softmax(2)[..., _OPEN] * batch.present
+        outputs: Tensor = self.head(batch.at_last_step(self.classifier(batch, gates)))
+        return outputs
 
     def _score(self, observations: Array) -> StepScores:
         logits = self.generator(Batch.alone(observations, self.device))[0]

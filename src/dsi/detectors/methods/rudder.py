@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from dsi.detectors.batches import Batch
-from dsi.detectors.paper.losses import outcome_loss
+from dsi.detectors.paper.losses import outcome_errors, outcome_loss
 from dsi.detectors.peers import PredictingPeer, belief, stretched
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
@@ -25,6 +25,12 @@ class Rudder(PredictingPeer):
             "network",
             last + _WEIGHT_OF_ALL_STEPS * outcome_loss(prefixes[batch.present], targets),
         )
+
+    def held_out_errors(self, batch: Batch) -> Tensor:
+        """Its own loss, since the last prediction is right long before the earlier ones are."""
+        errors = outcome_errors(self.head(self.reader(batch)), batch.targets)
+        of_all = (errors * batch.present).sum(1) / batch.present.sum(1)
+        return batch.at_last_step(errors) + _WEIGHT_OF_ALL_STEPS * of_all
 
     def _score(self, observations: Array) -> StepScores:
         prefixes = self.head(self.reader(Batch.alone(observations, self.device)))[0]

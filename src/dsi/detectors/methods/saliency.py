@@ -1,13 +1,12 @@
 """Saliency (Simonyan et al., 2014): the prediction's gradient, summed over a step's inputs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
-import torch
 from captum import attr
 from torch import Tensor
 
 from dsi.detectors.batches import Batch
-from dsi.detectors.paper.losses import outcome_loss
+from dsi.detectors.encoders import FrameEncoder
 from dsi.detectors.peers import PredictingPeer, belief, stretched
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
@@ -27,18 +26,14 @@ def _contrast(frames: Tensor) -> Tensor:
 class Saliency(PredictingPeer):
     method = "saliency"
 
-    def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
-        outputs = self.head(batch.at_last_step(self.reader(batch)))
-        yield "network", outcome_loss(outputs, batch.targets)
-
     def attribute(self, model: Model, inputs: Tensor, copies_at_once: int) -> Tensor:
         sizes: Tensor = attr.Saliency(model).attribute(inputs)
         return sizes
 
     def _score(self, observations: Array) -> StepScores:
-        steps = self.reader.encoder.rescale(torch.as_tensor(observations, device=self.device))
+        steps = self.reader.encoder.rescale(Batch.alone(observations, self.device).observations)
         final = self._predict(steps[None])[0]
-        unit = _contrast(steps) if steps.dim() > 2 else 1.0
+        unit = _contrast(steps) if isinstance(self.reader.encoder, FrameEncoder) else 1.0
         # cuDNN's LSTM has no gradient outside training.
         with reproducible(self.seed, self.device), cudnn_with(enabled=False):
             attributions = self.attribute(
@@ -50,7 +45,7 @@ class Saliency(PredictingPeer):
 
     def _predict(self, inputs: Tensor) -> Tensor:
         features = self.reader.encoder.layers(inputs.flatten(0, 1)).view(*inputs.shape[:2], -1)
-        outputs: Tensor = self.head(self.reader.lstm(features)[0][:, -1])
+        outputs: Tensor = self.head(self.reader.lstm(self.reader.normalise(features))[0][:, -1])
         return outputs
 
 

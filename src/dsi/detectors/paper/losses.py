@@ -12,6 +12,14 @@ def outcome_loss(outputs: Tensor, targets: Tensor) -> Tensor:
     return functional.cross_entropy(outputs, targets)
 
 
+def outcome_errors(outputs: Tensor, targets: Tensor) -> Tensor:
+    """The same, unreduced: for outputs of (episode, output), or of (episode, step, output)."""
+    wanted = targets.view(-1, *[1] * (outputs.dim() - 2)).expand(outputs.shape[:-1])
+    if targets.is_floating_point():
+        return functional.smooth_l1_loss(outputs[..., 0], wanted, reduction="none")
+    return functional.cross_entropy(outputs.movedim(-1, 1), wanted, reduction="none")
+
+
 def confusion_loss(outputs: Tensor, squared: bool = False) -> Tensor:
     """How far `outputs` are from knowing nothing: equal classes, or the mean return."""
     classes = outputs.shape[1]

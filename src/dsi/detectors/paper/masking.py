@@ -13,17 +13,15 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from dsi.detectors.batches import Batch
-from dsi.detectors.learned import LearnedDetector
+from dsi.detectors.learned import TrainingT
 from dsi.detectors.paper import losses
 from dsi.detectors.paper.settings import MaskSettings
+from dsi.detectors.stopping import Predicting
 
 MaskSettingsT = TypeVar("MaskSettingsT", bound=MaskSettings)
 
 
-class MaskingDetector(LearnedDetector[MaskSettingsT]):
-    predictor: nn.Module
-    masker: nn.Module
-
+class HasMask(Predicting[TrainingT]):
     @abstractmethod
     def mask(self, batch: Batch) -> Tensor:
         """D: (episode, step) in [0, 1], and zero past an episode's end."""
@@ -31,6 +29,11 @@ class MaskingDetector(LearnedDetector[MaskSettingsT]):
     @abstractmethod
     def predict(self, batch: Batch, mask: Tensor | None = None) -> Tensor:
         """G: class logits, or a standardised return."""
+
+
+class MaskingDetector(HasMask[MaskSettingsT]):
+    predictor: nn.Module
+    masker: nn.Module
 
     def optimisers(self) -> dict[str, Optimizer]:
         return {

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import NonNegativeFloat
 
-from dsi.detectors.settings import TrainingSettings
+from dsi.detectors.settings import OptionalStopping
 
 
-class MaskSettings(TrainingSettings):
+class MaskSettings(OptionalStopping):
     """What `dsi` and `dsi-stable` share."""
 
     importance_weight: NonNegativeFloat = 1.0

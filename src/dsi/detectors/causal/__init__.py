@@ -1,0 +1,1 @@
+"""The settings of `dsi-causal`, which the workflow reads without importing torch."""

@@ -1,0 +1,190 @@
+"""The paper's predictor, mask and three losses, with the changes that make them work.
+
+The predictor G is causal: G(x)[t] forecasts the outcome y from the steps up to t. Its inputs x are
+the changes of normalised features. It learns first, under random masks r:
+
+    L_G = mean over t of loss(G(r·x)[t], y)
+
+The detector D then learns a mask m ~ Concrete(D(x)) on the frozen G, with the weights w[t]:
+
+    L_D = importance  · Σ w[t] loss(G(m·x)[t], y)
+        + reverse     · Σ w[t] loss(G((1−m)·x)[t], confused)
+        + compactness · (mean(m) − budget)²
+
+The paper judges only the last step, by which the ending has shown the outcome, so any mask that
+keeps the ending will do. Judged at every step, a mask gains most from the earliest telling steps.
+"""
+
+import math
+from collections.abc import Iterator
+from itertools import accumulate
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.optim import Optimizer
+
+from dsi.detectors.batches import Batch, read_batch, spans
+from dsi.detectors.causal.settings import CausalSettings
+from dsi.detectors.data import DataSummary
+from dsi.detectors.forecast.encoder import SmallEncoder, normalising
+from dsi.detectors.forecast.optimiser import clipped_adamw, minimise
+from dsi.detectors.lstm import Lstm, remembering_lstm
+from dsi.detectors.paper.losses import episode_l1, outcome_errors
+from dsi.detectors.paper.masking import HasMask
+from dsi.detectors.stopping import SelfStopping
+from dsi.episodes.record import Array
+from dsi.episodes.scores import StepScores
+from dsi.episodes.store import EpisodeStore
+
+_SHARE_UNMASKED, _LONGEST_RUN = 1 / 3, 8
+_DETECTOR_UPDATES = 350
+_TEMPERATURE = 0.5
+_USUAL_BUDGET = 0.1
+
+
+class DsiCausal(SelfStopping[CausalSettings], HasMask[CausalSettings]):
+    method = "dsi-causal"
+    settings_type = CausalSettings
+    confused: Tensor
+    """What a predictor says that knows nothing: the classes' shares, or the mean return."""
+
+    def __init__(self, settings: CausalSettings, data: DataSummary, seed: int) -> None:
+        super().__init__(settings, data, seed)
+        self.encoder = SmallEncoder(data.observation_shape, settings)
+        size, self.budget = self.encoder.features, settings.budget or _USUAL_BUDGET
+        self.normalise = normalising(size)
+        self.predictor = nn.ModuleList([remembering_lstm(size), nn.Linear(size, data.outputs)])
+        self.masker = nn.ModuleList([Lstm(size, size // 2, True), nn.Linear(size // 2 * 2, 1)])
+        start = math.log(self.budget / (1 - self.budget))
+        nn.init.constant_(self.masker[1].get_parameter("bias"), start)
+        self.register_buffer("confused", torch.zeros(data.outputs))
+
+    @property
+    def steps(self) -> int:
+        return 1  # batches are only as long as their longest episode
+
+    # The two networks.
+
+    def inputs(self, batch: Batch) -> Tensor:
+        """x, as (episode, step, feature). A masked step is zero, like padding."""
+        features = batch.spread_out(self.normalise(self.encoder(batch.observations)))
+        if not self.settings.mask_changes:
+            return features
+        return features.diff(dim=1, prepend=features[:, :1]) * batch.present[..., None]
+
+    def forecasts(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
+        """G, as (episode, step, output)."""
+        return _read(self.predictor, inputs if mask is None else inputs * mask[..., None])
+
+    def mask_logits(self, inputs: Tensor) -> Tensor:
+        """D, as (episode, step)."""
+        return _read(self.masker, inputs)[..., 0]
+
+    # G learns, until its held-out error stops falling.
+
+    def optimisers(self) -> dict[str, Optimizer]:
+        parts = nn.ModuleList([self.encoder, self.normalise, self.predictor])
+        return {"predictor": clipped_adamw(parts.parameters(), self.settings)}
+
+    def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
+        mask = _random_runs(batch.present) if self.settings.random_masks else None
+        yield "predictor", self._predictor_errors(batch, mask).mean()
+
+    def held_out_errors(self, batch: Batch) -> Tensor:
+        return self._predictor_errors(batch, None)
+
+    def _predictor_errors(self, batch: Batch, mask: Tensor | None) -> Tensor:
+        errors = outcome_errors(self.forecasts(self.inputs(batch), mask), batch.targets)
+        return (errors * self._step_weights(batch, ending=0)).sum(1)
+
+    def _step_weights(self, batch: Batch, ending: float) -> Tensor:
+        """w, which sums to 1 in each episode."""
+        steps_left = batch.present.flip(1).cumsum(1).flip(1)
+        if not self.settings.every_step:
+            return (steps_left == 1).float()
+        weights = (steps_left / (ending * steps_left[:, :1]).clamp(min=1)).clamp(max=1).square()
+        return weights / weights.sum(1, keepdim=True)
+
+    # Then D learns.
+
+    def finish(self, episodes: EpisodeStore) -> None:
+        settings, rng = self.settings, np.random.default_rng(self.seed)
+        self.confused.copy_(torch.from_numpy(self.data.rows(episodes.outcomes).mean(0)))
+        rows = spans(episodes.lengths.clip(max=self.max_length), None)
+        targets = self.data.targets(episodes.outcomes)
+
+        def loss(update: int) -> Tensor:
+            chosen = rows[rng.integers(len(rows), size=self.batch_size)]
+            return self.detector_loss(read_batch(episodes, chosen, targets, 1, self.device))
+
+        self.eval()
+        nn.ModuleList([self.predictor, self.masker]).train()  # else cuDNN gives no gradients
+        updates = min(_DETECTOR_UPDATES, settings.epochs * math.ceil(len(rows) / self.batch_size))
+        minimise(loss, self.masker.parameters(), updates, settings.learning_rate, decay=0)
+
+    def detector_loss(self, batch: Batch) -> Tensor:
+        settings = self.settings
+        with torch.no_grad():
+            inputs = self.inputs(batch)
+        logits = self.mask_logits(inputs)
+        if settings.budget:
+            # G can undo a dimmed step, but not one that is sometimes gone (Maddison et al., 2017).
+            logits = (logits + torch.rand_like(logits).logit(1e-6)) / _TEMPERATURE
+        mask = logits.sigmoid() * batch.present
+        kept, rest = self.forecasts(inputs.repeat(2, 1, 1), torch.cat([mask, 1 - mask])).chunk(2)
+        weights = self._step_weights(batch, settings.ending) / len(mask)
+
+        importance = (weights * outcome_errors(kept, batch.targets)).sum()
+        reverse = (weights * self._confusion(rest)).sum()
+        if settings.budget:
+            compactness = (mask.sum(1) / batch.present.sum(1) - settings.budget).square().mean()
+        else:
+            compactness = episode_l1(mask)
+        return (
+            settings.importance_weight * importance
+            + settings.reverse_weight * reverse
+            + settings.compactness_weight * compactness
+        )
+
+    def _confusion(self, outputs: Tensor) -> Tensor:
+        if self.data.classes:
+            return -(outputs.log_softmax(2) * self.confused).sum(2)
+        return functional.smooth_l1_loss(outputs[..., 0], 0 * outputs[..., 0], reduction="none")
+
+    # What they give.
+
+    def mask(self, batch: Batch) -> Tensor:
+        return self.mask_logits(self.inputs(batch)).sigmoid() * batch.present
+
+    def predict(self, batch: Batch, mask: Tensor | None = None) -> Tensor:
+        return batch.at_last_step(self.forecasts(self.inputs(batch), mask))
+
+    def _score(self, observations: Array) -> StepScores:
+        """An action precedes the change that it brings, so a step gets credit for later ones."""
+        logits = self.mask_logits(self.inputs(Batch.alone(observations, self.device)))[0]
+        mask = logits.double().sigmoid().tolist()  # in single precision, the top steps would tie
+        span = self.settings.lead * self.budget * len(mask)
+        kept = math.exp(-1 / span) if span else 0.0
+        means = accumulate(mask[::-1], lambda after, m: m + kept * (after - m), initial=0.0)
+        return StepScores(np.array(list(means))[:0:-1])
+
+
+def _read(network: nn.ModuleList, inputs: Tensor) -> Tensor:
+    lstm, head = network
+    outputs: Tensor = head(lstm(inputs)[0])
+    return outputs
+
+
+def _random_runs(present: Tensor) -> Tensor:
+    """r: each episode keeps a random share of its steps, in runs of one random length."""
+    (count, steps), device = present.shape, present.device
+    share, unmasked = torch.rand(2, count, 1, device=device)
+    length, shift = torch.randint(1, _LONGEST_RUN + 1, (2, count, 1), device=device)
+    run = (torch.arange(steps, device=device) + shift) // length
+    is_kept = torch.rand(count, steps + _LONGEST_RUN, device=device) < share
+    return torch.where(unmasked < _SHARE_UNMASKED, 1.0, is_kept.gather(1, run).float())
+
+
+DETECTOR = DsiCausal

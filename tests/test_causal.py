@@ -1,0 +1,91 @@
+"""`dsi-causal` finds a planted cause, although the ending shows the outcome too."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import torch
+
+import dsi
+from dsi.detectors.batches import Batch
+from dsi.detectors.causal.settings import CausalSettings
+from dsi.detectors.data import DataSummary
+from dsi.detectors.methods.dsi_causal import DsiCausal
+from dsi.episodes.scores import COLLAPSE_SPREAD, spread
+from dsi.evaluation.causes import hit_rate
+from dsi.experiments import changes
+from dsi.tasks.planted import planted_episode
+
+
+def measured(problem="single", form="vectors", seed=0, count=400, **settings):
+    """The percent of hits on new episodes, and the scores' spread."""
+    episodes = [planted_episode(problem, form, n, None) for n in range(count + 100)]
+    detector = dsi.fit(episodes[100:], "dsi-causal", seed=seed, settings=settings)
+    scores = [detector.score(each.observations).score for each in episodes[:100]]
+    causes = [each.truth["cause"] for each in episodes[:100]]
+    return hit_rate(scores, causes, 1).value, spread(scores)
+
+
+def untrained(**settings):
+    data = DataSummary(observation_shape=(3,), longest=8, classes=("a", "b"))
+    return DsiCausal(CausalSettings(**settings), data, 0).eval()
+
+
+def batch_of(*lengths):
+    steps = [np.random.default_rng(n).normal(size=(n, 3)) for n in lengths]
+    return Batch.of(steps, np.zeros(len(lengths), int), 1, torch.device("cpu"))
+
+
+def test_it_marks_the_cause():
+    assert measured()[0] > 85
+
+
+def test_judged_only_at_the_last_step_it_does_not():
+    assert measured(every_step=False)[0] < 40
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("problem", "form"), [("return", "vectors"), ("single", "video")])
+def test_it_marks_the_cause_of_a_return_and_in_video(problem, form):
+    assert measured(problem, form, count=1000)[0] > 80
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(10))
+def test_no_seed_collapses(seed):
+    hits, scores_spread = measured(seed=seed)
+    assert hits > 85
+    assert scores_spread > COLLAPSE_SPREAD
+
+
+def test_the_predictor_cannot_see_ahead_or_past_the_mask():
+    detector = untrained()
+    inputs, mask = detector.inputs(batch_of(8)), torch.tensor([[1, 1, 0, 1, 1, 1, 1, 1.0]])
+    changed = inputs.clone()
+    changed[0, [2, 5]] += 1
+    differs = (detector.forecasts(inputs, mask) != detector.forecasts(changed, mask)).any(2)
+    assert differs[0].tolist() == [False] * 5 + [True] * 3
+
+
+def test_the_steps_weights_fall_over_the_ending():
+    weights = untrained()._step_weights(batch_of(4, 2), ending=0.5)
+    assert weights.numpy() == pytest.approx(np.array([[4, 4, 4, 1], [6.5, 6.5, 0, 0]]) / 13)
+    last = untrained(every_step=False)._step_weights(batch_of(4, 2), ending=0.5)
+    assert last.tolist() == [[0, 0, 0, 1], [0, 1, 0, 0]]
+
+
+def test_a_marked_step_credits_those_before_it_and_none_after():
+    detector = untrained(budget=0.5, lead=0.5)  # it fades by e in one of four steps
+    detector.mask_logits = lambda _: torch.tensor([[-50, -50, 50, -50.0]])
+    expected = (1 - 1 / np.e) * np.array([np.e**-2, np.e**-1, 1, 0])
+    assert detector.score(np.zeros((4, 3))).score == pytest.approx(expected)
+
+
+def test_each_row_of_the_table_of_changes_makes_one_more_until_none_is_left():
+    rows = [CausalSettings(**each).model_dump() for each in changes.variants().values()]
+    rows += [CausalSettings(lead=0).model_dump(), CausalSettings().model_dump()]
+    made = [{key for key in a if a[key] != b[key]} for a, b in pairwise(rows)]
+    assert made == [
+        *({"mask_changes"}, {"random_masks"}, {"budget", "compactness_weight"}),
+        *({"every_step"}, {"ending"}, {"lead"}),
+    ]
