@@ -5,11 +5,15 @@ import json
 import numpy as np
 import pytest
 
+from dsi import EpisodeStore
+from dsi.detectors.paper.settings import DsiSettings
+from dsi.evaluation import epochs
 from dsi.evaluation.attack import Played
 from dsi.evaluation.causes import hit_rate
 from dsi.evaluation.criticality import rank_correlation, undone_by_bursts
 from dsi.evaluation.metrics import RunName, read_metrics
 from dsi.jobs.measure import margin
+from dsi.statistics import Estimate
 from dsi.tasks.gridworld import policies
 from dsi.tasks.gridworld.walk import Walk
 from dsi.tasks.planted import ENDING, planted_episode
@@ -85,3 +89,12 @@ def test_the_margin_is_paired(tmp_path):
     run = RunName(experiment="e", task="t", method="m", variant="v", seed=0)
     margin(run, *files, 30, tmp_path / "out")
     assert read_metrics(tmp_path / "out")["margin"] == pytest.approx((-1, -3, 0))
+
+
+def test_the_papers_best_epoch_is_chosen_on_validation_episodes(planted_file, monkeypatch):
+    f1s = iter([70, 90, 80, 60, 75, 95])  # validation and test, epoch by epoch
+    monkeypatch.setattr(epochs, "_measures", lambda *_: {"f1": Estimate(next(f1s))})
+    with EpisodeStore(planted_file) as store:
+        curve, best = epochs.f1_by_epoch(None, [store] * 3, DsiSettings(width=0.125, epochs=3), 0)
+    assert curve == [90, 60, 95]
+    assert {key: each.value for key, each in best.items()} == {"f1": 60, "epoch": 2, "last_f1": 95}

@@ -40,8 +40,9 @@ def test_it_marks_the_cause():
     assert measured()[0] > 85
 
 
-def test_judged_only_at_the_last_step_it_does_not():
-    assert measured(every_step=False)[0] < 40
+@pytest.mark.slow
+def test_without_its_changes_it_does_not():
+    assert measured(**changes.variants()["features"])[0] < 40
 
 
 @pytest.mark.slow

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from programs import ROOT
 
@@ -12,13 +14,14 @@ def load(**chosen):
     return load_config({"preset": "quick", "results": "out", **chosen}, ROOT / "workflow/presets")
 
 
-def test_every_preset_has_the_same_exhibits_but_for_doorkey_in_test():
+def test_the_small_presets_leave_out_only_the_long_experiments():
     names = [
         list(Plan(load(preset=preset)).exhibits)
         for preset in ("test", "quick", "standard", "paper")
     ]
     assert {"table3", "table4", "figure1"} <= set(names[0])
-    assert names[1] == names[2] == names[3]
+    assert names[2] == names[3]
+    assert names[1] == [n for n in names[2] if not re.search("minigrid|minatar|epochs", n)]
     assert names[0] == [name for name in names[1] if "doorkey" not in name]
 
 
@@ -109,6 +112,17 @@ def test_the_paper_preset_trains_its_policies_and_shares_a_run_between_snapshots
 def test_a_transfer_policy_that_is_also_a_training_policy_is_refused():
     with pytest.raises(DsiError, match="other_seed also plays training episodes"):
         load(pong={"policies": {"pong_m": ["a.tar"], "other_seed": "./x/../a.tar"}})
+
+
+def test_dsi_stable_joins_the_tables_when_asked_and_peers_train_as_forecast_does():
+    def methods(**chosen):
+        return {row.labels[1] for row in Plan(load(**chosen)).exhibits["table5"].rows}
+
+    assert methods(detectors=["dsi", "dsi-causal", "forecast", "dsi-stable"]) - methods() == {
+        "dsi-stable"
+    }
+    peer = Plan(load(forecast={"shrink": 2})).settings("kick-and-defend", "rudder", "default")
+    assert (peer["shrink"], peer["epochs"], peer["early_stopping"]) == (2, 100, True)
 
 
 def test_each_ablation_changes_its_reference_in_a_setting_that_acts_on_it():

@@ -140,3 +140,13 @@ def test_a_restored_buffer_gives_the_same_targets(stack):
     restored.restore({key: each.clone() for key, each in buffer.state().items()})
     assert targets(restored, restored.sample_indices(0)) == expected
     assert not len(restored.unfinished_index())
+
+
+def test_a_batch_is_drawn_evenly_from_the_filled_places_alone():
+    buffer = ScoredBuffer(30, envs=3, stack=1, scorer=None, seed=0)
+    step = Batch(obs=[[0]], obs_next=[[1]], act=[0], rew=[0], terminated=[0], truncated=[0])
+    for env in (0, 2, 2, 2):
+        buffer.add(step, [env])
+    places, counts = np.unique(buffer.sample_indices(4000), return_counts=True)
+    assert places.tolist() == [0, 20, 21, 22]
+    assert counts == pytest.approx(1000, abs=100)

@@ -3,14 +3,16 @@ import pytest
 import torch
 from programs import ROOT
 
+import dsi
 from dsi import EpisodeStore
 from dsi.agents.dqn.player import Playthrough
-from dsi.agents.dqn.settings import DqnSettings
+from dsi.agents.dqn.settings import TRUTH, DqnSettings
 from dsi.agents.dqn.trainer import Training
+from dsi.agents.dqn.truth import TrueScores
 from dsi.detectors.api import detector_class
 from dsi.detectors.data import DataSummary
-from dsi.evaluation.learning import measure_learning, measure_lookahead
-from dsi.evaluation.metrics import RunName
+from dsi.evaluation.learning import measure_learning, measure_lookahead, measure_success
+from dsi.evaluation.metrics import RunName, read_metrics
 from dsi.experiments.config import load_config
 from dsi.jobs import collect, train
 from dsi.settings import Settings
@@ -138,3 +140,60 @@ def test_a_seaquest_shard_hides_the_score_and_does_not_depend_on_its_neighbours(
             assert window.observations[:, 10].any()
             twin = both[both.names.index(window.name)]
             np.testing.assert_array_equal(window.observations, twin.observations)
+
+
+def test_the_expert_solves_doorkey_and_the_truth_marks_its_key_door_and_goal():
+    game = doorkey.LARGER_GAME
+    env = TrueScores(game.make(True), game.is_critical)
+    for seed in range(20):
+        env.reset(seed=seed)
+        marked, ended, reward = [], False, 0
+        while not ended:
+            action = game.expert(env.unwrapped)
+            _, reward, ended, _, info = env.step(action)
+            marked += [action] * (info["true_score"] >= 1)
+        assert reward > 0.94  # at most 24 steps
+        assert marked == [3, 4, 2]  # pick up, toggle, forward
+
+
+def test_the_true_scores_reach_the_buffer_and_choose_n():
+    training = Training(doorkey.GAME, TINY, TRUTH, seed=0)
+    training.train(200)
+    scores = training.buffer.scores
+    assert np.isfinite(scores).all()
+    assert 0 < (scores >= 1).sum() < 12
+    assert (training.algorithm.chosen > 0).all()
+
+
+def test_a_shaped_retraining_reports_what_its_recordings_cost(tmp_path):
+    task = DqnGames(environment="doorkey-6x6", window=400)
+    collect.episodes(task, "train", 0, 0, 8, recordings := tmp_path / "games.h5")
+    dsi.fit(recordings, settings={"discount": 0.9, "epochs": 1}).save(model := tmp_path / "model")
+    run = RunName(experiment="x", task="x", method="shaping", variant="default", seed=0)
+    train.dqn(run, task, TINY, 40, tmp_path / "curve", tmp_path / "m.csv", 3, model, recordings)
+    metrics = read_metrics(tmp_path / "m.csv")
+    with EpisodeStore(recordings) as games:
+        assert 1000 * metrics["recorded_steps"].value == pytest.approx(
+            sum(len(e.actions) for e in games)
+        )
+    assert "mean_n" not in metrics
+
+
+def test_a_minatar_game_follows_from_its_seed_whatever_came_before():
+    env = DqnGames(environment="minatar-breakout").game().make(False)
+
+    def play(seed, last_action):
+        env.reset(seed=1)
+        env.step(last_action)
+        env.reset(seed=seed)
+        return np.array([env.step(0)[0] for _ in range(4)])
+
+    for seed in range(2**40, 2**40 + 40):
+        np.testing.assert_array_equal(play(seed, 1), play(seed, 2))
+
+
+def test_the_steps_to_solve_are_those_of_the_first_good_evaluation_or_the_whole_run():
+    scores = {0: [0] * 10, 1000: [0.5] * 8 + [0] * 2, 2000: [0.1] * 9 + [0], 3000: [0] * 10}
+    assert measure_success(scores)["steps_to_solve"].value == 2
+    del scores[2000]
+    assert measure_success(scores)["steps_to_solve"].value == 3

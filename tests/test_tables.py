@@ -8,7 +8,7 @@ from dsi.reporting.page import write_report
 from dsi.reporting.specs import Caption, Measure, Row, TableSpec
 from dsi.reporting.summary import summarise
 from dsi.reporting.tables import write_table
-from dsi.statistics import Estimate
+from dsi.statistics import Estimate, interquartile_mean
 
 
 @pytest.fixture
@@ -99,3 +99,9 @@ def test_a_leaderboard_puts_the_best_of_each_contest_first(tmp_path):
         best_first="result",
     )
     assert "".join(summarise(table)["Method"]) == "baccab"
+
+
+def test_the_interquartile_mean_ignores_stray_seeds():
+    value, low, high = interquartile_mean([-900, 1, 2, 3, 4, 5, 6, 900])
+    assert value == 3.5
+    assert low < 3.5 < high

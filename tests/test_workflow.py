@@ -14,6 +14,7 @@ import yaml
 from checkouts import THE_LINE, copy_checkout, planned, snakemake, succeeded
 from programs import ROOT, run
 
+from dsi.evaluation.metrics import read_metrics
 from dsi.experiments.sections import ALL_PEERS
 
 BUILT = "table_f1", "figure1", "my-bridge"
@@ -46,7 +47,7 @@ def test_an_entry_is_attacked_and_retrained_and_shown_in_every_format(checkout):
     results = checkout / "results/test"
     attack = pd.read_csv(results / "tables/table_my-bridge_attack.csv").query("metric == 'change'")
     changes = attack.set_index("Method")["mean"]
-    assert {"forecast", "dsi", "dsi-stable"} < set(changes.index)
+    assert {"forecast", "dsi", "dsi-causal"} < set(changes.index)
     # Only the middle step matters.
     assert changes["Best fixed window"] < changes["First steps"] == 0
     assert "| Adaptive: forecast |" in (results / "tables/table_my-bridge.md").read_text()
@@ -65,10 +66,16 @@ def test_all_has_a_complete_plan_and_says_what_it_leaves_out(checkout):
 def test_the_f1_table_has_the_blind_baselines_and_tells_a_collapse(checkout):
     table = pd.read_csv(checkout / "results/test/tables/table_f1.csv")
     table = table[table["metric"] == "published_f1_2"].set_index("Method")
-    assert {"Random scores", "Frame difference", "Position prior", "dsi-stable"} < set(table.index)
+    assert {"Random scores", "Frame difference", "Position prior", "dsi-causal"} < set(table.index)
     assert table.loc["dsi", "paper"] == 84.79
     assert table.loc[["All frames", "Random scores"], "collapsed_seeds"].tolist() == [1, 0]
-    assert (table["mean"] >= table.loc["All frames", "mean"]).all()
+    folder = checkout / "results/test/metrics/gridworld-s/seed0"
+    blind, changes = (
+        read_metrics(folder / method / "default/strict-f1.csv")
+        for method in ("all-frames", "frame-difference")
+    )
+    assert changes["strict_f1"].value > blind["strict_f1"].value + 15
+    assert changes["spread"].value > blind["spread"].value == 0
 
 
 @pytest.mark.slow
@@ -80,7 +87,7 @@ def test_the_paper_preset_has_a_complete_plan(checkout):
 
 def test_a_table_builds_only_what_it_needs(checkout):
     assert planned(checkout, "table3", "--forceall") == {
-        **{"collect": 2, "fit": 8, "measure_predictor": 8, "measure": 1},
+        **{"collect": 3, "fit": 11, "measure_predictor": 11, "score": 8, "measure": 5},
         **{"table": 1, "table3": 1},
     }
 
@@ -130,8 +137,8 @@ def test_the_reference_has_the_chosen_exhibits_with_their_numbers_and_their_run(
     folder = checkout / "results/reference"
     numbers = pd.read_csv(folder / "metrics.csv").set_index(["method", "variant", "metric"])
     table = pd.read_csv(folder / "tables/table_f1.csv").set_index(["Method", "metric"])
-    shown = table.loc[("dsi-stable", "strict_f1"), "mean"]
-    assert numbers.loc[("dsi-stable", "default", "strict_f1"), "value"] == pytest.approx(shown)
+    shown = table.loc[("dsi-causal", "strict_f1"), "mean"]
+    assert numbers.loc[("dsi-causal", "default", "strict_f1"), "value"] == pytest.approx(shown)
     assert (folder / "figures/figure1.png").is_file()
     commit = run("git", "rev-parse", "HEAD", cwd=checkout).stdout.strip()
     assert json.loads((folder / "run.json").read_text())["commits"] == [commit]
@@ -173,3 +180,12 @@ def test_the_peers_join_the_pong_and_gridworld_tables_from_standard_up(checkout)
     output = succeeded(snakemake(checkout, *plan))
     for task, peer in product(("gridworld-s", "pong-s"), ALL_PEERS):
         assert f"metrics/{task}/seed0/{peer}/default/" in output
+    assert "models/pong-s/seed0/saliency/" in output
+    assert "models/pong-s/seed0/saliency-" not in output
+
+
+def test_every_kind_of_retraining_is_planned_with_what_steers_it(checkout):
+    jobs = planned(checkout, "table_minigrid", "--config", "preset=standard")
+    # Each of five datasets has dsi-causal, forecast, the discounted value and random scores.
+    assert (jobs["retrain_minigrid"], jobs["fit"], jobs["fit_blind"]) == (100, 15, 5)
+    assert not [rule for rule in jobs if rule.startswith("train_")]

@@ -2,6 +2,7 @@
 preset: standard
 summary: One seed, with fewer episodes and epochs than standard has. Each table gives its sizes.
 seeds: 1
+reference: [gridworld, pong, doorkey, mujoco, benchmark]
 
 gridworld:
   episodes_s: {train: 800, validation: 200, test: 200}
@@ -22,15 +23,6 @@ pong:
   dsi: {epochs: 6, learning_rate: 1.0e-3}
   dsi_stable: {epochs: 6}
   peers: *papers_peers
-
-seaquest:
-  dqn: {width: 0.25, envs: 4, buffer_size: 10000, target_every: 100, evaluations: 2, evaluation_games: 2}
-  source_steps: 4000
-  games: {train: 16, test: 4}
-  dsi: {shrink: 3, epochs: 2}
-  dsi_stable: {shrink: 3, epochs: 2}
-  steps: 2000
-  lookaheads: [1-step, 3-step, 5-step, random, dsi, dsi-no-orthogonal, forecast]
 
 doorkey:
   seeds: 1

@@ -53,6 +53,8 @@ doorkey:
   dqn: {evaluation_games: 20}
   games: {train: 1000, test: 200}
 
+minatar: {game: seaquest, source_steps: 5000000, steps: 5000000, dqn_job: {runtime: 240}}
+
 mujoco:
   seeds: 3
   episodes: {train: 32000, validation: 500, test: 500}

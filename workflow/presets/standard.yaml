@@ -13,8 +13,8 @@ pong:
   episodes: {train: 2000, validation: 96, test: 200}
   shard_episodes: 500
   attacked_episodes: 200
-  dsi: {width: 0.25, shrink: 3, epochs: 8, learning_rate: 0.0005}
-  dsi_stable: {shrink: 3}
+  dsi: {width: 0.25, shrink: 3, learning_rate: 0.0005, <<: &stops {early_stopping: true, epochs: 100}}
+  dsi_stable: {shrink: 3, <<: *stops}
 
 seaquest:
   detector_seeds: 1
@@ -35,8 +35,10 @@ doorkey:
 mujoco:
   episodes: {train: 2000, validation: 96, test: 200}
   shard_episodes: 500
-  dsi: {width: 0.25, epochs: 12, batch_size: 16, learning_rate: 0.001}
+  dsi: {width: 0.25, batch_size: 16, learning_rate: 0.001, <<: *stops}
+  dsi_stable: *stops
 
 benchmark:
   episodes: {train: 1000, validation: 200, test: 200}
-  dsi: {width: 0.25, epochs: 12, batch_size: 16, learning_rate: 0.001}
+  dsi: {width: 0.25, batch_size: 16, learning_rate: 0.001, <<: *stops}
+  dsi_stable: *stops

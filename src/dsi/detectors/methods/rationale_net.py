@@ -8,13 +8,14 @@ from torch.nn import functional
 
 from dsi.detectors.batches import Batch
 from dsi.detectors.data import DataSummary
-from dsi.detectors.paper.losses import episode_l1, outcome_loss
+from dsi.detectors.paper.losses import outcome_errors, outcome_loss
 from dsi.detectors.peers import Peer, Reader
 from dsi.detectors.settings import PeerSettings
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 
 _OPEN = 1
+_HEAD_START = 6.0  # in log-odds
 
 
 class RationaleSettings(PeerSettings):
@@ -30,23 +31,42 @@ class RationaleNet(Peer[RationaleSettings]):
         super().__init__(settings, data, seed)
         self.classifier, generator = (Reader(data.observation_shape, settings) for _ in range(2))
         self.generator = nn.Sequential(generator, nn.Linear(generator.size, 2))
+        # To a classifier that knows nothing yet, an open gate is only noise, so they start open.
+        self.generator[1].get_parameter("bias").data[_OPEN] += _HEAD_START
         self.head = nn.Linear(self.classifier.size, data.outputs)
 
     def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
         gates = functional.gumbel_softmax(self.generator(batch), hard=True)[..., _OPEN]
         gates = gates * batch.present
-        outputs = self.head(batch.at_last_step(self.classifier(batch, gates)))
-        penalties = self.settings.sparsity_weight * episode_l1(gates)
-        penalties += self.settings.continuity_weight * episode_l1(
-            gates.diff() * batch.present[:, 1:]
+        outputs = self._classify(batch, gates)
+        error, blind = (
+            outcome_loss(each, batch.targets)
+            for each in (outputs, outputs.mean(0).expand_as(outputs))
         )
-        yield "network", outcome_loss(outputs, batch.targets) + penalties
+        # The penalties grow with the classifier's skill, or they shut every gate before it learns.
+        skill = (1 - error / blind).clamp(0, 1).nan_to_num().detach()
+        yield "network", error + skill * self._penalties(batch, gates).mean()
+
+    def held_out_errors(self, batch: Batch) -> Tensor:
+        """With the penalties, or stopping would keep the gates that are all open."""
+        gates = self._open_shares(batch)
+        errors = outcome_errors(self._classify(batch, gates), batch.targets)
+        return errors + self._penalties(batch, gates)
 
     def predict(self, batch: Batch) -> Tensor:
-        """Each gate is open by its probability."""
-        gates = self.generator(batch).softmax(2)[..., _OPEN] * batch.present
+        return self._classify(batch, self._open_shares(batch))
+
+    def _open_shares(self, batch: Batch) -> Tensor:
+        shares: Tensor = self.generator(batch).softmax(2)[..., _OPEN] * batch.present
+        return shares
+
+    def _classify(self, batch: Batch, gates: Tensor) -> Tensor:
         outputs: Tensor = self.head(batch.at_last_step(self.classifier(batch, gates)))
         return outputs
+
+    def _penalties(self, batch: Batch, gates: Tensor) -> Tensor:
+        settings, switches = self.settings, (gates.diff().abs() * batch.present[:, 1:]).sum(1)
+        return settings.sparsity_weight * gates.sum(1) + settings.continuity_weight * switches
 
     def _score(self, observations: Array) -> StepScores:
         logits = self.generator(Batch.alone(observations, self.device))[0]
