@@ -1,4 +1,7 @@
-"""Prints the table of docs/speed.md. It needs an otherwise idle machine."""
+"""Prints the table of docs/speed.md, with the bound that each row should keep.
+
+It needs an otherwise idle machine.
+"""
 
 import argparse
 

@@ -154,3 +154,14 @@ def test_dqn_trains_with_a_detector_beside_it():
     run = training.train(60)
     assert is_on_the_device(training.network)
     assert training.algorithm.chosen.sum() == 32 * run.updates > 0
+
+
+@pytest.mark.parametrize(
+    "settings", [{"design": "stepwise"}, {"design": "recurrent"}, {"discount": 0.9}]
+)
+def test_a_stream_follows_an_episode(files, settings):
+    model = dsi.fit(files / "frames", settings=SMALL | settings)
+    with dsi.EpisodeStore(files / "frames") as store:
+        frames = store.observations(0)
+    live = [reading.prediction for reading in map(model.stream(), frames)]
+    assert live == pytest.approx(model.score(frames).prediction, abs=1e-2)

@@ -54,6 +54,14 @@ class ShapeRewards(PotentialShaping):
 
     Raises:
         DsiError: If the model has no discount, or, on a reset, cannot read the observations.
+
+    Example:
+        >>> runs = list(np.random.default_rng(0).normal(size=(4, 9, 4)))  # yours: real recordings
+        >>> value = dsi.fit(runs, outcomes=[True, False] * 2, settings={"discount": 0.99})
+        >>> env = dsi.ShapeRewards(gymnasium.make("CartPole-v1"), value)
+        >>> _ = env.reset(seed=0)
+        >>> env.step(0)[1] != 1.0
+        True
     """
 
     def __init__(

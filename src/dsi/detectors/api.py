@@ -93,7 +93,22 @@ def _fit(
 
 
 def load_model(path: str | PathLike[str]) -> Detector[Any]:
-    """Open a model written by `dsi fit` or `Detector.save`."""
+    """Open a model written by `dsi fit`, `dsi explain` or `Detector.save`. It runs no code.
+
+    Args:
+        path: The model's file.
+
+    Returns:
+        The detector, on a GPU if there is one.
+
+    Raises:
+        DsiError: If the file is missing, damaged, or from a later release.
+
+    Example:
+        >>> dsi.fit([np.eye(3)], "frame-difference").save("model.safetensors")
+        >>> dsi.load_model("model.safetensors").method
+        'frame-difference'
+    """
     weights, header = MODEL_FORMAT.read(Path(path))
     try:
         detector = _untrained(header)

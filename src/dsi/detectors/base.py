@@ -43,7 +43,13 @@ class Resume:
 
 
 class Detector(nn.Module, ABC, Generic[SettingsT]):
-    """Scores each step of an episode. Made by `dsi.fit` or `dsi.load_model`."""
+    """Scores each step of an episode. Made by `dsi.fit` or `dsi.load_model`.
+
+    Example:
+        >>> detector = dsi.fit([np.eye(3)], "last-steps")
+        >>> int(detector.score(np.zeros((8, 3))).score.argmax())
+        7
+    """
 
     method: str
     settings_type: ClassVar[type[Settings]] = Settings
@@ -107,8 +113,14 @@ class Detector(nn.Module, ABC, Generic[SettingsT]):
     def score(self, observations: Observations) -> StepScores:
         """Score one episode, by itself: other episodes never affect the result.
 
-        `observations` is an array with a row for each step, or a mapping of such streams by name.
-        The result has a score for each step. A shape unlike those in training is a `DsiError`.
+        Args:
+            observations: An array with a row for each step, or a mapping of such streams by name.
+
+        Returns:
+            A score for each step, and the forecast if the method has one.
+
+        Raises:
+            DsiError: If a shape is unlike those in training.
         """
         with torch.no_grad(), reproducible():
             return self._score(observations_of(self.streams(observations)))
@@ -169,6 +181,7 @@ class Detector(nn.Module, ABC, Generic[SettingsT]):
                 each.settings = each.settings.parse({**dict(each.settings), **changes}, "settings")
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write it to `path`, as safetensors. A failure leaves an existing file untouched."""
         MODEL_FORMAT.write(Path(path), self.state_dict(), self.description())
 
     def description(self) -> dict[str, Any]:

@@ -76,7 +76,7 @@ class DataSummary(Settings):
         return np.column_stack([*scores.chances.values()] or [standardised])
 
 
-def contrast(outcomes: Sequence[Hashable]) -> int:
+def minority_count(outcomes: Sequence[Hashable]) -> int:
     """How many episodes lack the commonest outcome. They limit what can be learned."""
     return len(outcomes) - max(Counter(outcomes).values())
 

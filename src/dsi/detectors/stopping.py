@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from dsi.detectors.batches import Batch, read_batch, spans
-from dsi.detectors.data import contrast
+from dsi.detectors.data import minority_count
 from dsi.detectors.learned import LearnedDetector, TrainingT
 from dsi.detectors.paper.losses import outcome_errors
 from dsi.detectors.settings import OptionalStopping
@@ -72,7 +72,7 @@ class _HeldOut(Supervisor):
         spacing = max(min(_ONE_HELD_OUT_IN, len(ordered)), len(ordered) // _MOST_HELD_OUT)
         self.held_out = np.sort(ordered[spacing // 2 :: spacing])
         self.per_epoch = math.ceil((len(episodes) - len(self.held_out)) / detector.batch_size)
-        rarity = _RARE_SHARE * len(episodes) / max(contrast(episodes.outcomes), 1)
+        rarity = _RARE_SHARE * len(episodes) / max(minority_count(episodes.outcomes), 1)
         shortest, self.patience = (
             min(n, e * self.per_epoch) for n, e in (_SHORTEST_RUN, _PATIENCE)
         )
@@ -85,7 +85,7 @@ class _HeldOut(Supervisor):
     def updates(self) -> int:
         return int(self.average.n_averaged)
 
-    def has_had_enough(self) -> bool:
+    def should_stop(self) -> bool:
         self.average.update_parameters(self.detector)
         if self.updates % min(_UPDATES_BETWEEN_CHECKS, self.per_epoch):
             return False

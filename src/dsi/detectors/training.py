@@ -31,7 +31,7 @@ class Supervisor:
 
     held_out = np.zeros(0, np.int64)
 
-    def has_had_enough(self) -> bool:
+    def should_stop(self) -> bool:
         """Asked once after each batch."""
         return False
 
@@ -105,7 +105,7 @@ class Training:
                 done = (self.epoch + self.batch / len(plan)) / epochs
                 for name, loss in self._update(batch):
                     history[name].append(loss)
-                if self.supervisor.has_had_enough():
+                if self.supervisor.should_stop():
                     return
                 self.batch += 1
                 bar.update(int(100 * done) - bar.n)

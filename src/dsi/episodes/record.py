@@ -30,7 +30,25 @@ class _Checked(dict[str, Any]):
 
 @dataclass(frozen=True, eq=False)
 class Episode:
-    """Observation t comes before action t; the last observation may have no action."""
+    """One checked, immutable episode. Observation t comes before action t.
+
+    Args:
+        observations: uint8 frames (steps, height, width[, channels]), or vectors (steps, features).
+        outcome: A class name or a return. True and False become "success" and "failure".
+        name: Unique within a file.
+        actions: One for each step; the last observation may have none. So too `rewards`.
+        streams: Frames or vectors by name, in place of `observations`.
+        truth: Ground truth by name, one number a step. Detectors never see it.
+        tags: Facts to group episodes by, such as the day. docs/formats.md has the other fields.
+
+    Raises:
+        DsiError: If a value is not finite, or the lengths disagree.
+
+    Example:
+        >>> episode = dsi.Episode(np.zeros((30, 4)), outcome=True, name="run-1")
+        >>> len(episode), episode.outcome
+        (30, 'success')
+    """
 
     observations: Array = None  # type: ignore[assignment]
     """uint8 frames (steps, height, width[, channels]) or float vectors (steps, features).

@@ -27,11 +27,26 @@ OutcomeOf = Callable[[float, Mapping[str, Any]], Outcome | bool | None]
 class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any]):
     """Stores each episode of `env` in `path` as it ends, so that no kill can lose it.
 
-    Recorders that are open at the same time, as in a vector environment, share the file.
-    `outcome` gets the return and the last `info`, with `terminated` and `truncated` added. By
-    default the outcome is `info["is_success"]` or `info["success"]`, or else the return.
-    `render` stores rendered frames as the observations. `reseed` draws a seed for each reset that
-    has none, so that even a simulator with randomness of its own can replay the episode.
+    Args:
+        env: One Gymnasium environment. Inside a vector environment, all may share one `path`.
+        path: The episode file.
+        outcome: It gets the return and the last `info`, with `terminated` and `truncated` added. By
+            default the outcome is `info["is_success"]` or `info["success"]`, or else the return.
+        render: Store rendered frames as the observations.
+        reseed: Draw a seed for each reset that has none, so that even a simulator with randomness
+            of its own can replay the episode.
+
+    Raises:
+        DsiError: If there is nothing to record, or the file cannot be written.
+
+    Example:
+        >>> with dsi.RecordEpisodes(gymnasium.make("CartPole-v1"), "runs.h5") as env:
+        ...     _ = env.reset(seed=0)
+        ...     while not any(env.step(0)[2:4]):
+        ...         pass
+        >>> with dsi.EpisodeStore("runs.h5") as store:
+        ...     store.outcomes
+        [11.0]
     """
 
     def __init__(

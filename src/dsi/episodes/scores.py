@@ -21,7 +21,13 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 @dataclass(frozen=True, eq=False)
 class StepScores:
-    """One episode's scores. A higher score marks a more critical step."""
+    """One episode's scores. A higher score marks a more critical step.
+
+    Example:
+        >>> scores = dsi.fit([np.eye(3)], "first-steps").score(np.zeros((8, 3)))
+        >>> scores.score.shape, scores.prediction
+        ((8,), None)
+    """
 
     score: Array
     prediction: Array | None = None

@@ -31,7 +31,20 @@ _Place = dict[str, Any]
 
 
 class EpisodeStore:
-    """A read-only sequence of episodes. Only their names, lengths and outcomes stay in memory."""
+    """A read-only sequence of episodes. Only their names, lengths and outcomes stay in memory.
+
+    Args:
+        path: An episode file.
+
+    Raises:
+        DsiError: If it is missing, damaged, or from a later release.
+
+    Example:
+        >>> dsi.write_episodes("runs.h5", [dsi.Episode(np.zeros((30, 4)), 2.5, "run-1")])
+        >>> with dsi.EpisodeStore("runs.h5") as store:
+        ...     store.names, store.outcomes, store[0].observations.shape
+        (['run-1'], [2.5], (30, 4))
+    """
 
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path)
@@ -156,6 +169,7 @@ class EpisodeStore:
         )
 
     def observations(self, index: int, start: int = 0, stop: int | None = None) -> Array:
+        """Of episode `index`, from step `start` to before `stop`, without reading the rest."""
         return self._read(self._observations, "length", index, start, stop)
 
     def streams(self, index: int, start: int = 0, stop: int | None = None) -> dict[str, Array]:

@@ -28,10 +28,19 @@ def write_episodes(
     episodes: Iterable[Episode],
     provenance: Mapping[str, Any] | None = None,
 ) -> None:
-    """Store `episodes`, with a note of how they were made. A failure leaves `path` untouched.
+    """Store episodes in one file. A failure leaves `path` untouched.
 
-    An episode without a name is named by its position. An existing file is replaced only if it is
-    an episode file.
+    Args:
+        path: The file. One that exists is replaced only if it is an episode file.
+        episodes: They are written as they come. One without a name is named by its position.
+        provenance: A note of how they were made, which JSON can hold.
+
+    Raises:
+        DsiError: If the episodes differ in shape or share a name, or the file cannot be written.
+
+    Example:
+        >>> episodes = (dsi.Episode(np.zeros((30, 4)), n % 2 == 0) for n in range(10))
+        >>> dsi.write_episodes("runs.h5", episodes, {"robot": "arm-2"})
     """
     with episode_writer(Path(path), provenance or {}, over_recording=True) as add:
         for episode in episodes:

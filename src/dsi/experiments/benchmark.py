@@ -16,7 +16,7 @@ _MARGIN = Measure(metric="margin", heading="Against the window", bounds=(-200, 2
 _HEADINGS = "Task", "Measure", "Method"
 _ABLATED = {
     DEFAULT_VARIANT: "whole",
-    "no-side-task": "no side task",
+    "no-side-task": "no auxiliary loss",
     "no-smoothing": "no smoothing",
     "no-lead": "no lead",
     "no-ending": "no discount on the ending",

@@ -74,6 +74,17 @@ def explain(
 
     Returns:
         The verdict, each episode's scores and moments, and the groups of failures.
+
+    Raises:
+        DsiError: If the episodes cannot be read, are too few, or lack outcomes.
+
+    Example:
+        >>> runs = np.random.default_rng(0).normal(size=(40, 12, 3))
+        >>> runs[::2, 5:, 0] += 8  # every second run goes wrong at step 5
+        >>> outcomes = ["failure", "success"] * 20
+        >>> moment = dsi.explain(list(runs), outcomes).moments["0"][0]
+        >>> moment.step, moment.effect
+        (5, 'hurt')
     """
     chosen = {"method": method, "group": group, "folds": folds, "seeds": seeds, "seed": seed}
     plan = ExplainOptions.parse(

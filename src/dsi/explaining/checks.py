@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from dsi.detectors.data import contrast, explained_by_length
+from dsi.detectors.data import explained_by_length, minority_count
 from dsi.detectors.valence import best_class, valence
 from dsi.episodes.record import Array
 from dsi.episodes.scores import COLLAPSE_SPREAD
@@ -126,7 +126,7 @@ def _worst(checks: list[Check]) -> Check:
 
 
 def _enough(targets: Array) -> Check:
-    others = contrast(list(map(tuple, targets)))
+    others = minority_count(list(map(tuple, targets)))
     passed = len(targets) >= _FEWEST_EPISODES and others >= _FEWEST_OTHERS
     says = f"There are {len(targets)} episodes, and {others} lack the commonest outcome"
     advice = f"; record at least {_FEWEST_EPISODES}, of which {_FEWEST_OTHERS} lack it"

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
+    """What `explain` finds; its example reads one. Printed, it gives the verdict and reasons."""
+
     verdict: Verdict
     reasons: list[str]
     checks: dict[str, Check]

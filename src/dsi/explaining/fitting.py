@@ -41,6 +41,17 @@ def fit(
 
     Returns:
         The fitted detector.
+
+    Raises:
+        DsiError: If the episodes cannot be read or have only one outcome, or a setting is wrong.
+
+    Example:
+        >>> runs = np.random.default_rng(0).normal(size=(40, 12, 3))
+        >>> runs[::2, 5:, 0] += 8  # every second run goes wrong at step 5
+        >>> outcomes = ["failure", "success"] * 20
+        >>> detector = dsi.fit(list(runs), outcomes=outcomes)
+        >>> int(detector.score(runs[0]).score.argmax())
+        5
     """
     with as_episode_file(episodes, outcomes, options or {}) as file:
         return api.fit(file, method, seed=seed, settings=settings)

@@ -43,9 +43,21 @@ def import_episodes(
 ) -> None:
     """Store the episodes of files, folders or arrays. A failure leaves `output` untouched.
 
-    `source` is a path, or a list of paths, arrays, dicts of arrays or `Episode`s. `outcomes` is a
-    file, a mapping or pandas Series by name, or one for each episode. `options` are those of
-    `dsi import`.
+    Args:
+        source: A path, or a list of paths, arrays, dicts of arrays or `Episode`s.
+        output: The episode file to write.
+        outcomes: A file, a mapping or pandas Series by name, or one for each episode.
+        options: Those of `dsi import`, with underscores.
+
+    Raises:
+        DsiError: If a recording cannot be read, or its outcome is ambiguous.
+
+    Example:
+        >>> videos = [np.zeros((10, 120, 120, 3), np.uint8)] * 2
+        >>> dsi.import_episodes(videos, "runs.h5", [True, False], options={"size": 32})
+        >>> with dsi.EpisodeStore("runs.h5") as store:
+        ...     store.observation_shape
+        (32, 32, 3)
     """
     chosen = ImportOptions.parse(options or {}, "options")
     write_import(source, Path(output), outcomes, chosen, compress=True)

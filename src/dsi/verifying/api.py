@@ -59,11 +59,39 @@ def verify(
 ) -> Verification:
     """Change the actions at the moments marked in `folder`, and count the outcomes that turn.
 
-    `folder` is from `explain`; it gains verify.json, and its page a section. `env` is a Gymnasium
-    ID, or a function that makes the recorded environment from `env_arguments`. `policy` maps an
-    observation to an action, and its `reset()`, if any, begins each episode. `outcome` is the
-    recorder's. Each function may also be named as `module:name`. `episodes` is the recorder's
-    file, if the folder does not name it. The other arguments are the options of `dsi verify`.
+    Args:
+        folder: From `explain`. It gains verify.json, and its page a section.
+        env: A Gymnasium ID, or a function that makes the recorded environment.
+        policy: Maps an observation to an action. Its `reset()`, if any, begins each episode.
+        episodes: The recorder's file, if the folder does not name it.
+        env_arguments: For `env`.
+        outcome: The recorder's. This, `env` and `policy` may also be named as `module:name`.
+        success: The class that counts as a success, or the lowest return that does.
+        tries: How often each moment is changed.
+        width: How many actions a try changes.
+        moments: The most that are tried in an episode.
+        limit: The most episodes that are tried.
+        seed: Decides every random draw.
+        workers: How many processes replay.
+
+    Returns:
+        How many successes were undone and failures rescued, beside the blind baselines.
+
+    Raises:
+        DsiError: If the environment does not replay the recordings, or nothing is marked.
+
+    Example:
+        >>> def policy(observation):
+        ...     return int(observation[2] > 0)
+        >>> with dsi.RecordEpisodes(gymnasium.make("CartPole-v1"), "runs.h5") as env:
+        ...     for seed in range(12):
+        ...         observation, done = env.reset(seed=seed)[0], False
+        ...         while not done:
+        ...             observation, _, done, *_ = env.step(policy(observation))
+        >>> _ = dsi.explain("runs.h5", output="explained", method="frame-difference")
+        >>> found = dsi.verify("explained", "CartPole-v1", policy, tries=2, moments=1, workers=1)
+        >>> found.options["tries"]
+        2
     """
     counts = {"tries": tries, "width": width, "moments": moments, "limit": limit}
     plan = VerifyOptions.parse({**counts, "success": success, "seed": seed, "workers": workers}, "")

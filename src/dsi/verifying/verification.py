@@ -124,6 +124,8 @@ class Side:
 
 @dataclass(frozen=True, repr=False)
 class Verification:
+    """What `verify` finds; its example reads one. Printed, it gives the tables."""
+
     undone: Side | None
     """Of the successes. None if no success is marked."""
     rescued: Side | None

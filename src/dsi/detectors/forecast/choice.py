@@ -8,15 +8,14 @@ import numpy as np
 
 from dsi.detectors.base import Detector
 from dsi.detectors.data import explained_by_length
+from dsi.detectors.forecast.foresight import SHORT_ENDING, SOME_FORESIGHT, before_the_ending
 from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
 
 log = logging.getLogger(__name__)
 
-_BEFORE_THE_ENDING = 0.9  # of an episode
-_LEAST_FORESIGHT, _MOST_BY_LENGTH = 0.3, 0.7  # shares of the outcome's variance
+_MOST_BY_LENGTH = 0.7  # a share of the outcome's variance
 _MUCH_BETTER = 0.8  # a ratio of errors
-_SHORT_ENDING = 0.05
 
 
 def prefers_recurrent(
@@ -37,16 +36,16 @@ def prefers_recurrent(
             for each in (stepwise, recurrent)
         ]
     )
-    (of_stepwise, of_recurrent), before_the_ending = errors.mean(1).T
-    foresight = 1 - before_the_ending.min() / targets.var(0).sum()
+    (of_stepwise, of_recurrent), early = errors.mean(1).T
+    foresight = 1 - early.min() / targets.var(0).sum()
     log.info("held-out error: stepwise %.4f, recurrent %.4f", of_stepwise, of_recurrent)
     by_length = explained_by_length(episodes.lengths, targets)
-    if foresight >= _LEAST_FORESIGHT and by_length <= _MOST_BY_LENGTH:
+    if foresight >= SOME_FORESIGHT and by_length <= _MOST_BY_LENGTH:
         excess = errors[1, :, 0] - errors[0, :, 0]
         return bool(excess.mean() <= excess.std() / np.sqrt(len(excess)))
     for each in set(recurrent):
         if each.settings.ending is None:
-            each.change_scoring({"ending": _SHORT_ENDING})
+            each.change_scoring({"ending": SHORT_ENDING})
     return bool(of_recurrent < _MUCH_BETTER * of_stepwise)
 
 
@@ -54,4 +53,4 @@ def _errors(detector: Detector[Any], episodes: EpisodeStore, index: int, target:
     """The squared error over the whole episode, and just before its ending."""
     forecasts = detector.data.forecasts(detector.score(episodes.streams(index)))
     errors = np.square(forecasts - target).sum(1)
-    return np.array([errors.mean(), errors[int(_BEFORE_THE_ENDING * len(errors)) - 1]])
+    return np.array([errors.mean(), before_the_ending(errors)])

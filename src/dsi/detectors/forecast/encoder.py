@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dsi.detectors.data import contrast
+from dsi.detectors.data import minority_count
 from dsi.detectors.encoders import Encoder, moments, scaled
 from dsi.detectors.settings import TrainingSettings
 from dsi.episodes.record import Array
@@ -20,7 +20,7 @@ _EPISODES_MEASURED = 256
 _PIXEL_FLOOR = 0.1  # of the mean variation, so that a nearly constant pixel is not blown up
 _OUTLIER = 5.0  # standard deviations
 _FEW_EPISODES = 200  # more are harder to learn by heart, and noise then only hides faint causes
-_AMPLE_CONTRAST = 400  # episodes; fewer are learned by heart from where things happen to be
+_AMPLE_MINORITY = 400  # episodes; fewer are learned by heart from where things happen to be
 
 
 class SmallEncoder(Encoder):
@@ -61,7 +61,7 @@ class SmallEncoder(Encoder):
     def measure(self, episodes: EpisodeStore) -> None:
         self.noise *= min(_FEW_EPISODES / len(episodes), 1)
         if isinstance(network := self.layers[0], _PatchNetwork):
-            network.place_weight.fill_(min(contrast(episodes.outcomes) / _AMPLE_CONTRAST, 1))
+            network.place_weight.fill_(min(minority_count(episodes.outcomes) / _AMPLE_MINORITY, 1))
         sample = range(0, len(episodes), math.ceil(len(episodes) / _EPISODES_MEASURED))
         mean, std = moments(episodes, sample, self._raw)
         overall = std.square().mean().sqrt()

@@ -90,10 +90,10 @@ class RecurrentForecast(SelfStopping[ForecastSettings]):
         states = self._states(batch)
         steps_left = batch.present.flip(1).cumsum(1).flip(1)
         ends_soon = (steps_left[..., None] <= self.horizons).float()
-        side_task = functional.binary_cross_entropy_with_logits(
+        auxiliary = functional.binary_cross_entropy_with_logits(
             self.progress(states), ends_soon, reduction="none"
         )
-        per_step = self._errors(states, batch) + self.settings.progress_weight * side_task.mean(2)
+        per_step = self._errors(states, batch) + self.settings.progress_weight * auxiliary.mean(2)
         yield "network", _episode_means(per_step, batch).mean()
 
     def held_out_errors(self, batch: Batch) -> Tensor:

@@ -10,6 +10,12 @@ from torch import Tensor, nn
 from dsi.detectors.base import Detector, Observations, Resume
 from dsi.detectors.data import DataSummary
 from dsi.detectors.forecast.blend import Blend, Memory, sigmoid
+from dsi.detectors.forecast.foresight import (
+    FULL_FORESIGHT,
+    SHORT_ENDING,
+    SOME_FORESIGHT,
+    before_the_ending,
+)
 from dsi.detectors.forecast.parts import evidence_of, fit_parts, judged, parts_for
 from dsi.detectors.forecast.recent import RecentSteps
 from dsi.detectors.forecast.sample import Lesson, Reader, Streams, log_odds
@@ -23,9 +29,7 @@ from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore
 from dsi.runtime.device import claim_device, reproducible
 
-_BEFORE_THE_ENDING = 0.9  # of an episode
-_NO_FORESIGHT, _FULL_FORESIGHT = 0.3, 0.5  # shares of the outcome's variance, explained by then
-_LEAST_SMOOTHING, _ENDING, _SHARPENING, _STATE_WEIGHT = 0.25, 0.05, 0.5, 2.0
+_LEAST_SMOOTHING, _SHARPENING, _STATE_WEIGHT = 0.25, 0.5, 2.0
 _VALUE_SHARE = 0.5
 _AGAINST = 0.25  # the weight of a turn away from how the episode ends
 _CLEAR_ENDING = 0.5  # standard deviations from the mean outcome
@@ -176,7 +180,7 @@ class StepwiseForecast(Detector[ForecastSettings]):
         toward = turns @ ending / max(np.linalg.norm(ending), _CLEAR_ENDING * deviation)
         weighted = (1 + _AGAINST) / 2 * sizes + (1 - _AGAINST) / 2 * toward
         weighted[0] = 0
-        discounted = _ENDING * foresight if settings.ending is None else settings.ending
+        discounted = SHORT_ENDING * foresight if settings.ending is None else settings.ending
         return scores_of_turns(weighted, discounted, settings.lead)
 
     def _calibrate(self, evidence: Sequence[Array], targets: Array) -> None:
@@ -184,9 +188,9 @@ class StepwiseForecast(Detector[ForecastSettings]):
         self.blend.fit(inputs, targets)
         self.blend_at_the_end.fit([each[-1:] for each in inputs], targets)
         forecasts, variance = list(map(self.blend, inputs)), max(targets.var(0).sum(), 1e-4)
-        early = np.array([each[int(_BEFORE_THE_ENDING * len(each)) - 1] for each in forecasts])
+        early = np.array(list(map(before_the_ending, forecasts)))
         explained = 1 - np.square(early - targets).sum(1).mean() / variance
-        self.foresight.fill_(np.interp(explained, [_NO_FORESIGHT, _FULL_FORESIGHT], [0, 1]))
+        self.foresight.fill_(np.interp(explained, [SOME_FORESIGHT, FULL_FORESIGHT], [0, 1]))
         wanted = targets.repeat(list(map(len, evidence)), 0)
         by_state = sigmoid(np.concatenate([each[:, 0] for each in evidence]))
         part, whole = (_correlation(x, wanted) for x in (by_state, np.vstack(forecasts)))
