@@ -34,7 +34,7 @@ def test_the_change_is_paired_and_counts_losses_that_turn_into_wins():
 
     assert measure(range(50))["change_5"] == (0, 0, 0)
     values = {name: estimate.value for name, estimate in measure(range(20, 55)).items()}
-    assert values == {"win_rate": 50, "change_5": -15, "wins_lost_5": 40}
+    assert values == {"wins": 50, "win_rate": 50, "change_5": -15, "wins_lost_5": 40}
 
 
 def test_a_window_past_the_edge_slides_back_in():

@@ -97,7 +97,7 @@ def test_an_entry_alone_gives_the_exhibits_that_its_task_allows():
     assert {"table_mine_source", "table_mine_transfer"} < set(several)
     leaderboard = plan(mine=ENTRY).exhibits["table_leaderboard"]
     methods = {row.labels[2] for row in leaderboard.rows if row.labels[0] == "mine"}
-    assert {"forecast", "dsi", "dsi-stable", "Random steps", "Best fixed window"} < methods
+    assert {"forecast", "dsi", "dsi-causal", "Random steps", "Best fixed window"} < methods
     assert leaderboard.preset == "quick"
 
 

@@ -289,7 +289,7 @@ def test_explain_shows_its_checks_baselines_and_hits(browser, tmp_path):
     assert page["#verdict"].text == f"Verdict: {found.verdict}. {found.reasons[0]}"
     assert "75% of your known moments found" in page["#checks summary"].text
     assert page.texts(".comparison") == found.comparisons
-    assert len(found.comparisons) == 2
+    assert len(found.comparisons) == 3
     assert sorted(page.texts("#checks li")) == sorted(each.says for each in found.checks.values())
     assert page[".group p"].text.startswith(
         "Usually at step 5. What moved the forecast: signal 1 (rising)."

@@ -127,7 +127,8 @@ def test_a_table_is_traced_to_its_commit_settings_seeds_versions_and_hardware(ch
     assert {"collect.episodes", "detect.fit", "detect.score", "draw.table"} < set(jobs)
     assert "gridworld" not in json.dumps(trace["jobs"])
     assert jobs["replay.attack"]["visible_gpus"] == ""
-    (fit,) = (job for job in trace["jobs"] if job["options"].get("method") == "dsi")
+    fits = (job for job in trace["jobs"] if job["job"] == "detect.fit")
+    (fit,) = (job for job in fits if job["options"]["method"] == "dsi")
     assert (fit["options"]["settings"]["width"], fit["threads"]) == (0.0625, "1")
 
 
@@ -135,10 +136,10 @@ def test_the_reference_has_the_chosen_exhibits_with_their_numbers_and_their_run(
     chosen = "reference=[table_f1, figure1]"
     succeeded(snakemake(checkout, "reference", "--cores", 2, "--config", chosen))
     folder = checkout / "results/reference"
-    numbers = pd.read_csv(folder / "metrics.csv").set_index(["method", "variant", "metric"])
+    numbers = pd.read_csv(folder / "metrics.csv").query("metric == 'strict_f1'")
     table = pd.read_csv(folder / "tables/table_f1.csv").set_index(["Method", "metric"])
     shown = table.loc[("dsi-causal", "strict_f1"), "mean"]
-    assert numbers.loc[("dsi-causal", "default", "strict_f1"), "value"] == pytest.approx(shown)
+    assert numbers.set_index("method").loc["dsi-causal", "value"] == pytest.approx(shown)
     assert (folder / "figures/figure1.png").is_file()
     commit = run("git", "rev-parse", "HEAD", cwd=checkout).stdout.strip()
     assert json.loads((folder / "run.json").read_text())["commits"] == [commit]

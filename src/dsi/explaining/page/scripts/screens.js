@@ -59,8 +59,9 @@ function follow({ video, frames, shift }) {
     if (video.paused && !video.ended) video.play().catch(() => {}); // a pause may overtake it
   } else {
     const middle = (Math.floor(frame) + 0.5) / overview.clipFps;
+    const wasPlaying = !video.paused; // on a busy machine its picture then lags behind its time
     video.pause();
-    if (Math.abs(video.currentTime - middle) > 0.005) video.currentTime = middle;
+    if (wasPlaying || Math.abs(video.currentTime - middle) > 0.005) video.currentTime = middle;
   }
 }
 
