@@ -66,7 +66,8 @@ def test_a_fitted_detector_steers_a_retraining_on_seaquest(checkout):
 
 
 def test_the_default_detector_has_a_row_wherever_the_papers_has(checkout):
-    tables = [each.read_text() for each in (checkout / "results/test/tables").glob("*.md")]
+    files = (checkout / "results/test/tables").glob("*.md")
+    tables = [each.read_text() for each in files if each.stem != "table_changes"]
     with_dsi = [each for each in tables if re.search(r"\| (Adaptive: )?dsi\b", each)]
     assert len(with_dsi) >= 9
     assert all(re.search(r"\| (Adaptive: )?forecast\b", each) for each in with_dsi)
