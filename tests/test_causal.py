@@ -80,6 +80,8 @@ def test_a_marked_step_credits_those_before_it_and_none_after():
     detector.mask_logits = lambda _: torch.tensor([[-50, -50, 50, -50.0]])
     expected = (1 - 1 / np.e) * np.array([np.e**-2, np.e**-1, 1, 0])
     assert detector.score(np.zeros((4, 3))).score == pytest.approx(expected)
+    detector.mask_logits = lambda _: torch.full((1, 4), 50.0)
+    assert detector.score(np.zeros((4, 3))).score == pytest.approx([1] * 4)
 
 
 def test_each_row_of_the_table_of_changes_makes_one_more_until_none_is_left():

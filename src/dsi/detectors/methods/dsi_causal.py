@@ -167,7 +167,8 @@ class DsiCausal(SelfStopping[CausalSettings], HasMask[CausalSettings]):
         mask = logits.double().sigmoid().tolist()  # in single precision, the top steps would tie
         span = self.settings.lead * self.budget * len(mask)
         kept = math.exp(-1 / span) if span else 0.0
-        means = accumulate(mask[::-1], lambda after, m: m + kept * (after - m), initial=0.0)
+        # Past the end the mask counts as its lowest value, so that a collapsed one scores flat.
+        means = accumulate(mask[::-1], lambda after, m: m + kept * (after - m), initial=min(mask))
         return StepScores(np.array(list(means))[:0:-1])
 
 
