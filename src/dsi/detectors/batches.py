@@ -39,6 +39,14 @@ class Batch:
         """One episode, whose outcome is unknown."""
         return cls.of([observations], np.zeros(1), 1, device)
 
+    def steps_left(self) -> Tensor:
+        """(stretch, step): 1 at a stretch's last step, and 0 past it."""
+        return self.present.flip(1).cumsum(1).flip(1)
+
+    def mean_over_steps(self, per_step: Tensor) -> Tensor:
+        """One for each stretch: an outcome is one piece of evidence, however long its episode."""
+        return (per_step * self.present).sum(1) / self.present.sum(1)
+
     def at_last_step(self, per_step: Tensor) -> Tensor:
         """From (stretch, step, ...) to (stretch, ...)."""
         return per_step[torch.arange(len(per_step)), self.present.sum(1) - 1]

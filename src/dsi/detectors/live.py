@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from dsi.detectors.alarm import risk_of
 from dsi.episodes.pictures import Levels, blank, resized
 from dsi.episodes.record import Array, Outcome
 from dsi.episodes.scores import StepScores
@@ -70,9 +69,9 @@ class Stream:
     def _read(self, scores: StepScores) -> Reading:
         assert scores.prediction is not None
         alarm = self._model.alarm
-        sounds = alarm is not None and risk_of(scores)[0] > alarm.threshold
+        sounds = alarm is not None and alarm.first_step(scores) is not None
         chances = {name: float(each[0]) for name, each in scores.chances.items()}
-        return Reading(float(scores.prediction[0]), chances, self._reading.alarm or bool(sounds))
+        return Reading(float(scores.prediction[0]), chances, self._reading.alarm or sounds)
 
     def _as_imported(self, observation: ArrayLike | Mapping[str, Any]) -> dict[str, Array]:
         data, keys = self._model.data, self._import.get("keys")

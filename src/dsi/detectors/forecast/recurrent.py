@@ -88,16 +88,15 @@ class RecurrentForecast(SelfStopping[ForecastSettings]):
 
     def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
         states = self._states(batch)
-        steps_left = batch.present.flip(1).cumsum(1).flip(1)
-        ends_soon = (steps_left[..., None] <= self.horizons).float()
+        ends_soon = (batch.steps_left()[..., None] <= self.horizons).float()
         auxiliary = functional.binary_cross_entropy_with_logits(
             self.progress(states), ends_soon, reduction="none"
         )
         per_step = self._errors(states, batch) + self.settings.progress_weight * auxiliary.mean(2)
-        yield "network", _episode_means(per_step, batch).mean()
+        yield "network", batch.mean_over_steps(per_step).mean()
 
     def held_out_errors(self, batch: Batch) -> Tensor:
-        return _episode_means(self._errors(self._states(batch), batch), batch)
+        return batch.mean_over_steps(self._errors(self._states(batch), batch))
 
     def follow(self, members: Sequence[Detector[Any]]) -> Follower:
         followers = [each._follower() for each in cast(Sequence[RecurrentForecast], members)]
@@ -155,11 +154,6 @@ class RecurrentForecast(SelfStopping[ForecastSettings]):
         if self.data.classes:
             return functional.cross_entropy(outputs.movedim(2, 1), targets, reduction="none")
         return functional.mse_loss(outputs[..., 0], targets, reduction="none")
-
-
-def _episode_means(per_step: Tensor, batch: Batch) -> Tensor:
-    """An outcome is one piece of evidence, however long its episode is."""
-    return (per_step * batch.present).sum(1) / batch.present.sum(1)
 
 
 def _length_bias(data: DataSummary, episodes: EpisodeStore) -> Array:

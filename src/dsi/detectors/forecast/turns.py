@@ -13,8 +13,8 @@ def running_turns(forecasts: Array, start: Array, span: float) -> Array:
 
     Both means fade by a factor of e in `span` steps. `start` is the forecast before the first step.
     """
-    before = _running_mean(np.vstack([start, forecasts[:-1]]), _decay(span))
-    turns: Array = _running_mean(forecasts[::-1], _decay(span))[::-1] - before
+    before = running_mean(np.vstack([start, forecasts[:-1]]), span)
+    turns: Array = running_mean(forecasts[::-1], span)[::-1] - before
     return turns
 
 
@@ -37,6 +37,8 @@ def _decay(steps: float) -> float:
     return math.exp(-1 / steps) if steps else 0.0
 
 
-def _running_mean(values: Array, kept: float) -> Array:
+def running_mean(values: Array, span: float) -> Array:
+    """Of each column so far, fading by a factor of e in `span` steps."""
+    kept = _decay(span)
     columns = (accumulate(each, lambda a, b: b + kept * (a - b)) for each in values.T.tolist())
     return np.array(list(map(list, columns))).T

@@ -17,7 +17,6 @@ keeps the ending will do. Judged at every step, a mask gains most from the earli
 
 import math
 from collections.abc import Iterator
-from itertools import accumulate
 
 import numpy as np
 import torch
@@ -30,6 +29,7 @@ from dsi.detectors.causal.settings import CausalSettings
 from dsi.detectors.data import DataSummary
 from dsi.detectors.forecast.encoder import SmallEncoder, normalising
 from dsi.detectors.forecast.optimiser import clipped_adamw, minimise
+from dsi.detectors.forecast.turns import running_mean
 from dsi.detectors.lstm import Lstm, remembering_lstm
 from dsi.detectors.paper.losses import episode_l1, outcome_errors
 from dsi.detectors.paper.masking import HasMask
@@ -101,7 +101,7 @@ class DsiCausal(SelfStopping[CausalSettings], HasMask[CausalSettings]):
 
     def _step_weights(self, batch: Batch, ending: float) -> Tensor:
         """w, which sums to 1 in each episode."""
-        steps_left = batch.present.flip(1).cumsum(1).flip(1)
+        steps_left = batch.steps_left()
         if not self.settings.every_step:
             return (steps_left == 1).float()
         weights = (steps_left / (ending * steps_left[:, :1]).clamp(min=1)).clamp(max=1).square()
@@ -139,7 +139,7 @@ class DsiCausal(SelfStopping[CausalSettings], HasMask[CausalSettings]):
         importance = (weights * outcome_errors(kept, batch.targets)).sum()
         reverse = (weights * self._confusion(rest)).sum()
         if settings.budget:
-            compactness = (mask.sum(1) / batch.present.sum(1) - settings.budget).square().mean()
+            compactness = (batch.mean_over_steps(mask) - settings.budget).square().mean()
         else:
             compactness = episode_l1(mask)
         return (
@@ -164,12 +164,11 @@ class DsiCausal(SelfStopping[CausalSettings], HasMask[CausalSettings]):
     def _score(self, observations: Array) -> StepScores:
         """An action precedes the change that it brings, so a step gets credit for later ones."""
         logits = self.mask_logits(self.inputs(Batch.alone(observations, self.device)))[0]
-        mask = logits.double().sigmoid().tolist()  # in single precision, the top steps would tie
+        mask = logits.double().sigmoid().cpu().numpy()  # in single precision, top steps would tie
         span = self.settings.lead * self.budget * len(mask)
-        kept = math.exp(-1 / span) if span else 0.0
         # Past the end the mask counts as its lowest value, so that a collapsed one scores flat.
-        means = accumulate(mask[::-1], lambda after, m: m + kept * (after - m), initial=min(mask))
-        return StepScores(np.array(list(means))[:0:-1])
+        backwards = np.append(mask, mask.min())[::-1, None]
+        return StepScores(running_mean(backwards, span)[:0:-1, 0])
 
 
 def _read(network: nn.ModuleList, inputs: Tensor) -> Tensor:

@@ -29,8 +29,7 @@ class Rudder(PredictingPeer):
     def held_out_errors(self, batch: Batch) -> Tensor:
         """Its own loss, since the last prediction is right long before the earlier ones are."""
         errors = outcome_errors(self.head(self.reader(batch)), batch.targets)
-        of_all = (errors * batch.present).sum(1) / batch.present.sum(1)
-        return batch.at_last_step(errors) + _WEIGHT_OF_ALL_STEPS * of_all
+        return batch.at_last_step(errors) + _WEIGHT_OF_ALL_STEPS * batch.mean_over_steps(errors)
 
     def _score(self, observations: Array) -> StepScores:
         prefixes = self.head(self.reader(Batch.alone(observations, self.device)))[0]

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
+
+from pydantic import Field
 
 from dsi.agents.dqn.game import Game
 from dsi.episodes.record import Episode
@@ -10,12 +12,12 @@ from dsi.tasks.base import Evaluation, Task
 
 MinAtarGame = Literal["asterix", "breakout", "freeway", "seaquest", "space_invaders"]
 _MINATAR = "minatar-"
+_ENVIRONMENTS = "seaquest", "doorkey", "doorkey-6x6", *(_MINATAR + g for g in get_args(MinAtarGame))
 
 
 class DqnGames(Task):
     kind: str = "dqn-games"
-    environment: str
-    """`seaquest`, `doorkey`, `doorkey-6x6`, or `minatar-` and one of its games."""
+    environment: str = Field(pattern=f"^({'|'.join(_ENVIRONMENTS)})$")
     policies: tuple[Path, ...] = ()
     """With none, the game's scripted expert plays."""
     window: int = 200
