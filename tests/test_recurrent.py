@@ -13,6 +13,7 @@ import dsi
 from dsi.detectors import stopping, training
 from dsi.detectors.api import score_to_file
 from dsi.detectors.forecast.encoder import SmallEncoder
+from dsi.detectors.forecast.patches import is_mostly_still
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.evaluation.causes import hit_rate
 from dsi.tasks.planted import ENDING, planted_episode
@@ -152,3 +153,22 @@ def test_it_collapses_in_none_of_ten_seeds(tmp_path, caplog):
     for seed in range(10):
         assert hits(fitted(tmp_path, planted("single", "video", range(1000)), seed), new) >= 90
     assert "collapsed" not in caplog.text
+
+
+@pytest.mark.parametrize("shape", [(40, 40, 1), (31, 45, 3)])
+def test_a_still_picture_read_by_its_changes_gives_the_same_features_and_gradients(shape):
+    rng = np.random.default_rng(0)
+    frames = np.repeat(rng.integers(256, size=(1, *shape), dtype=np.uint8), 90, 0)
+    for step, frame in enumerate(frames):
+        frame[step % 31, step // 3] = 255
+    frames = torch.from_numpy(frames)
+    assert is_mostly_still(frames, 4)
+    assert not is_mostly_still(torch.randint_like(frames, 256), 4)
+    encoder = SmallEncoder(shape, ForecastSettings())
+    encoder.mean.uniform_(0, 255)
+    encoder.scale.uniform_(0, 0.02)
+    found = []
+    for features in (encoder(frames), encoder(frames.float())):
+        gradients = torch.autograd.grad(features.square().mean(), list(encoder.parameters()))
+        found.append([features, *gradients])
+    torch.testing.assert_close(*found, atol=1e-4, rtol=1e-4)

@@ -256,8 +256,9 @@ class _Writer:
             dtype,
             maxshape=(None, *shape),
             chunks=(rows, *shape),
-            # Level 1 of gzip, the one filter that every HDF5 reader has.
-            compression=1 if self.compress else None,
+            # Level 1 of gzip, the one filter that every HDF5 reader has. Measurements hardly
+            # shrink, and unpacking them would take a third of a training's time.
+            compression=1 if self.compress and dtype != np.float32 else None,
         )
 
     def finish(self, provenance: Mapping[str, Any]) -> None:

@@ -2,20 +2,20 @@
 
 import math
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from dsi.detectors.data import minority_count
 from dsi.detectors.encoders import Encoder, moments, scaled
+from dsi.detectors.forecast.patches import PatchNetwork, is_mostly_still, patches_of
 from dsi.detectors.settings import TrainingSettings
-from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
 
 _DROPOUT = 0.1
 _PATCHES_PER_SIDE = 10
 _SMALLEST_PATCH = 4
+_BYTES_AT_ONCE = 2**25
 _EPISODES_MEASURED = 256
 _PIXEL_FLOOR = 0.1  # of the mean variation, so that a nearly constant pixel is not blown up
 _OUTLIER = 5.0  # standard deviations
@@ -42,7 +42,7 @@ class SmallEncoder(Encoder):
         self.register_buffer("mean", torch.zeros_like(inputs))
         self.register_buffer("scale", torch.ones_like(inputs))
         if self.has_frames:
-            self.layers = nn.Sequential(_PatchNetwork(inputs.shape, self.features))
+            self.layers = nn.Sequential(PatchNetwork(inputs.shape, self.features))
         else:
             self.layers = nn.Sequential(
                 nn.Hardtanh(-_OUTLIER, _OUTLIER),
@@ -52,6 +52,20 @@ class SmallEncoder(Encoder):
                 nn.Linear(2 * self.features, self.features),
             )
 
+    def forward(
+        self, observations: Tensor, mask: Tensor | None = None, minus: Tensor | None = None
+    ) -> Tensor:
+        """On a CPU, a picture that is mostly still is encoded only where it changes."""
+        network, side = self.layers[0], _patch_side(observations)
+        is_plain = self.shrink == 1 and mask is minus is None and not self.mixed_precision
+        if not (
+            is_plain and isinstance(network, PatchNetwork) and is_mostly_still(observations, side)
+        ):
+            return super().forward(observations, mask, minus)
+        at_once = math.ceil(_BYTES_AT_ONCE / observations[0].numel())
+        parts = (patches_of(each.numpy(), side) for each in observations.split(at_once))
+        return torch.cat([network.by_changes(each, self.mean, self.scale) for each in parts])
+
     def rescale(self, observations: Tensor) -> Tensor:
         inputs = self._raw(observations).sub_(self.mean).mul_(self.scale)
         if self.training and self.noise:
@@ -60,7 +74,7 @@ class SmallEncoder(Encoder):
 
     def measure(self, episodes: EpisodeStore) -> None:
         self.noise *= min(_FEW_EPISODES / len(episodes), 1)
-        if isinstance(network := self.layers[0], _PatchNetwork):
+        if isinstance(network := self.layers[0], PatchNetwork):
             network.place_weight.fill_(min(minority_count(episodes.outcomes) / _AMPLE_MINORITY, 1))
         sample = range(0, len(episodes), math.ceil(len(episodes) / _EPISODES_MEASURED))
         mean, std = moments(episodes, sample, self._raw)
@@ -77,49 +91,19 @@ class SmallEncoder(Encoder):
         if not self.has_frames:
             return observations.clone()
         frames = super().rescale(observations) if self.shrink > 1 else observations
-        rows, columns = frames.shape[1:3]
-        side = max(math.ceil(max(rows, columns) / _PATCHES_PER_SIDE), _SMALLEST_PATCH)
+        (rows, columns), side = frames.shape[1:3], _patch_side(frames)
         if frames.is_cpu and frames.dtype == torch.uint8:
-            return torch.from_numpy(_patches(frames.numpy(), side)).float()
+            return torch.from_numpy(patches_of(frames.numpy(), side)).float()
         if rows % side or columns % side:
             frames = functional.pad(frames, (0, 0, 0, -columns % side, 0, -rows % side))
         squares: Tensor = frames.unflatten(1, (-1, side)).unflatten(3, (-1, side)).transpose(2, 3)
         return squares.flatten(3).float()
 
 
+def _patch_side(frames: Tensor) -> int:
+    return max(math.ceil(max(frames.shape[1:3]) / _PATCHES_PER_SIDE), _SMALLEST_PATCH)
+
+
 def normalising(features: int) -> nn.Sequential:
     """What stands between this encoder and an LSTM."""
     return nn.Sequential(nn.LayerNorm(features), nn.ReLU(), nn.Dropout(_DROPOUT))
-
-
-def _patches(frames: Array, side: int) -> Array:
-    """Moves a patch's line as one item, which is four times quicker than byte by byte."""
-    count, rows, columns, colours = frames.shape
-    down, across = math.ceil(rows / side), math.ceil(columns / side)
-    padded = np.zeros((count, down * side, across * side, colours), np.uint8)
-    padded[:, :rows, :columns] = frames
-    lines = padded.reshape(count, down, side, -1).view(f"V{side * colours}")
-    return np.ascontiguousarray(lines.swapaxes(2, 3)).view(np.uint8)
-
-
-class _PatchNetwork(nn.Module):
-    """Reads each patch in its place, and also looks for the same thing in any place."""
-
-    place_weight: Tensor
-
-    def __init__(self, shape: torch.Size, features: int) -> None:
-        super().__init__()
-        rows, columns, values = shape
-        channels = features // 2
-        self.embed = nn.Linear(values, channels)
-        self.in_place = nn.Linear(rows * columns * channels, features)
-        self.neighbours = nn.Conv2d(channels, channels, 3, stride=2, padding=1)
-        self.anywhere = nn.Linear(channels, features)
-        self.register_buffer("place_weight", torch.ones(()))
-
-    def forward(self, patches: Tensor) -> Tensor:
-        embedded = self.embed(patches).relu()
-        found = self.neighbours(embedded.movedim(-1, 1)).amax((2, 3)).relu()
-        placed = self.place_weight * self.in_place(embedded.flatten(1))
-        features: Tensor = placed + self.anywhere(found)
-        return features
