@@ -26,6 +26,7 @@ _MOST_HELD_OUT = 200
 _AVERAGING = 0.95
 _UPDATES_BETWEEN_CHECKS = 50
 _GAIN = 0.01  # a smaller share of the error is noise
+_LEAST_GAIN = 0.001  # an error near 0 would shrink by that share for ever
 # As (updates, epochs), whichever is less. A weak signal shows only after a flat start.
 _SHORTEST_RUN = 400, 30
 _PATIENCE = 150, 10
@@ -119,5 +120,5 @@ class _HeldOut(Supervisor):
         error = float(torch.cat([averaged.held_out_errors(batch) for batch in batches]).mean())
         if error < self.least_error:
             self.best, self.least_error = deepcopy(averaged.state_dict()), error
-        if error < (1 - _GAIN) * self.last_gain[0]:
+        if error < min((1 - _GAIN) * self.last_gain[0], self.last_gain[0] - _LEAST_GAIN):
             self.last_gain = error, self.updates

@@ -1,5 +1,7 @@
 """The settings of `dsi-causal`. The defaults were chosen on validation episodes."""
 
+from typing import ClassVar
+
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from dsi.detectors.settings import TrainingSettings
@@ -7,6 +9,11 @@ from dsi.detectors.settings import TrainingSettings
 
 class CausalSettings(TrainingSettings):
     for_scoring = ("lead",)
+    for_the_mask: ClassVar[tuple[str, ...]] = (
+        *("importance_weight", "compactness_weight", "reverse_weight"),
+        *("budget", "smooth_mask", "ending", "lead"),
+    )
+    """They play no part in the predictor's training."""
 
     epochs: PositiveInt = 100
     """At most. The predictor stops early."""
@@ -25,9 +32,11 @@ class CausalSettings(TrainingSettings):
     """The predictor also trains under random masks."""
     budget: float | None = Field(default=0.1, gt=0, lt=1)
     """The share of an episode that a sampled mask is drawn toward. None is the paper's L1 norm."""
+    smooth_mask: bool = True
+    """The mask's logits are averaged over budget² of the episode on either side."""
     every_step: bool = True
     """The predictor is judged at every step, not only at the last."""
     ending: float = Field(default=0.3, ge=0, le=1)
     """Over this last share of an episode, a step's weight in the detector's loss falls to 0."""
-    lead: float = Field(default=0.6, ge=0, le=10)
+    lead: float = Field(default=0.5, ge=0, le=10)
     """A score averages the mask from its step on, fading by e in this share of the mask's size."""

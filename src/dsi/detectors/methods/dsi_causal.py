@@ -1,7 +1,8 @@
 """The paper's predictor, mask and three losses, with the changes that make them work.
 
 The predictor G is causal: G(x)[t] forecasts the outcome y from the steps up to t. Its inputs x are
-the changes of normalised features. It learns first, under random masks r:
+the normalised features of the first step, which no mask hides, and then their changes. It learns
+first, under random masks r:
 
     L_G = mean over t of loss(G(r·x)[t], y)
 
@@ -17,6 +18,8 @@ keeps the ending will do. Judged at every step, a mask gains most from the earli
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
+from typing import Self
 
 import numpy as np
 import torch
@@ -24,7 +27,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import Optimizer
 
-from dsi.detectors.batches import Batch, read_batch, spans
+from dsi.detectors.batches import Batch
 from dsi.detectors.causal.settings import CausalSettings
 from dsi.detectors.data import DataSummary
 from dsi.detectors.forecast.encoder import SmallEncoder, normalising
@@ -37,9 +40,11 @@ from dsi.detectors.stopping import SelfStopping
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore
+from dsi.runtime.device import reproducible, seed_generators
 
 _SHARE_UNMASKED, _LONGEST_RUN = 1 / 3, 8
 _DETECTOR_UPDATES = 350
+_MOST_CACHED_STEPS = 2**20
 _TEMPERATURE = 0.5
 _USUAL_BUDGET = 0.1
 
@@ -72,15 +77,19 @@ class DsiCausal(SelfStopping[CausalSettings], HasMask[CausalSettings]):
         features = batch.spread_out(self.normalise(self.encoder(batch.observations)))
         if not self.settings.mask_changes:
             return features
-        return features.diff(dim=1, prepend=features[:, :1]) * batch.present[..., None]
+        return features.diff(dim=1, prepend=0 * features[:, :1]) * batch.present[..., None]
 
     def forecasts(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
         """G, as (episode, step, output)."""
+        if mask is not None and self.settings.mask_changes:
+            # A start that sets the odds is no action's doing, and would use up the mask.
+            mask = functional.pad(mask[:, 1:], (1, 0), value=1)
         return _read(self.predictor, inputs if mask is None else inputs * mask[..., None])
 
-    def mask_logits(self, inputs: Tensor) -> Tensor:
-        """D, as (episode, step)."""
-        return _read(self.masker, inputs)[..., 0]
+    def mask_logits(self, inputs: Tensor, batch: Batch) -> Tensor:
+        """D, as (episode, step). A large mask would scatter, so it is smoothed the more."""
+        logits = _read(self.masker, inputs)[..., 0]
+        return _box_mean(logits, batch, self.budget**2) if self.settings.smooth_mask else logits
 
     # G learns, until its held-out error stops falling.
 
@@ -112,23 +121,40 @@ class DsiCausal(SelfStopping[CausalSettings], HasMask[CausalSettings]):
     def finish(self, episodes: EpisodeStore) -> None:
         settings, rng = self.settings, np.random.default_rng(self.seed)
         self.confused.copy_(torch.from_numpy(self.data.rows(episodes.outcomes).mean(0)))
-        rows = spans(episodes.lengths.clip(max=self.max_length), None)
         targets = self.data.targets(episodes.outcomes)
 
+        @lru_cache(_MOST_CACHED_STEPS // self.max_length)
+        @torch.no_grad()
+        def encoded(index: int) -> Array:
+            observations = episodes.observations(index, 0, self.max_length)
+            return self.inputs(Batch.alone(observations, self.device))[0].cpu().numpy()
+
         def loss(update: int) -> Tensor:
-            chosen = rows[rng.integers(len(rows), size=self.batch_size)]
-            return self.detector_loss(read_batch(episodes, chosen, targets, 1, self.device))
+            chosen = rng.integers(len(episodes), size=self.batch_size)
+            inputs = list(map(encoded, chosen.tolist()))
+            return self._detector_loss(Batch.of(inputs, targets[chosen], 1, self.device))
 
         self.eval()
         nn.ModuleList([self.predictor, self.masker]).train()  # else cuDNN gives no gradients
-        updates = min(_DETECTOR_UPDATES, settings.epochs * math.ceil(len(rows) / self.batch_size))
+        updates = min(
+            _DETECTOR_UPDATES, settings.epochs * math.ceil(len(episodes) / self.batch_size)
+        )
         minimise(loss, self.masker.parameters(), updates, settings.learning_rate, decay=0)
 
-    def detector_loss(self, batch: Batch) -> Tensor:
-        settings = self.settings
-        with torch.no_grad():
-            inputs = self.inputs(batch)
-        logits = self.mask_logits(inputs)
+    def remasked(self, episodes: EpisodeStore, settings: CausalSettings) -> Self:
+        """What a fit with `settings` gives, if they differ only in those `for_the_mask`."""
+        shared = {name: each for name, each in self.state_dict().items() if "masker" not in name}
+        with reproducible(self.seed, self.device):
+            other = type(self)(settings, self.data, self.seed).to(self.device)
+            other.load_state_dict(shared, strict=False)
+            seed_generators(self.seed, self.device)
+            other.finish(episodes)
+        return other.eval()
+
+    def _detector_loss(self, batch: Batch) -> Tensor:
+        """The batch holds x in place of observations."""
+        settings, inputs = self.settings, batch.spread_out(batch.observations)
+        logits = self.mask_logits(inputs, batch)
         if settings.budget:
             # G can undo a dimmed step, but not one that is sometimes gone (Maddison et al., 2017).
             logits = (logits + torch.rand_like(logits).logit(1e-6)) / _TEMPERATURE
@@ -156,14 +182,15 @@ class DsiCausal(SelfStopping[CausalSettings], HasMask[CausalSettings]):
     # What they give.
 
     def mask(self, batch: Batch) -> Tensor:
-        return self.mask_logits(self.inputs(batch)).sigmoid() * batch.present
+        return self.mask_logits(self.inputs(batch), batch).sigmoid() * batch.present
 
     def predict(self, batch: Batch, mask: Tensor | None = None) -> Tensor:
         return batch.at_last_step(self.forecasts(self.inputs(batch), mask))
 
     def _score(self, observations: Array) -> StepScores:
         """An action precedes the change that it brings, so a step gets credit for later ones."""
-        logits = self.mask_logits(self.inputs(Batch.alone(observations, self.device)))[0]
+        batch = Batch.alone(observations, self.device)
+        logits = self.mask_logits(self.inputs(batch), batch)[0]
         mask = logits.double().sigmoid().cpu().numpy()  # in single precision, top steps would tie
         span = self.settings.lead * self.budget * len(mask)
         # Past the end the mask counts as its lowest value, so that a collapsed one scores flat.
@@ -175,6 +202,16 @@ def _read(network: nn.ModuleList, inputs: Tensor) -> Tensor:
     lstm, head = network
     outputs: Tensor = head(lstm(inputs)[0])
     return outputs
+
+
+def _box_mean(values: Tensor, batch: Batch, reach: float) -> Tensor:
+    """Of (episode, step), over this share of each episode's steps on either side."""
+    lengths = batch.present.sum(1, keepdim=True)
+    radius, steps = (reach * lengths).long(), torch.arange(values.shape[1], device=values.device)
+    start, stop = (steps - radius).clamp(min=0), (steps + radius + 1).minimum(lengths)
+    totals = functional.pad(values.double().cumsum(1), (1, 0))
+    sums = totals.gather(1, stop) - totals.gather(1, start)
+    return (sums / (stop - start).clamp(min=1)).float()
 
 
 def _random_runs(present: Tensor) -> Tensor:
