@@ -87,7 +87,8 @@ def test_the_paper_preset_has_a_complete_plan(checkout):
 
 def test_a_table_builds_only_what_it_needs(checkout):
     assert planned(checkout, "table3", "--forceall") == {
-        **{"collect": 3, "fit": 11, "measure_predictor": 11, "score": 8, "measure": 5},
+        **{"collect": 3, "fit": 11, "measure_predictor": 11, "measure": 5},
+        **{"score": 7, "score_and_accuracy": 1},
         **{"table": 1, "table3": 1},
     }
 
@@ -96,7 +97,7 @@ def test_a_changed_setting_reruns_only_what_depends_on_it(checkout):
     with appended(checkout / "config.yaml", "gridworld: {epochs_3dcnn: 2}\n"):
         jobs = planned(checkout, *BUILT)
     assert jobs["fit"] == 1
-    assert not {"collect", "blind_scores", "attack"} & set(jobs)
+    assert not {"collect", "blind_scores", "attack_my-bridge_default"} & set(jobs)
 
 
 def test_an_edited_module_reruns_only_what_imports_it_and_a_comment_nothing(checkout):
@@ -104,7 +105,12 @@ def test_an_edited_module_reruns_only_what_imports_it_and_a_comment_nothing(chec
     with appended(module, '# a comment\n"""A docstring."""\n'):
         assert planned(checkout, *BUILT) == {}
     with appended(module, "CHANGED = True\n"):
-        assert planned(checkout, *BUILT) == {"window": 1, "attack": 1, "table": 1, "my-bridge": 1}
+        assert planned(checkout, *BUILT) == {
+            "window": 1,
+            "attack_my-bridge_default": 1,
+            "table": 1,
+            "my-bridge": 1,
+        }
 
 
 def test_a_mistyped_key_stops_the_run_with_a_short_message(checkout):

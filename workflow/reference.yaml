@@ -1,15 +1,15 @@
-# The sizes of results/reference/: `standard`, cut down for two cores.
+# The sizes of results/reference/: `standard`, cut down to what two cores do in two hours.
 preset: standard
-summary: One seed, with fewer episodes and epochs than standard has. Each table gives its sizes.
-seeds: 1
-reference: [gridworld, pong, doorkey, mujoco, benchmark]
+title: reference
+summary: Three seeds, with fewer episodes and epochs than the paper has. Each table gives its sizes.
+reference: [gridworld, pong, mujoco, benchmark]
 
 gridworld:
-  episodes_s: {train: 800, validation: 200, test: 200}
-  episodes_m: {train: 500, validation: 100, test: 100}
-  dsi: {epochs: 6, batch_size: 16, learning_rate: 1.0e-3}
-  peers: &papers_peers [rudder, saliency, attention-rnn, rationale-net, edge]
+  episodes_s: {train: 1000}
+  dsi: {epochs: 3, batch_size: 16, learning_rate: 1.0e-3}
+  peers: []
   epochs_3dcnn: 1
+  sweep_seeds: 3
   sweep:
     compactness_weight: [0.001, 0.005, 0.01]
     importance_weight: [0.5, 1, 1.5]
@@ -17,24 +17,29 @@ gridworld:
 
 pong:
   games: 8
-  episodes: {train: 500, validation: 64, test: 80}
-  attacked_episodes: 80
+  episodes: {train: 1000, validation: 48, test: 160}
+  shard_episodes: 1000
+  attacked_episodes: 160
   transfer_budgets: [10]
-  dsi: {epochs: 6, learning_rate: 1.0e-3}
-  dsi_stable: {epochs: 6}
-  peers: *papers_peers
-
-doorkey:
-  seeds: 1
-  lookaheads: [1-step, 3-step, 5-step, random, dsi, forecast]
+  transferred: [dsi-causal, forecast]
+  # On whole frames, one fit of the paper's networks takes an hour. The others see whole frames.
+  dsi: {shrink: 3, learning_rate: 1.0e-3}
+  peers: &papers_peers [rudder, saliency, attention-rnn, rationale-net, edge]
 
 mujoco:
-  episodes: {train: 1000, test: 100}
+  episodes: {train: 1000, validation: 48, test: 100}
   budgets: [30]
-  dsi: {epochs: 8}
   peers: *papers_peers
 
 benchmark:
-  dsi: {epochs: 8}
+  tasks: [planted-single-vectors, planted-single-video, planted-pair-video, gridworld-matched, gridworld-s, pong-s, you-shall-not-pass, kick-and-defend]
   peers: *papers_peers
+  pong_budgets: [10]
   criticality_episodes: 12
+  ablation_seeds: 3
+  ablation_tasks: []
+  changes_tasks: [planted-single-video, gridworld-s]
+
+tasks:
+  planted-pair-video: {peers: [rudder]}
+  gridworld-matched: {peers: [rudder]}

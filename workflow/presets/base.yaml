@@ -29,6 +29,7 @@ pong:
     gae_lambda: 0.92
   a3c_job: {threads: 2, mem_mb: 3000, runtime: 20}
   actions: greedy
+  mask_size: 0.25
   dsi: {max_length: 200, length_jitter: 50, batch_size: 16, reverse_loss: squared, reverse_weight: 1}
   dsi_stable: {length_jitter: 50}
 
@@ -90,7 +91,7 @@ minatar:
   steps: 100000
   lookaheads: [1-step, 3-step, 5-step, random, dsi-causal, shaping]
 
-mujoco: {dsi: {}, dsi_stable: {}}
+mujoco: {dsi: {}, dsi_stable: {}, mask_size: 0.2}
 
 benchmark:
   dsi: {}

@@ -13,8 +13,8 @@ pong:
   episodes: {train: 2000, validation: 96, test: 200}
   shard_episodes: 500
   attacked_episodes: 200
-  dsi: {width: 0.25, shrink: 3, learning_rate: 0.0005, <<: &stops {early_stopping: true, epochs: 100}}
-  dsi_stable: {shrink: 3, <<: *stops}
+  dsi: {width: 0.25, learning_rate: 0.0005, <<: &stops {early_stopping: true, epochs: 100}}
+  dsi_stable: *stops
 
 seaquest:
   detector_seeds: 1

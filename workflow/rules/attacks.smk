@@ -1,41 +1,36 @@
-TEST = f"{EPISODES}/test.h5"
-ATTACKED = lambda wildcards: setup_of(wildcards).attacked
+for (task, variant), runs in PLAN.attack_jobs().items():
 
-
-use rule cpu_job as attack with:
-    input:
-        task_files,
-        episodes=TEST,
-        scores=[f"{SCORES}/test.csv"],
-    output:
-        metrics=[f"{METRICS}/attack.csv"],
-        replays=[REPLAYS],
-    log:
-        f"{RUN_LOGS}/attack.log",
-    params:
-        call=attack_call("replay.attack", runs=lambda w: [run_name()(w)], count=ATTACKED),
-
-
-# The blind rules share one simulator, whose start takes longer than a small attack.
-use rule cpu_job as attack_blind with:
-    input:
-        task_files,
-        episodes=TEST,
-        scores=expand(f"{SCORES}/test.csv", method=BLIND_RULES, allow_missing=True),
-    output:
-        metrics=expand(f"{METRICS}/attack.csv", method=BLIND_RULES, allow_missing=True),
-        replays=expand(REPLAYS, method=BLIND_RULES, allow_missing=True),
-    log:
-        f"{TASK_LOGS}/blind-attacks-{{variant}}.log",
-    params:
-        call=attack_call(
-            "replay.attack",
-            runs=lambda w: [run_name(method=each)(w) for each in BLIND_RULES],
-            count=ATTACKED,
-        ),
-
-
-ruleorder: attack_blind > attack
+    rule:
+        name:
+            f"attack_{task}_{variant}"
+        input:
+            task_files,
+            episodes=TEST,
+            scores=of_runs(f"{SCORES}/test.csv", runs),
+        output:
+            metrics=of_runs(f"{METRICS}/attack.csv", runs),
+            replays=of_runs(REPLAYS, runs),
+        log:
+            f"{TASK_LOGS}/attack-{variant}.log",
+        wildcard_constraints:
+            task=one_of([task]),
+        conda:
+            ENVIRONMENT
+        threads: CONFIG.cpu_job.threads
+        resources:
+            **request(CONFIG.cpu_job, CONFIG.slurm, gpu=False),
+        params:
+            call=call(
+                "replay.attack",
+                runs=run_names(runs),
+                task=task_of,
+                count=PLAN.setups[task].attacked,
+                budgets=[PLAN.budgets(task, run.variant) for run in runs],
+                offset=PLAN.setups[task].offset,
+            ),
+            files=job_files,
+        shell:
+            COMMAND
 
 
 use rule cpu_job as window with:
@@ -50,7 +45,12 @@ use rule cpu_job as window with:
     wildcard_constraints:
         method=paths.WINDOW,
     params:
-        call=attack_call("replay.window"),
+        call=call(
+            "replay.window",
+            task=task_of,
+            budgets=lambda w: PLAN.budgets(w.task, w.variant),
+            offset=lambda w: setup_of(w).offset,
+        ),
 
 
 use rule window as insides with:

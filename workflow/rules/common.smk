@@ -29,7 +29,7 @@ RESULTS, OUT = CONFIG.results.as_posix(), CONFIG.folder.as_posix()
 EPISODES, MODEL = f"{OUT}/{paths.EPISODES}", f"{OUT}/{paths.MODEL}"
 SCORES, METRICS = f"{OUT}/{paths.SCORES}", f"{OUT}/{paths.METRICS}"
 SHARD = f"{EPISODES}/shards/{{split}}-{{start}}-{{stop}}.h5"
-REPLAYS = f"{METRICS}/replays.json"
+TEST, REPLAYS = f"{EPISODES}/test.h5", f"{METRICS}/replays.json"
 SECTION, TRACE = f"{OUT}/sections/{{name}}.json", f"{OUT}/provenance/{{name}}.json"
 LOGS = f"{OUT}/logs"
 TASK_LOGS, RUN_LOGS = f"{LOGS}/{{task}}/seed{{seed}}", f"{LOGS}/{paths.RUN}"
@@ -127,6 +127,16 @@ def shard_task(wildcards):
     return setup_of(wildcards).shards(wildcards.split)[int(wildcards.start), int(wildcards.stop)]
 
 
+def shared_predictor(w):
+    if not PLAN.shares_predictor(w.task, w.method, w.variant):
+        return {}
+    return {"predictor": MODEL.format(**{**w, "variant": paths.DEFAULT_VARIANT})}
+
+
+def scoring_model(w):
+    return MODEL.format(**{**w, **model_source(w.task, w.method, w.variant)})
+
+
 def steering_model(wildcards):
     if wildcards.method in (paths.CONSTANT, TRUTH):
         return {}
@@ -167,9 +177,16 @@ def measure_inputs(w):
     )
 
 
-def attack_call(job, **more):
-    budgets, offset = lambda w: PLAN.budgets(w.task, w.variant), lambda w: setup_of(w).offset
-    return call(job, task=task_of, budgets=budgets, offset=offset, **more)
+def of_runs(pattern, runs):
+    """A file of each run, with the task and the seed left as wildcards."""
+    return [
+        pattern.format(task="{task}", seed="{seed}", method=run.method, variant=run.variant)
+        for run in runs
+    ]
+
+
+def run_names(runs):
+    return lambda w: [run_name(method=run.method, variant=run.variant)(w) for run in runs]
 
 
 def shown(file, content):

@@ -3,6 +3,7 @@ METHOD, CHEAP_RULES = wildcard("method"), [*BLIND_RULES, "all-frames"]
 
 use rule gpu_job as fit with:
     input:
+        unpack(shared_predictor),
         episodes=f"{EPISODES}/train.h5",
     output:
         output=MODEL,
@@ -14,7 +15,7 @@ use rule gpu_job as fit with:
     priority: table3_first
     params:
         call=call(
-            "detect.fit",
+            lambda w: "detect.remask" if shared_predictor(w) else "detect.fit",
             run=run_name("training"),
             method=METHOD,
             settings=lambda w: PLAN.settings(w.task, w.method, w.variant),
@@ -33,7 +34,7 @@ use rule fit as fit_blind with:
 
 use rule gpu_job as score with:
     input:
-        model=lambda w: MODEL.format(**{**w, **model_source(w.task, w.method, w.variant)}),
+        model=scoring_model,
         episodes=f"{EPISODES}/{{split}}.h5",
     output:
         output=f"{SCORES}/{{split}}.csv",
@@ -42,7 +43,29 @@ use rule gpu_job as score with:
     wildcard_constraints:
         method=one_of({*PLAN.learned, *method_names()} - {*CHEAP_RULES}),
     params:
-        call=call("detect.score", method=METHOD, changes=lambda w: RESCORED.get(w.variant, {})),
+        call=call(
+            "detect.score",
+            run=run_name(),
+            method=METHOD,
+            changes=lambda w: RESCORED.get(w.variant, {}),
+        ),
+
+
+use rule score as score_and_accuracy with:
+    input:
+        model=scoring_model,
+        episodes=TEST,
+    output:
+        output=f"{SCORES}/test.csv",
+        metrics=f"{METRICS}/accuracy.csv",
+    log:
+        f"{RUN_LOGS}/score-test.log",
+    wildcard_constraints:
+        method=one_of(PLAN.learned),
+        variant=paths.DEFAULT_VARIANT,
+
+
+ruleorder: score_and_accuracy > score
 
 
 use rule local_job as blind_scores with:
@@ -105,15 +128,6 @@ use rule gpu_job as measure_predictor with:
             method=METHOD,
             of_returns=lambda w: w.measure == "regression",
         ),
-
-
-use rule measure_predictor as accuracy with:
-    output:
-        output=f"{METRICS}/accuracy.csv",
-    log:
-        f"{RUN_LOGS}/accuracy.log",
-    params:
-        call=call("measure.accuracy", run=run_name(), method=METHOD),
 
 
 use rule gpu_job as f1_by_epoch with:

@@ -48,9 +48,14 @@ class Attacker:
         return np.array(list(self.replay(plans)))
 
 
-def measure_place(scores: Sequence[Array], budget: int) -> dict[str, Estimate]:
-    """Where the best-scored steps lie, in percent of their episode."""
-    places = [np.argsort(-each)[:budget].mean() / max(len(each) - 1, 1) for each in scores]
+def measure_place(
+    episodes: Sequence[Played], scores: Sequence[Array], budget: int, offset: int
+) -> dict[str, Estimate]:
+    """Where the attacked steps lie, in percent of their episode."""
+    places = [
+        np.mean([*attacked_steps(values, budget, offset, each.seed)] or 0) / max(each.frames - 1, 1)
+        for each, values in zip(episodes, scores, strict=True)
+    ]
     return {f"place_{budget}": over_episodes(100 * np.array(places))}
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from dsi.errors import DsiError
 from dsi.experiments.base import Contest, Setup
 from dsi.experiments.paths import WINDOW
 from dsi.experiments.sections import BLIND_RULES
@@ -34,13 +35,18 @@ def attack_rows(
 
 
 def transfer_rows(
-    attacked: Mapping[str, Setup], sources: Mapping[str, Setup], budgets: tuple[int, ...]
+    attacked: Mapping[str, Setup],
+    sources: Mapping[str, Setup],
+    budgets: tuple[int, ...],
+    chosen: tuple[str, ...] | None = None,
 ) -> list[Row]:
     """Both by their labels. The blind rules' runs are those of the first source."""
     first = next(iter(sources.values()))
-    methods = [
-        (f"{m}, from {name}", m, each) for m in first.shown for name, each in sources.items()
-    ]
+    if unknown := set(chosen or ()) - set(first.shown):
+        cause = f"there is no {min(unknown)!r}; allowed: {', '.join(first.shown)}"
+        raise DsiError(f"config: pong.transferred: {cause}")
+    learned = chosen or first.shown
+    methods = [(f"{m}, from {name}", m, each) for m in learned for name, each in sources.items()]
     methods += [(label, method, first) for method, label in BLIND.items()]
     return [
         attack_row(setup, method, budget, source, name, label)

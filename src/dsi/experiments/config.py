@@ -25,6 +25,8 @@ _EXPERIMENTS = (
 class Config(Settings):
     preset: str
     results: Path
+    title: str = ""
+    """What the tables and the report call a configuration of your own."""
     summary: str
     seeds: PositiveInt
     training_job: JobSize
@@ -58,7 +60,7 @@ class Config(Settings):
     @property
     def label(self) -> str:
         """The preset as exhibits name it, so that other sizes never pass for its own."""
-        return self.preset + " (changed)" * self._changed
+        return self.title or self.preset + " (changed)" * self._changed
 
     def shows(self, method: str) -> bool:
         return method in self.detectors or method not in get_args(OwnDetector)

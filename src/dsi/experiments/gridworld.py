@@ -64,6 +64,7 @@ def experiment(config: Config) -> Experiment:
         ("dsi", "3dcnn-importance-reverse"): {**clips, "compactness_weight": 0.0},
         ("dsi", "3dcnn"): clips,
         ("dsi", "episode-l1"): {"l1": "episode"},
+        ("dsi-causal", "unsmoothed"): {"smooth_mask": False},
         **{("dsi-causal", variant): changes for variant, changes in _FEWER_LOSSES.items()},
         **{
             (m, f"{w}-{v}"): {w: v}
@@ -83,7 +84,7 @@ def experiment(config: Config) -> Experiment:
     )
     detouring = GridWorld(other_policy="detouring")
     m = replace(s, name="gridworld-m", task=detouring, episodes=dict(own.episodes_m))
-    wider = config.dsi_causal.model_copy(update={"budget": own.budget_m})
+    wider = config.dsi_causal.model_copy(update={"budget": own.mask_size_m})
     m = replace(m, learned={**m.learned, "dsi-causal": wider})
     exhibits: Exhibits = {"table_f1": _table_f1(s), "table3": _table3(s), "table4": _table4(s)}
     exhibits |= _masks(s) | _policy_comparison(m) | (_by_epoch(s) if own.follow_epochs else {})
@@ -280,11 +281,14 @@ def _policy_comparison(setup: Setup) -> Exhibits:
     for name, label in ({method: method for method in setup.shown} | _BLIND).items():
         evaluations = ["detour-auc"] + ["ablation"] * (name in predicting)
         rows.append(setup.run(name).row((label,), setup.seeds, *evaluations))
+        if name == "dsi-causal":
+            rough = setup.run(name, "unsmoothed")
+            rows.append(rough.row((f"{name}, mask not smoothed",), setup.seeds, "detour-auc"))
     detour = table(
         setup.config,
         "Policy comparison on GridWorld-M",
-        "The AUC is the chance that a frame of policy B's detour outscores another frame of its"
-        " episode: 50 is blind and 100 perfect. The accuracy is that of telling policy A from"
+        "The AUC is the probability that a frame of policy B's detour outscores another frame of"
+        " its episode: 50 is blind and 100 perfect. The accuracy is that of telling policy A from"
         " policy B.",
         [_size_note(setup)],
         ("Method",),

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from dsi.reporting.specs import Row
 
@@ -30,6 +31,12 @@ class Run:
     task: str
     method: str
     variant: str = DEFAULT_VARIANT
+
+    @classmethod
+    def of(cls, metrics: Path) -> Self:
+        """The run that a metrics file belongs to."""
+        task, _, method, variant = metrics.parent.parts[-4:]
+        return cls(metrics.parents[5], task, method, variant)
 
     def file(self, pattern: str, seed: int = 0) -> Path:
         return self.folder / pattern.format(**vars(self), seed=seed)

@@ -1,18 +1,19 @@
 """All experiments, and the answers that the rules need about a run."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from dsi.detectors.causal.settings import CausalSettings
 from dsi.detectors.registry import method_module, trained_as
 from dsi.errors import DsiError
 from dsi.experiments import benchmark, changes, entries, gridworld, mujoco, pong, retraining
 from dsi.experiments.base import Experiment
 from dsi.experiments.config import Config
-from dsi.experiments.paths import BORROWED, DEFAULT_VARIANT, WINDOW_OF
+from dsi.experiments.paths import BORROWED, DEFAULT_VARIANT, WINDOW, WINDOW_OF, Run
 from dsi.runtime.named import is_named, source_of
 from dsi.runtime.sources import named_digest, source_digest
 
@@ -59,6 +60,21 @@ class Plan:
         setup = self.setups[task]
         usual = setup.learned[method].model_dump() if method in setup.learned else {}
         return {**usual, **setup.variants.get((method, variant), REFITTED.get(variant, {}))}
+
+    def shares_predictor(self, task: str, method: str, variant: str) -> bool:
+        """Whether a model is the default one's predictor with a new mask."""
+        own, usual = (self.settings(task, method, each) for each in (variant, DEFAULT_VARIANT))
+        differing = {key for key in own if own[key] != usual.get(key)}
+        is_variant = method == "dsi-causal" and variant != DEFAULT_VARIANT
+        return is_variant and differing <= set(CausalSettings.for_the_mask)
+
+    def attack_jobs(self) -> dict[tuple[str, str], list[Run]]:
+        """By task and variant, the runs that share a simulator and the starts of their replays."""
+        jobs = defaultdict[tuple[str, str], list[Run]](list)
+        files = (file for spec in self.exhibits.values() for file in spec.files)
+        for run in dict.fromkeys(Run.of(file) for file in files if file.name == "attack.csv"):
+            jobs[run.task, DEFAULT_VARIANT if run.method == WINDOW else run.variant].append(run)
+        return jobs
 
     def budgets(self, task: str, variant: str) -> list[int]:
         """Those at which a run's scores are attacked."""

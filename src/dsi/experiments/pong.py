@@ -170,7 +170,9 @@ def _attacks(s: Setup, m: Setup, unseen: dict[str, Setup]) -> Exhibits:
         (sources, _note(s)),
         ("Attacked", *headings),
         measures,
-        attacks.transfer_rows(attacked, {"Pong-S": s, "Pong-M": m}, own.transfer_budgets),
+        attacks.transfer_rows(
+            attacked, {"Pong-S": s, "Pong-M": m}, own.transfer_budgets, own.transferred
+        ),
     )
     figures: Exhibits = {"figure_budget": budget, "figure_pong": scores}
     return {"table_attack": attack, **figures, "table_transfer": transfer}

@@ -85,9 +85,12 @@ class Detectors(Settings):
     dsi: DsiSettings
     dsi_stable: StableSettings
     peers: tuple[Annotated[str, AfterValidator(_known_peer)], ...] = ALL_PEERS
+    mask_size: float | None = Field(default=None, gt=0, lt=1)
+    """The `budget` of `dsi-causal` here, if not the usual one."""
 
     def learned(self, forecast: TrainingSettings, causal: Settings) -> dict[str, Settings]:
         """Every peer gets the frames, the encoder and the training of `forecast`."""
+        causal = causal.model_copy(update={"budget": self.mask_size} if self.mask_size else {})
         ours = {"dsi": self.dsi, "dsi-causal": causal, "forecast": forecast}
         peers = dict.fromkeys(self.peers, forecast.for_a_peer())
         return {**ours, "dsi-stable": self.dsi_stable, **peers}
@@ -102,7 +105,7 @@ class Sweep(Settings):
 class GridWorldConfig(Detectors):
     episodes_s: SplitSizes
     episodes_m: SplitSizes
-    budget_m: float = Field(default=0.2, gt=0, lt=1)
+    mask_size_m: float = Field(default=0.35, gt=0, lt=1)
     follow_epochs: bool = True
     epochs_3dcnn: PositiveInt
     sweep: Sweep = Sweep()
@@ -167,6 +170,8 @@ class PongConfig(Attacks):
     games: PositiveInt
     attacked_episodes: PositiveInt
     transfer_budgets: Budgets = (10, 30)
+    transferred: tuple[str, ...] | None = Field(None, min_length=1)
+    """The learned methods of the transfer table. By default, all."""
     attack_offset: NonNegativeInt = 0
 
     @field_validator("a3c", mode="before")

@@ -1,10 +1,14 @@
 """The jobs that fit and apply detectors."""
 
+import time
 from pathlib import Path
 from typing import Any
 
 from dsi.detectors import api
+from dsi.detectors.causal.settings import CausalSettings
 from dsi.detectors.registry import trained_as
+from dsi.episodes.store import EpisodeStore
+from dsi.evaluation.accuracy import accuracy
 from dsi.evaluation.metrics import RunName, write_metrics
 from dsi.runtime.device import claim_device
 from dsi.statistics import Estimate
@@ -29,10 +33,40 @@ def fit(
         write_metrics(metrics, run, {"training_seconds": Estimate(seconds)})
 
 
-def score(
-    model: Path, episodes: Path, changes: dict[str, Any], output: Path, method: str = ""
+def remask(
+    episodes: Path,
+    predictor: Path,
+    settings: CausalSettings,
+    output: Path,
+    run: RunName,
+    metrics: Path,
 ) -> None:
-    """Write a score for every step, with `changes` to settings that play no part in training."""
+    """Give the `predictor`, a model of `dsi-causal`, a mask with other settings."""
+    from dsi.detectors.methods.dsi_causal import DsiCausal
+
+    model, started = api.load_model(predictor), time.monotonic()
+    assert isinstance(model, DsiCausal)
+    with EpisodeStore(episodes) as store:
+        detector = model.remasked(store, settings)
+    seconds = round(time.monotonic() - started, 1)
+    detector.provenance = model.provenance | {"training_seconds": seconds}
+    detector.save(output)
+    write_metrics(metrics, run, {"training_seconds": Estimate(seconds)})
+
+
+def score(
+    model: Path,
+    episodes: Path,
+    changes: dict[str, Any],
+    output: Path,
+    method: str = "",
+    run: RunName | None = None,
+    metrics: Path | None = None,
+) -> None:
+    """Write a score for every step, with `changes` to settings that play no part in training.
+
+    `metrics` gets the accuracy of the model's predictions.
+    """
     detector = api.load_model(model)
     if method != trained_as(method):
         trained, kind = detector, api.detector_class(method)
@@ -40,6 +74,9 @@ def score(
         detector.load_state_dict(trained.state_dict())
     detector.change_scoring(changes)
     api.score_to_file(detector, episodes, output)
+    if run and metrics:
+        with EpisodeStore(episodes) as store:
+            write_metrics(metrics, run, accuracy(detector, store))
 
 
 def blind(episodes: Path, methods: list[str], seed: int, outputs: list[Path]) -> None:

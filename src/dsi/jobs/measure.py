@@ -103,14 +103,6 @@ def margin(run: RunName, replays: Path, rival: Path, budget: int, output: Path) 
     write_metrics(output, run, {"margin": over_episodes(unit * own - unit * other)})
 
 
-def accuracy(run: RunName, model: Path, episodes: Path, output: Path) -> None:
-    from dsi.detectors.api import load_model
-    from dsi.evaluation.accuracy import accuracy
-
-    with EpisodeStore(episodes) as store:
-        write_metrics(output, run, accuracy(load_model(model), store))
-
-
 def epochs(
     run: RunName,
     task: AnyTask,

@@ -29,20 +29,25 @@ def attack(
     episodes: Path,
     scores: list[Path],
     count: int | None,
-    budgets: list[int],
+    budgets: list[list[int]],
     offset: int,
     metrics: list[Path],
     replays: list[Path],
 ) -> None:
-    """Attack the first `count` episodes with each run's scores. `replays` get how each ended."""
+    """Attack the first `count` episodes with each run's scores, at each run's budgets.
+
+    `replays` get how each episode ended.
+    """
     with EpisodeStore(episodes) as store:
         attacker, targets = stored_attacker(task, store, offset), played(task, store, count)
         every = [read_scores(file, store)[:count] for file in scores]
-    for run, scored, output, endings in zip(runs, every, metrics, replays, strict=True):
-        won = {each: attacker.wins(targets, scored, each) for each in progress(budgets, "budgets")}
+    attacks = list(zip(runs, every, budgets, metrics, replays, strict=True))
+    for run, scored, own_budgets, output, endings in progress(attacks, "attacks"):
+        won = {each: attacker.wins(targets, scored, each) for each in own_budgets}
         measured = {"spread": measure_spread(scored)}
         for budget, after in won.items():
-            measured |= measure_attack(targets, after, budget) | measure_place(scored, budget)
+            measured |= measure_attack(targets, after, budget)
+            measured |= measure_place(targets, scored, budget, offset)
         write_text(endings, json.dumps({budget: after.tolist() for budget, after in won.items()}))
         write_metrics(output, run, measured)
 

@@ -1,5 +1,6 @@
 """What a table or a figure should show. The workflow derives an exhibit's inputs from these."""
 
+from abc import abstractmethod
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -61,6 +62,11 @@ class FigureSpec(Settings):
     """Its `kind` names the module that draws it."""
 
     caption: Caption
+
+    @property
+    @abstractmethod
+    def files(self) -> list[Path]:
+        """All that it is drawn from."""
 
 
 class StripSpec(FigureSpec):
