@@ -247,7 +247,7 @@ def test_every_class_has_its_curve_and_its_card_and_a_drop_turns_down(browser, t
     classes = ["bump", "drop", "miss", "stall", "success"]
     page = vector_page(browser, tmp_path, classes * 2)
     assert sorted(page.texts(".group h3 button")) == classes
-    assert page.texts(".forecast b") == [f"chance of {each}" for each in classes]
+    assert page.texts(".forecast b") == [f"probability of {each}" for each in classes]
     assert len(page.texts(".forecast polyline:not(.partner)")) == 5
     turns = dict(zip(page.listed(2), page.listed(6), strict=True))
     assert turns == dict.fromkeys(classes, "-0.2") | {"success": "+0.8"}

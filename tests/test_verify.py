@@ -96,7 +96,7 @@ def test_a_stride_and_unmarked_episodes(tmp_path, has_moments):
 
 
 def lake_values(env, policy, limit):
-    """By step and cell, the policy's exact chance of the goal, and that after each action."""
+    """By step and cell, the policy's probability of the goal, and that after each action."""
     moves, goal = np.zeros((16, 4, 16)), np.zeros((16, 4))
     for cell, action in np.ndindex(16, 4):
         for chance, reached, reward, ends in env.unwrapped.P[cell][action]:

@@ -9,7 +9,7 @@ from dsi.statistics import Estimate, over_episodes
 
 
 def ranking_auc(scores: Sequence[Array], labels: Sequence[Array]) -> Estimate:
-    """The chance, in percent, that a labelled frame outscores another one. Ties count half."""
+    """The probability, in percent, that a labelled frame outscores another one. Ties count half."""
     areas = [
         50 * (1 + np.sign(episode[labelled, None] - episode[~labelled]).mean())
         for episode, labelled in zip(scores, labels, strict=True)

@@ -73,7 +73,7 @@ def _draw_scores(lanes: list["Axes"], scores: StepScores) -> None:
     else:
         lanes[1].set_ylim(0, 1)
         lanes[1].legend(curves, list(map(class_name, classes)), loc="upper left", fontsize="small")
-    lanes[1].set_title("chance" if classes else "expected return", loc="left", size="medium")
+    lanes[1].set_title("probability" if classes else "expected return", loc="left", size="medium")
 
 
 def _draw_region(axes: "Axes", cause: Attribution, step: int) -> None:

@@ -21,14 +21,14 @@ class StumblingLake(gym.ActionWrapper[Any, Any, Any]):
 
     def action(self, action: Any) -> Any:
         # Both are always drawn, so that another action leaves the later draws as they were.
-        chance, other = self.np_random.random(), self.np_random.integers(_MOVES)
-        return int(other) if chance < _STUMBLES else action
+        probability, other = self.np_random.random(), self.np_random.integers(_MOVES)
+        return int(other) if probability < _STUMBLES else action
 
 
 def _backed_up(values: Array) -> Array:
     """By cell and move, the reward and the value that follow."""
-    chances, cells, rewards, ends = _transitions()
-    backed_up: Array = (chances * (rewards + (1 - ends) * values[cells.astype(int)])).sum(-1)
+    probabilities, cells, rewards, ends = _transitions()
+    backed_up: Array = (probabilities * (rewards + (1 - ends) * values[cells.astype(int)])).sum(-1)
     return backed_up
 
 
@@ -51,14 +51,14 @@ def _best_moves() -> Array:
 
 
 @cache
-def chances_of_success() -> Array:
+def probabilities_of_success() -> Array:
     """The policy's, by step and cell."""
-    chances = np.zeros((STEPS + 1, _CELLS))
+    probabilities = np.zeros((STEPS + 1, _CELLS))
     for step in reversed(range(STEPS)):
-        by_move = _backed_up(chances[step + 1])
+        by_move = _backed_up(probabilities[step + 1])
         intended = by_move[np.arange(_CELLS), _best_moves()]
-        chances[step] = (1 - _STUMBLES) * intended + _STUMBLES * by_move.mean(1)
-    return chances
+        probabilities[step] = (1 - _STUMBLES) * intended + _STUMBLES * by_move.mean(1)
+    return probabilities
 
 
 def policy(observation: int) -> int:
@@ -70,6 +70,8 @@ def reached_goal(total: float, info: Mapping[str, Any]) -> bool:
 
 
 def largest_drop(env: object, policy: object, episode: Episode) -> list[int]:
-    """Of the exact chance of success, in a failure."""
-    chances = chances_of_success()[np.arange(len(episode)), episode.observations.argmax(1)]
-    return [] if episode.outcome == "success" else [int(np.diff(chances).argmin()) + 1]
+    """Of the exact probability of success, in a failure."""
+    probabilities = probabilities_of_success()[
+        np.arange(len(episode)), episode.observations.argmax(1)
+    ]
+    return [] if episode.outcome == "success" else [int(np.diff(probabilities).argmin()) + 1]

@@ -73,8 +73,8 @@ def _amounts(problem: Problem, rng: np.random.Generator) -> list[float]:
     if problem == "return":
         return [rng.uniform(-1, 1)]
     # A pair succeeds only if both cues are good, which is half of the time.
-    chances = {"single": [0.5], "pair": [0.5**0.5] * 2, "rare": [1 - _RARE_SHARE]}[problem]
-    return [1.0 if rng.random() < chance else -1.0 for chance in chances]
+    probabilities = {"single": [0.5], "pair": [0.5**0.5] * 2, "rare": [1 - _RARE_SHARE]}[problem]
+    return [1.0 if rng.random() < probability else -1.0 for probability in probabilities]
 
 
 def _vectors(script: _Script, rng: np.random.Generator) -> Array:

@@ -51,7 +51,7 @@ class Player:
     def play(
         self, network: QNetwork, plans: Iterable[tuple[int, float]], record: bool = True
     ) -> Iterator[Playthrough]:
-        """A game for each (seed, chance of a random action)."""
+        """A game for each (seed, probability of a random action)."""
         waiting = iter(plans)
         while group := list(islice(waiting, self.game.side_by_side)):
             self.envs += [self.game.make(False) for _ in range(len(group) - len(self.envs))]

@@ -78,19 +78,21 @@ class FrameNetwork(nn.Module):
     def fit(self, sample: StepSample, lesson: Lesson) -> None:
         # Late frames show the outcome plainly, and would teach nothing about its cause.
         early = (1 - sample.step / lesson.lengths.max()) ** _EARLINESS
-        chances = lesson.weights()[sample.episode] * early * eventfulness(_changes(sample.inputs))
-        chances /= chances.sum()
+        probabilities = (
+            lesson.weights()[sample.episode] * early * eventfulness(_changes(sample.inputs))
+        )
+        probabilities /= probabilities.sum()
         passed = sample.step / lesson.lengths[sample.episode]
         wanted = np.column_stack([lesson.targets[sample.episode], passed])
         device = claim_device()
         blind, targets = (
             torch.tensor(each, dtype=torch.float32, device=device)
-            for each in (log_odds(chances @ wanted), wanted)
+            for each in (log_odds(probabilities @ wanted), wanted)
         )
         emphasis = torch.ones_like(blind)
         emphasis[-1] = self.settings.progress_weight
-        updates = self.settings.updates(_UPDATES, int((chances > 0).sum()), _BATCH)
-        batches = lesson.rng.choice(len(chances), (updates, _BATCH), p=chances)
+        updates = self.settings.updates(_UPDATES, int((probabilities > 0).sum()), _BATCH)
+        batches = lesson.rng.choice(len(probabilities), (updates, _BATCH), p=probabilities)
 
         def loss(update: int) -> Tensor:
             logits = blind + self.head(self._pooled(sample.inputs[batches[update]], lesson.rng))

@@ -94,4 +94,4 @@ def _changes(cells: Array) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _rows(table: Tensor, numbers: Tensor) -> Tensor:
-    return table.index_select(0, numbers.flatten()).unflatten(0, numbers.shape)
+    return table.index_select(0, numbers.flatten()).view(*numbers.shape, -1)

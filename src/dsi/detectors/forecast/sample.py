@@ -28,12 +28,13 @@ class StepSample:
     def draw(
         cls, episodes: EpisodeStore, lengths: Array, read: Reader, rng: np.random.Generator
     ) -> "StepSample":
-        """Every step has the same chance, so that short episodes weigh no more than long ones."""
+        """Every step is equally likely, so that short episodes weigh no more than long ones."""
         row = read(episodes.streams(0, 0, 1), np.zeros(1, int))
         most = max(min(_MOST_STEPS, _MOST_BYTES // row.nbytes), len(episodes))
-        chance = most / lengths.sum()
+        probability = most / lengths.sum()
         steps = [
-            np.sort(rng.permutation(length)[: math.ceil(chance * length)]) for length in lengths
+            np.sort(rng.permutation(length)[: math.ceil(probability * length)])
+            for length in lengths
         ]
         episode = np.repeat(np.arange(len(steps)), list(map(len, steps)))
         inputs, filled = np.empty((len(episode), *row.shape[1:]), row.dtype), 0

@@ -109,11 +109,11 @@ class SignalNetworks(nn.Module):
         inputs, episode = self._standardised(sample.inputs[rows]), sample.episode[rows]
         changes = inputs[:, self.signals : 2 * self.signals].sinh().norm(dim=1).numpy()
         eventful = eventfulness(changes)
-        chances = lesson.weights()[episode] * np.stack([eventful**0] * 2 + [eventful])
-        chances /= chances.sum(1, keepdims=True)
+        probabilities = lesson.weights()[episode] * np.stack([eventful**0] * 2 + [eventful])
+        probabilities /= probabilities.sum(1, keepdims=True)
         targets = lesson.targets[episode]
-        blind = torch.tensor(log_odds(chances @ targets)[:, None], dtype=torch.float32)
-        draws = [lesson.rng.choice(len(rows), (updates, _BATCH), p=each) for each in chances]
+        blind = torch.tensor(log_odds(probabilities @ targets)[:, None], dtype=torch.float32)
+        draws = [lesson.rng.choice(len(rows), (updates, _BATCH), p=each) for each in probabilities]
         targets_of = torch.tensor(targets, dtype=torch.float32)
         return inputs, targets_of, blind, torch.from_numpy(np.stack(draws))
 

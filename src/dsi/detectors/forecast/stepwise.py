@@ -143,10 +143,12 @@ class StepwiseForecast(Detector[ForecastSettings]):
         if not self.data.classes:
             low, high = self.data.return_range
             return StepScores(scores, low + (high - low) * forecast[:, 0])
-        chances = np.column_stack([1 - forecast, forecast]) if self.data.outputs == 2 else forecast
-        chances = chances / chances.sum(1, keepdims=True)
-        by_class = dict(zip(self.data.classes, chances.T, strict=True))
-        return StepScores(scores, chances[:, -1], by_class)
+        probabilities = (
+            np.column_stack([1 - forecast, forecast]) if self.data.outputs == 2 else forecast
+        )
+        probabilities = probabilities / probabilities.sum(1, keepdims=True)
+        by_class = dict(zip(self.data.classes, probabilities.T, strict=True))
+        return StepScores(scores, probabilities[:, -1], by_class)
 
     def _evidence(self, streams: Streams) -> Array:
         with reproducible():

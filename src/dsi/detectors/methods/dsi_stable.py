@@ -45,8 +45,8 @@ class DsiStable(MaskingDetector[StableSettings]):
 
     def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
         changes = self.predictor.changes(batch)
-        chance = torch.rand(len(changes), 1, device=self.device)
-        kept = torch.rand(batch.present.shape, device=self.device) < chance
+        probability = torch.rand(len(changes), 1, device=self.device)
+        kept = torch.rand(batch.present.shape, device=self.device) < probability
         yield "predictor", outcome_loss(self.predictor(changes, kept), batch.targets)
 
         mask = self.mask(batch)

@@ -1,4 +1,4 @@
-"""A rationale net (Lei et al., 2016): the chance that a step's gate lets the classifier see it."""
+"""A rationale net (Lei et al., 2016): how likely a step's gate is to let the classifier see it."""
 
 from collections.abc import Iterator
 

@@ -47,7 +47,7 @@ function forecastLane() {
   const { classes, bestClass } = overview, { forecasts } = shown.details;
   const drawn = classes.length > 2 ? [...classes.keys()] : [bestClass ?? classes.length - 1];
   const curves = drawn.map((at, turn) => ({
-    name: classes.length ? `chance of ${classes[at]}` : "expected return",
+    name: classes.length ? `probability of ${classes[at]}` : "expected return",
     values: forecasts[at],
     others: drawn.length === 1 ? shown.partner?.details.forecasts[at] : undefined,
     colour: `var(--${COLOURS[turn % COLOURS.length]})`,
