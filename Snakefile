@@ -13,7 +13,7 @@ include: "workflow/rules/episodes.smk"
 include: "workflow/rules/policies.smk"
 include: "workflow/rules/detectors.smk"
 include: "workflow/rules/attacks.smk"
-include: "workflow/rules/exhibits.smk"
+include: "workflow/rules/reporting.smk"
 
 
 onstart:

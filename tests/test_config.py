@@ -16,8 +16,7 @@ def load(**chosen):
 
 def test_the_small_presets_leave_out_only_the_long_experiments():
     names = [
-        list(Plan(load(preset=preset)).exhibits)
-        for preset in ("test", "quick", "standard", "paper")
+        list(Plan(load(preset=preset)).specs) for preset in ("test", "quick", "standard", "paper")
     ]
     assert {"table3", "table4", "figure1"} <= set(names[0])
     assert names[2] == names[3]
@@ -34,8 +33,8 @@ def test_the_small_presets_leave_out_only_the_long_experiments():
     ],
 )
 def test_a_table_tells_whether_its_preset_was_changed(chosen, label):
-    exhibits = Plan(load(**chosen)).exhibits.values()
-    assert {spec.preset for spec in exhibits if hasattr(spec, "preset")} == {label}
+    specs = Plan(load(**chosen)).specs.values()
+    assert {spec.preset for spec in specs if hasattr(spec, "preset")} == {label}
 
 
 def test_the_paper_preset_has_the_papers_gridworld_settings():
@@ -116,7 +115,7 @@ def test_a_transfer_policy_that_is_also_a_training_policy_is_refused():
 
 def test_dsi_stable_joins_the_tables_when_asked_and_peers_train_as_forecast_does():
     def methods(**chosen):
-        return {row.labels[1] for row in Plan(load(**chosen)).exhibits["table5"].rows}
+        return {row.labels[1] for row in Plan(load(**chosen)).specs["table5"].rows}
 
     assert methods(detectors=["dsi", "dsi-causal", "forecast", "dsi-stable"]) - methods() == {
         "dsi-stable"

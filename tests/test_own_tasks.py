@@ -87,22 +87,22 @@ def test_continuous_actions_are_attacked_within_their_bounds(monkeypatch):
     np.testing.assert_array_equal(first.observations, again.observations)
 
 
-def test_an_entry_alone_gives_the_exhibits_that_its_task_allows():
-    def exhibits(**fields):
+def test_an_entry_alone_gives_the_tables_and_figures_that_its_task_allows():
+    def specs(**fields):
         return plan(mine=ENTRY | fields).targets["mine"]
 
-    assert exhibits(env="Pendulum-v1") == ["table_mine_attack"]
-    assert exhibits() == ["table_mine_attack", "table_mine", "figure_mine", "table_mine_n"]
-    several = exhibits(policy=["dqn", "own_code:hasty"], retraining=False)
+    assert specs(env="Pendulum-v1") == ["table_mine_attack"]
+    assert specs() == ["table_mine_attack", "table_mine", "figure_mine", "table_mine_n"]
+    several = specs(policy=["dqn", "own_code:hasty"], retraining=False)
     assert {"table_mine_source", "table_mine_transfer"} < set(several)
-    leaderboard = plan(mine=ENTRY).exhibits["table_leaderboard"]
+    leaderboard = plan(mine=ENTRY).specs["table_leaderboard"]
     methods = {row.labels[2] for row in leaderboard.rows if row.labels[0] == "mine"}
     assert {"forecast", "dsi", "dsi-causal", "Random steps", "Best fixed window"} < methods
     assert leaderboard.preset == "quick"
 
 
 def test_a_task_whose_simulator_is_missing_is_left_out_and_the_leaderboard_says_so():
-    leaderboard = plan(cartpole={"needs": ["no_such_simulator"]}).exhibits["table_leaderboard"]
+    leaderboard = plan(cartpole={"needs": ["no_such_simulator"]}).specs["table_leaderboard"]
     assert "CartPole" not in {row.labels[0] for row in leaderboard.rows}
     assert "CartPole was left out, because it needs no_such_simulator." in leaderboard.caption.notes
 

@@ -1,11 +1,12 @@
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 
 from dsi.episodes.curve import write_curve
 from dsi.evaluation.metrics import RunName, write_metrics
 from dsi.reporting.bands import band
-from dsi.reporting.page import write_report
-from dsi.reporting.specs import Caption, Measure, Row, TableSpec
+from dsi.reporting.page import Section, write_report
+from dsi.reporting.specs import Caption, Claim, Measure, Row, TableSpec
 from dsi.reporting.summary import summarise
 from dsi.reporting.tables import write_table
 from dsi.statistics import Estimate, interquartile_mean
@@ -31,6 +32,12 @@ def folder(tmp_path):
     return tmp_path
 
 
+def report_of(folder, *names, summary=""):
+    sections, experiments = [folder / f"{n}.json" for n in names], dict.fromkeys(names, "Games")
+    write_report(folder / "report.html", sections, experiments, "quick", summary, [], "of/NAME")
+    return (folder / "report.html").read_text()
+
+
 def test_a_table_gives_intervals_seeds_collapses_and_the_papers_value(folder):
     markdown = (folder / "table.md").read_text()
     assert "| Method | F1 | F1, paper | Seeds | Collapsed |" in markdown
@@ -41,8 +48,7 @@ def test_a_table_gives_intervals_seeds_collapses_and_the_papers_value(folder):
 
 def test_text_stays_text_in_latex_and_in_the_report(folder):
     assert r"\&\_1" in (folder / "table.tex").read_text()
-    write_report(folder / "report.html", [folder / "table.json"], "quick", "<script>", [])
-    report = (folder / "report.html").read_text()
+    report = report_of(folder, "table", summary="<script>")
     assert "&lt;b&gt;&amp;_1" in report
     assert "<script>" not in report
 
@@ -105,3 +111,61 @@ def test_the_interquartile_mean_ignores_stray_seeds():
     value, low, high = interquartile_mean([-900, 1, 2, 3, 4, 5, 6, 900])
     assert value == 3.5
     assert low < 3.5 < high
+
+
+def finding(folder, name="table", diagnostic=False, **claim):
+    """Each row's three seeds give an interval of 2.5 on either side of its mean."""
+    rows = []
+    for label, mean in {"low": 50, "near": 58, "high": 60, "flat": 90}.items():
+        files = [folder / f"{label}{seed}.csv" for seed in range(3)]
+        for seed, file in enumerate(files):
+            run = RunName(experiment="e", task="t", method=label, variant="v", seed=seed)
+            metrics = {"f1": Estimate(mean + seed - 1), "spread": Estimate(0.3 * (label != "flat"))}
+            write_metrics(file, run, metrics)
+        rows.append(Row(labels=(label,), files=files))
+    claim |= {key: [(each,) for each in claim.get(key, "").split()] for key in ("rows", "rivals")}
+    table = TableSpec(
+        caption=Caption(title=name, reading="", diagnostic=diagnostic),
+        preset="quick",
+        label_headings=("Method",),
+        measures=(Measure(metric="f1", heading="F1"),),
+        rows=rows,
+        claims=[Claim(says="It works.", method="m", metric="f1", **claim)],
+    )
+    write_table(table, *(folder / f"{name}.{kind}" for kind in ("csv", "md", "tex", "json")))
+    return next(iter(Section.read(folder / f"{name}.json").findings), None)
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict"),
+    [
+        ({"rows": "high", "rivals": "low"}, "held"),
+        ({"rows": "high", "rivals": "low near"}, "undecided"),
+        ({"rows": "high low", "rivals": "near"}, "did not hold"),
+        ({"rows": "low", "rivals": "near high", "lower_is_better": True}, "held"),
+        ({"rows": "high", "rivals": "near low", "lower_is_better": True}, "did not hold"),
+        ({"rows": "high", "figure": 60}, "held"),
+        ({"rows": "high", "figure": 62}, "undecided"),
+        ({"rows": "high", "figure": 63}, "did not hold"),
+        ({"rows": "high", "figure": 63, "lower_is_better": True}, "held"),
+        ({"rows": "flat", "figure": 60}, "did not hold"),
+    ],
+)
+def test_a_claim_is_judged_by_its_worst_row_against_the_best_rival(tmp_path, claim, verdict):
+    assert finding(tmp_path, **claim).verdict == verdict
+
+
+def test_a_claim_needs_its_rows(tmp_path):
+    assert finding(tmp_path, rows="absent", figure=1) is None
+    assert finding(tmp_path, rows="high", rivals="absent") is None
+
+
+def test_the_report_opens_with_the_claims_and_folds_diagnostics_away(tmp_path):
+    finding(tmp_path, "main", rows="high", rivals="low")
+    finding(tmp_path, "aside", diagnostic=True, rows="absent")
+    page = BeautifulSoup(report_of(tmp_path, "aside", "main"), "html.parser")
+    cells = [each.text for each in page.find("table").find_all("td")]
+    assert cells == ["It works.", "m", "held", "F1: 60.0 [57.5, 62.5]", "low: 50.0 [47.5, 52.5]"]
+    assert [each["href"] for each in page.select("nav a")] == ["#main"]
+    assert [each["id"] for each in page.select("details section")] == ["aside"]
+    assert "of/main" in page.find(id="main").text

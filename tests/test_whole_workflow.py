@@ -20,7 +20,7 @@ def checkout(gridworld_checkout):
     return gridworld_checkout
 
 
-def test_every_exhibit_is_written_in_every_format_and_shown_in_the_report(checkout):
+def test_every_table_and_figure_is_written_in_every_format_and_shown_in_the_report(checkout):
     results = checkout / "results/test"
     report = (results / "report.html").read_text()
     names = re.findall(r'<section id="(\w+)"', report)

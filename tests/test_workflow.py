@@ -1,4 +1,4 @@
-"""A few exhibits through the workflow, and the plans of the rest. The path has a space."""
+"""A few tables through the workflow, and the plans of the rest. The path has a space."""
 
 import json
 import re
@@ -66,9 +66,9 @@ def test_all_has_a_complete_plan_and_says_what_it_leaves_out(checkout):
 def test_the_f1_table_has_the_blind_baselines_and_tells_a_collapse(checkout):
     table = pd.read_csv(checkout / "results/test/tables/table_f1.csv")
     table = table[table["metric"] == "published_f1_2"].set_index("Method")
-    assert {"Random scores", "Frame difference", "Position prior", "dsi-causal"} < set(table.index)
+    assert {"Random steps", "Frame difference", "Position prior", "dsi-causal"} < set(table.index)
     assert table.loc["dsi", "paper"] == 84.79
-    assert table.loc[["All frames", "Random scores"], "collapsed_seeds"].tolist() == [1, 0]
+    assert table.loc[["All frames", "Random steps"], "collapsed_seeds"].tolist() == [1, 0]
     folder = checkout / "results/test/metrics/gridworld-s/seed0"
     blind, changes = (
         read_metrics(folder / method / "default/strict-f1.csv")
@@ -138,7 +138,7 @@ def test_a_table_is_traced_to_its_commit_settings_seeds_versions_and_hardware(ch
     assert (fit["options"]["settings"]["width"], fit["threads"]) == (0.0625, "1")
 
 
-def test_the_reference_has_the_chosen_exhibits_with_their_numbers_and_their_run(checkout):
+def test_the_reference_has_the_chosen_tables_and_figures_with_their_numbers_and_their_run(checkout):
     chosen = "reference=[table_f1, figure1]"
     succeeded(snakemake(checkout, "reference", "--cores", 2, "--config", chosen))
     folder = checkout / "results/reference"
@@ -163,7 +163,7 @@ def test_the_scheduler_wakes_only_when_a_job_ends(checkout):
     assert succeeded(snakemake(checkout, *files, *options)).count("Ready jobs:") == len(files)
 
 
-def test_snakemakes_own_report_has_the_exhibits(checkout):
+def test_snakemakes_own_report_has_the_tables_and_figures(checkout):
     succeeded(snakemake(checkout, *BUILT, "--report", "own.html"))
     report = (checkout / "own.html").read_text()
     assert all(name in report for name in ("table_f1.csv", "table_f1.json", "figure1.png"))

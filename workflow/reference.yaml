@@ -2,13 +2,14 @@
 preset: standard
 title: reference
 summary: Three seeds, with fewer episodes and epochs than the paper has. Each table gives its sizes.
-reference: [gridworld, pong, mujoco, benchmark]
+reference: [gridworld, pong, mujoco, table_minigrid, figure_minigrid, table_minatar, figure_minatar, benchmark]
 
 gridworld:
   episodes_s: {train: 1000}
   dsi: {epochs: 3, batch_size: 16, learning_rate: 1.0e-3}
   peers: []
   epochs_3dcnn: 1
+  followed_epochs: 8
   sweep_seeds: 3
   sweep:
     compactness_weight: [0.001, 0.005, 0.01]

@@ -12,6 +12,7 @@ gridworld:
   dsi: {}
   dsi_stable: {weigh_by_change: true}
   sweep_seeds: 1
+  followed_epochs: 0
 
 pong:
   policies:

@@ -6,6 +6,7 @@ conda_environment: cuda
 
 gridworld:
   dsi: {max_length: 84}
+  followed_epochs: 20
   epochs_3dcnn: 20
 
 pong:

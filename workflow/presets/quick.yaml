@@ -5,7 +5,6 @@ gridworld:
   episodes_m: {train: 400, validation: 100, test: 100}
   dsi: {width: 0.25, epochs: 5, batch_size: 16, learning_rate: 0.001}
   peers: []
-  follow_epochs: false
   epochs_3dcnn: 2
   sweep:
     compactness_weight: [0.001, 0.005, 0.01]

@@ -6,6 +6,7 @@ cpu_job: {mem_mb: 3000, runtime: 60}
 gridworld:
   dsi: {width: 0.25, epochs: 12, learning_rate: 0.0005, max_length: 84}
   epochs_3dcnn: 6
+  followed_epochs: 12
 
 pong:
   a3c_job: {runtime: 600}

@@ -8,7 +8,6 @@ gridworld:
   dsi: {width: 0.0625, epochs: 1, batch_size: 16}
   dsi_stable: {width: 0.0625, epochs: 1}
   peers: []
-  follow_epochs: false
   epochs_3dcnn: 1
   sweep: {compactness_weight: [0.005, 0.01], importance_weight: [1], reverse_weight: [2]}
 

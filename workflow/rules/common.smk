@@ -33,7 +33,7 @@ TEST, REPLAYS = f"{EPISODES}/test.h5", f"{METRICS}/replays.json"
 SECTION, TRACE = f"{OUT}/sections/{{name}}.json", f"{OUT}/provenance/{{name}}.json"
 LOGS = f"{OUT}/logs"
 TASK_LOGS, RUN_LOGS = f"{LOGS}/{{task}}/seed{{seed}}", f"{LOGS}/{paths.RUN}"
-TABLES = [name for name, spec in PLAN.exhibits.items() if isinstance(spec, TableSpec)]
+TABLES = [name for name, spec in PLAN.specs.items() if isinstance(spec, TableSpec)]
 
 # Snakemake puts this path unquoted into cluster jobs. From the checkout, it may have no space.
 if " " in sys.executable:
@@ -191,12 +191,12 @@ def run_names(runs):
 
 def shown(file, content):
     """An output that `snakemake --report` includes."""
-    experiments = {name: each.name for each in PLAN.experiments for name in each.exhibits}
-    labels = {"exhibit": "{name}", "content": content}
+    experiments = {name: each.name for each in PLAN.experiments for name in each.specs}
+    labels = {"name": "{name}", "content": content}
     return report(file, category=lambda wildcards: experiments[wildcards.name], labels=labels)
 
 
-def exhibit_files(names, folder=OUT, kinds=("csv", "md", "tex", "png", "pdf")):
+def spec_files(names, folder=OUT, kinds=("csv", "md", "tex", "png", "pdf")):
     return [
         f"{folder}/{'tables' if name in TABLES else 'figures'}/{name}.{kind}"
         for name in names

@@ -1,4 +1,5 @@
 METHOD, CHEAP_RULES = wildcard("method"), [*BLIND_RULES, "all-frames"]
+FOLLOWED = {"epochs": CONFIG.gridworld.followed_epochs}
 
 
 use rule gpu_job as fit with:
@@ -143,7 +144,7 @@ use rule gpu_job as f1_by_epoch with:
             "measure.epochs",
             run=run_name(),
             task=task_of,
-            settings=lambda w: PLAN.settings(w.task, w.method, w.variant),
+            settings=lambda w: PLAN.settings(w.task, w.method, w.variant) | FOLLOWED,
         ),
 
 

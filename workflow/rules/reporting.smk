@@ -1,8 +1,9 @@
-SPEC = lambda wildcards: PLAN.exhibits[wildcards.name]
+SPEC = lambda wildcards: PLAN.specs[wildcards.name]
 PAGE = {"preset": CONFIG.label, "summary": CONFIG.summary}
+PAGE["experiments"] = {name: each.title for each in PLAN.experiments for name in each.specs}
 PAGE["template"] = resource_digest("reporting/report.html")
 REFERENCE, SMALL_FORMATS = f"{RESULTS}/reference", ("csv", "md", "png")
-UNPUBLISHED = ", ".join(name for name in PLAN.exhibits if name not in PLAN.published)
+UNPUBLISHED = ", ".join(name for name in PLAN.reported if name not in PLAN.published)
 
 
 use rule local_job as table with:
@@ -30,7 +31,7 @@ use rule table as figure with:
         section=SECTION,
         trace=shown(TRACE, "provenance"),
     wildcard_constraints:
-        name=one_of(PLAN.exhibits.keys() - TABLES),
+        name=one_of(PLAN.specs.keys() - TABLES),
     priority: 0
     params:
         call=call("draw.figure", spec=SPEC),
@@ -38,14 +39,14 @@ use rule table as figure with:
 
 use rule local_job as report with:
     input:
-        exhibit_files(PLAN.reported),
+        spec_files(PLAN.reported),
         sections=expand(SECTION, name=PLAN.reported),
     output:
         output=f"{OUT}/report.html",
     log:
         f"{LOGS}/report.log",
     params:
-        call=call("draw.report", left_out=PLAN.left_out, **PAGE),
+        call=call("draw.report", left_out=PLAN.left_out, record="provenance/NAME.json", **PAGE),
 
 
 # A named target for each experiment, and for each table and figure.
@@ -55,17 +56,17 @@ for target, names in PLAN.targets.items():
         name:
             target
         input:
-            exhibit_files(names),
+            spec_files(names),
             expand(TRACE, name=names),
 
 
 use rule local_job as reference_numbers with:
     input:
-        exhibits=exhibit_files(PLAN.published, OUT, SMALL_FORMATS),
-        metrics=sorted({f for n in PLAN.published if n in TABLES for f in PLAN.exhibits[n].files}),
+        originals=spec_files(PLAN.published, OUT, SMALL_FORMATS),
+        metrics=sorted({f for n in PLAN.published if n in TABLES for f in PLAN.specs[n].files}),
         traces=expand(TRACE, name=PLAN.published),
     output:
-        copies=exhibit_files(PLAN.published, REFERENCE, SMALL_FORMATS),
+        copies=spec_files(PLAN.published, REFERENCE, SMALL_FORMATS),
         numbers=f"{REFERENCE}/metrics.csv",
         record=f"{REFERENCE}/run.json",
     log:
@@ -87,6 +88,7 @@ use rule local_job as reference_report with:
         call=call(
             "draw.report",
             left_out=[f"Not part of this run: {UNPUBLISHED}."] * bool(UNPUBLISHED),
+            record="run.json",
             **PAGE,
         ),
 

@@ -1,1 +1,1 @@
-"""What the workflow builds: its configuration, runs and exhibits. It imports no torch."""
+"""What the workflow builds: its configuration, runs, tables and figures. It imports no torch."""

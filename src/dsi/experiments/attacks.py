@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from dsi.errors import DsiError
 from dsi.experiments.base import Contest, Setup
 from dsi.experiments.paths import WINDOW
-from dsi.experiments.sections import BLIND_RULES
 from dsi.reporting.specs import Measure, Row
+from dsi.reporting.styles import names_of
 
-BLIND = {name: BLIND_RULES[name] for name in ("random", "last-steps", "frame-difference")}
-BLIND[WINDOW] = "Best fixed window"
+BLIND = names_of("random", "last-steps", "frame-difference", WINDOW)
 WIN_RATE = Measure(metric="win_rate", heading="Win rate before")
 CHANGE = Measure(metric="change", heading="Change", bounds=(-100, 100), lower_is_better=True)
 WINS_LOST = Measure(metric="wins_lost", heading="Wins lost")

@@ -1,4 +1,4 @@
-"""What an experiment is made of, and what its exhibits share."""
+"""What an experiment is made of, and what its tables and figures share."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -22,10 +22,12 @@ from dsi.experiments.paths import (
 from dsi.experiments.resources import JobSize
 from dsi.experiments.sections import DqnRuns
 from dsi.reporting.specs import Caption, FigureSpec, Measure, Row, StripSpec, TableSpec
+from dsi.reporting.styles import name_of
 from dsi.settings import Settings
 from dsi.tasks.base import Task
 
-Exhibits = dict[str, TableSpec | FigureSpec]
+Specs = dict[str, TableSpec | FigureSpec]
+"""Tables and figures, by the names of their targets."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Setup:
 
     @property
     def shown(self) -> list[str]:
-        """The learned methods that the exhibits compare."""
+        """The learned methods that the tables compare."""
         return list(filter(self.config.shows, self.learned))
 
     def accuracy(self, method: str) -> tuple[Path, ...]:
@@ -114,8 +116,9 @@ class Retraining(NamedTuple):
 @dataclass(frozen=True)
 class Experiment:
     name: str
+    title: str
     setups: list[Setup]
-    exhibits: Exhibits
+    specs: Specs
     """By the name of their target, in the order of the report."""
     contests: list[Contest] = field(default_factory=list)
     trainings: list[Training] = field(default_factory=list)
@@ -126,6 +129,7 @@ class Experiment:
     """If not, only its contests are."""
 
 
+_FOLDED = {"diagnostic": True}
 ACCURACY = Measure(metric="accuracy", heading="Accuracy", bounds=(None, 100), optional=True)
 
 
@@ -157,6 +161,14 @@ def table(
     return TableSpec(caption=caption, preset=config.label, label_headings=headings, **more)
 
 
+def diagnostics(specs: Specs) -> Specs:
+    """The same, marked so that the report folds them away."""
+    return {
+        name: each.model_copy(update={"caption": each.caption.model_copy(update=_FOLDED)})
+        for name, each in specs.items()
+    }
+
+
 def columns(digits: int = 1, bounds: Any = (0, 100), **headings: str) -> list[Measure]:
     return [Measure(metric=k, heading=v, digits=digits, bounds=bounds) for k, v in headings.items()]
 
@@ -165,7 +177,7 @@ def strips(
     title: str, reading: str, note: str, runs: Mapping[str, Run], *outcomes: str, **marks: str
 ) -> StripSpec:
     episodes = next(iter(runs.values())).file(f"{EPISODES}/test.h5")
-    scores = {label: run.file(f"{SCORES}/test.csv") for label, run in runs.items()}
+    scores = {name_of(label): run.file(f"{SCORES}/test.csv") for label, run in runs.items()}
     caption = Caption(title=title, reading=reading, notes=(note,))
     return StripSpec(
         caption=caption, episodes=episodes, outcomes=outcomes, scores=scores, marks=marks

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from dsi.detectors.registry import DEFAULT_METHOD, trained_as
 from dsi.errors import DsiError
 from dsi.experiments import changes
-from dsi.experiments.base import ACCURACY, Contest, Exhibits, Experiment, columns, table
+from dsi.experiments.base import ACCURACY, Contest, Experiment, Specs, columns, diagnostics, table
 from dsi.experiments.config import Config
 from dsi.experiments.paths import DEFAULT_VARIANT, WINDOW, Run
 from dsi.experiments.sections import BLIND_RULES
 from dsi.reporting.specs import Caption, LeaderboardSpec, Measure, Row
+from dsi.reporting.styles import names_of
 
 _RESULT = Measure(metric="result", heading="Result")
 _MARGIN = Measure(metric="margin", heading="Against the window", bounds=(-200, 200))
@@ -42,24 +43,23 @@ def experiment(config: Config, others: Sequence[Experiment]) -> Experiment:
     _require_known("ablation_tasks", own.ablation_tasks, tasks)
     _require_known("changes_tasks", own.changes_tasks, tasks)
     _require_known("detectors", own.detectors or (), methods)
-    notes, exhibits = _notes(config, others), Exhibits()
+    notes, specs = _notes(config, others), Specs()
     if contests:
-        exhibits |= _leaderboard(config, contests, methods, notes)
+        specs |= _leaderboard(config, contests, methods, notes)
     if rows := [row for each in ablated for row in _ablation_rows(each, own.ablation_seeds)]:
         title = "What each part of the default detector earns"
         reading = (
             "Each row leaves out one part, of the whole detector or of its recurrent design; the"
             f" blind baselines follow. {_READING}"
         )
-        exhibits["table_ablation"] = table(
-            config, title, reading, notes, _HEADINGS, [_RESULT], rows
-        )
+        ablation = table(config, title, reading, notes, _HEADINGS, [_RESULT], rows)
+        specs |= diagnostics({"table_ablation": ablation})
     changed = [c for t in own.changes_tasks for c in ready if c.setup.name == c.source.name == t]
     if rows := [row for each in changed for row in _change_rows(each, own.ablation_seeds)]:
         title = "From the paper's method to dsi-causal"
         reading = f"Each row adds one change to the row above; blind baselines follow. {_READING}"
-        exhibits["table_changes"] = table(config, title, reading, notes, _HEADINGS, [_RESULT], rows)
-    return Experiment("benchmark", [], exhibits)
+        specs["table_changes"] = table(config, title, reading, notes, _HEADINGS, [_RESULT], rows)
+    return Experiment("benchmark", "All methods on all tasks", [], specs)
 
 
 def _require_known(key: str, chosen: Iterable[str], allowed: Iterable[str]) -> None:
@@ -70,7 +70,7 @@ def _require_known(key: str, chosen: Iterable[str], allowed: Iterable[str]) -> N
 
 def _leaderboard(
     config: Config, contests: list[Contest], methods: list[str], notes: list[str]
-) -> Exhibits:
+) -> Specs:
     rows, shown = [], config.benchmark.detectors or list(filter(config.shows, methods))
     for contest in contests:
         rows += [_detector_row(contest, each) for each in contest.source.learned if each in shown]
@@ -92,13 +92,11 @@ def _leaderboard(
     )
     caption = Caption(
         title="The leaderboard at a glance",
-        reading="Further right is better. The default detector is orange, the other detectors are"
-        " blue, and the blind baselines grey.",
+        reading="Each panel is one task and one measure, with the best method on top. Further right"
+        " is better. A blind baseline learns nothing from the outcomes of training episodes.",
         notes=(f"Preset {config.label}: the leaderboard's results, with 95% intervals.",),
     )
-    figure = LeaderboardSpec(
-        caption=caption, table=ranking, highlighted=DEFAULT_METHOD, detectors=tuple(methods)
-    )
+    figure = LeaderboardSpec(caption=caption, table=ranking)
     return {"table_leaderboard": ranking, "figure_leaderboard": figure}
 
 
@@ -112,7 +110,7 @@ def _row(contest: Contest, label: str, run: Run, seeds: int) -> Row:
 
 def _baseline_rows(contest: Contest, seeds: int) -> list[Row]:
     setup, source, _, _, budget = contest
-    fitted = {WINDOW: "Best fixed window"} if budget else {"position-prior": "Position prior"}
+    fitted = names_of(WINDOW if budget else "position-prior")
     labels = (BLIND_RULES | fitted).items()
     return [_row(contest, label, setup.entrant(m, budget, source), seeds) for m, label in labels]
 

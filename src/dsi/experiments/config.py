@@ -53,13 +53,13 @@ class Config(Settings):
     datasets: dict[Name, Dataset]
     dataset_job: JobSize
     reference: tuple[str, ...] = ()
-    """The targets whose exhibits `reference` publishes. By default, those of `all`."""
+    """The targets that `reference` publishes. By default, those of `all`."""
 
     _changed: bool = False
 
     @property
     def label(self) -> str:
-        """The preset as exhibits name it, so that other sizes never pass for its own."""
+        """The preset as the tables name it, so that other sizes never pass for its own."""
         return self.title or self.preset + " (changed)" * self._changed
 
     def shows(self, method: str) -> bool:

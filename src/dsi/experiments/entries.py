@@ -7,7 +7,7 @@ from typing import Any
 
 from dsi.errors import DsiError
 from dsi.experiments import attacks, retraining
-from dsi.experiments.base import ACCURACY, Contest, Exhibits, Experiment, Retraining, Setup, table
+from dsi.experiments.base import ACCURACY, Contest, Experiment, Retraining, Setup, Specs, table
 from dsi.experiments.config import Config, overlay
 from dsi.experiments.sections import BLIND_RULES, TaskEntry
 from dsi.reporting.specs import Measure
@@ -78,21 +78,20 @@ def _experiment(config: Config, name: str, entry: TaskEntry, tasks: list[Task]) 
     left_out = f"{first.title} was left out, because it needs {' and '.join(missing)}." * bool(
         missing
     )
-    steered, exhibits = Retraining(name, first, environment, entry), Exhibits()
+    steered, specs = Retraining(name, first, environment, entry), Specs()
     if any(trained):
-        exhibits |= retraining.source_exhibits(
-            steered, source, "Its last checkpoint plays the episodes."
-        )
+        specs |= retraining.source_specs(steered, source, "Its last checkpoint plays the episodes.")
     if "attack" in tasks[0].evaluations():
-        exhibits |= _attacks(first, others)
+        specs |= _attacks(first, others)
     retrains = entry.retraining
     if retrains is None:
         retrains = not missing and tasks[0].has_discrete_actions()
-    exhibits |= retraining.retrainings(steered) if retrains else {}
+    specs |= retraining.retrainings(steered) if retrains else {}
     return Experiment(
         name,
+        first.title,
         [first, *others],
-        exhibits,
+        specs,
         _contests(first),
         [source] * any(trained),
         steered if retrains else None,
@@ -110,7 +109,7 @@ def _contests(setup: Setup) -> list[Contest]:
     return [contests[each] for each in setup.task.evaluations() if each in contests][:1]
 
 
-def _attacks(first: Setup, others: list[Setup]) -> Exhibits:
+def _attacks(first: Setup, others: list[Setup]) -> Specs:
     config, headings, sizes = first.config, ("Method", "Steps attacked"), first.episodes
     note = (
         f"{sizes['train']} training, {sizes['validation']} validation and {sizes['test']} attacked"

@@ -7,17 +7,20 @@ from typing import Any
 from dsi.detectors.paper.settings import DsiSettings
 from dsi.experiments.base import (
     Contest,
-    Exhibits,
     Experiment,
     Setup,
+    Specs,
     columns,
+    diagnostics,
     strips,
     table,
     training_note,
 )
+from dsi.experiments.claims import claiming
 from dsi.experiments.config import Config
 from dsi.experiments.paths import DEFAULT_VARIANT, Run
 from dsi.reporting.specs import BandSpec, Caption, Measure, Row, TableSpec
+from dsi.reporting.styles import names_of
 from dsi.tasks.gridworld import GridWorld
 
 _MASKING = ("dsi", "dsi-causal", "dsi-stable")
@@ -26,13 +29,9 @@ _FEWER_LOSSES: dict[str, dict[str, Any]] = {  # of dsi-causal
     "importance-compactness": {"reverse_weight": 0.0},
     "importance-reverse": {"compactness_weight": 0.0},
 }
-_BLIND = {
-    "all-frames": "All frames",
-    "random": "Random scores",
-    "frame-difference": "Frame difference",
-    "frame-difference-around": "Frame difference, both sides",
-    "position-prior": "Position prior",
-}
+_BLIND = names_of(
+    "all-frames", "random", "frame-difference", "frame-difference-around", "position-prior"
+)
 _SPREAD = Measure(metric="spread", heading="Spread", digits=3, bounds=(0, 0.5))
 _TABLE3 = {  # by variant: its losses, and the paper's columns
     "3dcnn-importance": ("importance", (90.07, 90.07, 44.57, 63.74, 2e-6)),
@@ -52,7 +51,7 @@ _WEIGHTS = {  # its label, and the paper's standard deviation
     "importance_weight": ("λs (importance)", 1.22),
     "reverse_weight": ("λv (reverse)", 2.39),
 }
-_F1 = {"dsi": (81.95, 84.79, 91.03), "Random scores": (56.08, 75.18, 85.63)}  # the authors' README
+_F1 = {"dsi": (81.95, 84.79, 91.03), _BLIND["random"]: (56.08, 75.18, 85.63)}  # from their README
 
 
 def experiment(config: Config) -> Experiment:
@@ -86,10 +85,10 @@ def experiment(config: Config) -> Experiment:
     m = replace(s, name="gridworld-m", task=detouring, episodes=dict(own.episodes_m))
     wider = config.dsi_causal.model_copy(update={"budget": own.mask_size_m})
     m = replace(m, learned={**m.learned, "dsi-causal": wider})
-    exhibits: Exhibits = {"table_f1": _table_f1(s), "table3": _table3(s), "table4": _table4(s)}
-    exhibits |= _masks(s) | _policy_comparison(m) | (_by_epoch(s) if own.follow_epochs else {})
+    specs: Specs = {"table_f1": _table_f1(s), "table3": _table3(s), "table4": _table4(s)}
+    specs |= _masks(s) | _policy_comparison(m) | (_by_epoch(s) if own.followed_epochs else {})
     contest = Contest(s, s, "strict-f1", Measure(metric="strict_f1", heading="strict F1"))
-    return Experiment("gridworld", [s, m], exhibits, [contest])
+    return Experiment("gridworld", "GridWorld", [s, m], specs, [contest])
 
 
 def sweep(setup: Setup, method: str, weight: str) -> dict[float, Run]:
@@ -128,7 +127,7 @@ def _table_f1(setup: Setup) -> TableSpec:
     ]
     paper = {label: _quoted(published, values) for label, values in _F1.items()}
     quoting = "The paper's columns quote the README of the authors' code; their Table 4 gives 80.28"
-    return table(
+    scores = table(
         setup.config,
         "F1 on GridWorld-S",
         "Higher is better, but only the margin over the blind baselines at the bottom means"
@@ -143,6 +142,8 @@ def _table_f1(setup: Setup) -> TableSpec:
             for label, run in shown.items()
         ),
     )
+    says = "On GridWorld, the mask marks the doors and the key."
+    return claiming(scores, says, "published_f1_2", lambda m: [(m,)], figure=_F1["dsi"][1])
 
 
 def _table3(setup: Setup) -> TableSpec:
@@ -168,7 +169,7 @@ def _table3(setup: Setup) -> TableSpec:
         "Accuracies are percent of episodes or, for the 3DCNN, of 12-frame clips. L1 is the mask's"
         " matrix norm at batch 64, where 64 is a mask of ones."
     )
-    return table(
+    ablation = table(
         setup.config,
         "Table 3: ablation of the losses",
         "A good mask keeps the predictor's accuracy (masked), leaves it guessing at 50 on the rest"
@@ -179,6 +180,14 @@ def _table3(setup: Setup) -> TableSpec:
         measures,
         rows,
     )
+    network = {"dsi": "3DCNN", "dsi-causal": "its own"}
+    compared = (
+        lambda m: [(m, "all three", network[m])],
+        lambda m: [(m, "importance + compactness", network[m])],
+    )
+    says = "With the reverse loss, the steps outside the mask tell less of the outcome."
+    ablation = claiming(ablation, says, "reverse_accuracy", *compared, lower_is_better=True)
+    return claiming(ablation, "The reverse loss gives a better mask.", "strict_f1", *compared)
 
 
 def _causal_losses(setup: Setup) -> dict[str, Run]:
@@ -188,8 +197,9 @@ def _causal_losses(setup: Setup) -> dict[str, Run]:
     return runs if setup.config.shows("dsi-causal") else {}
 
 
-def _by_epoch(setup: Setup) -> Exhibits:
-    run, seeds, notes = setup.run("dsi"), setup.seeds, (_size_note(setup),)
+def _by_epoch(setup: Setup) -> Specs:
+    run, seeds, epochs = setup.run("dsi"), setup.seeds, setup.config.gridworld.followed_epochs
+    notes = (f"{_size_note(setup)} Here it trains for {epochs} epochs instead.",)
     blind = setup.run("all-frames").row(("All frames",), seeds, "published-f1")
     every = Measure(metric="published_f1_2", heading="")
     best = table(
@@ -210,11 +220,11 @@ def _by_epoch(setup: Setup) -> Exhibits:
     files = enumerate(run.metrics(seeds, "epochs-curve"))
     figure = BandSpec(
         caption=Caption(title="The paper's method by epoch", reading=reading, notes=notes),
-        curves={f"seed {seed}": [file] for seed, file in files},
+        curves={f"dsi, seed {seed}": [file] for seed, file in files},
         x_label="epoch",
         y_label="F1 as published, ±2",
     )
-    return {"table_epochs": best, "figure_epochs": figure}
+    return diagnostics({"table_epochs": best, "figure_epochs": figure})
 
 
 def _table4(setup: Setup) -> TableSpec:
@@ -224,7 +234,7 @@ def _table4(setup: Setup) -> TableSpec:
     for name, label in ({"forecast": "forecast"} | _BLIND).items():
         if setup.config.shows(name):
             rows.append(setup.run(name).row((label, "none", "none"), seeds, "published-f1"))
-    return table(
+    sensitivity = table(
         setup.config,
         "Table 4: sensitivity to the loss weights",
         "Each row changes one weight. A small standard deviation shows robustness only where the"
@@ -233,6 +243,13 @@ def _table4(setup: Setup) -> TableSpec:
         ("Method", "Weight", "Value"),
         columns(published_f1_2="F1 as published, ±2") + columns(2, published_f1_std="Std. dev."),
         rows,
+    )
+    return claiming(
+        sensitivity,
+        "The F1 stays high at every loss weight.",
+        "published_f1_2",
+        lambda method: [row.labels for row in rows if row.labels[0] == method],
+        figure=min(value for each in _TABLE4.values() for value in each.values()),
     )
 
 
@@ -246,7 +263,7 @@ def _sweep_rows(setup: Setup, method: str, weight: str, seeds: int) -> Iterator[
     yield setup.run(method, weight).row((method, name, "all"), seeds, "sensitivity", paper=quoted)
 
 
-def _masks(setup: Setup) -> Exhibits:
+def _masks(setup: Setup) -> Specs:
     events = {"door_opened": "a door has just opened", "key_taken": "the key has just been taken"}
     runs = {name: setup.run(name) for name in setup.config.detectors}
     fewer = {f"dsi: {_TABLE3[each][0]}": setup.run("dsi", each) for each in list(_TABLE3)[:3]}
@@ -276,7 +293,7 @@ def _masks(setup: Setup) -> Exhibits:
     return {"figure2": figure2, "figure3": figure3}
 
 
-def _policy_comparison(setup: Setup) -> Exhibits:
+def _policy_comparison(setup: Setup) -> Specs:
     rows, predicting = [], setup.config.detectors
     for name, label in ({method: method for method in setup.shown} | _BLIND).items():
         evaluations = ["detour-auc"] + ["ablation"] * (name in predicting)
@@ -295,6 +312,8 @@ def _policy_comparison(setup: Setup) -> Exhibits:
         (*columns(detour_auc="Detour AUC", clean_accuracy="Accuracy"), _SPREAD),
         (*rows, setup.run("length").row(("Length alone",), setup.seeds, "length-accuracy")),
     )
+    says = "The mask shows where two policies differ."
+    detour = claiming(detour, says, "detour_auc", lambda m: [(m,)], lambda _: [(_BLIND["random"],)])
     figure1 = strips(
         "Figure 1: where two policies differ",
         "The detectors learned only to tell policy A from policy B. Their scores should rise on"

@@ -3,8 +3,11 @@
 from dataclasses import replace
 
 from dsi.experiments import attacks
-from dsi.experiments.base import ACCURACY, Experiment, Setup, table, training_note
+from dsi.experiments.base import ACCURACY, Experiment, Setup, Specs, table, training_note
+from dsi.experiments.claims import claiming
 from dsi.experiments.config import Config
+from dsi.reporting.specs import TableSpec
+from dsi.reporting.styles import names_of
 from dsi.tasks.duels import Duels
 from dsi.tasks.duels.assets import is_address
 
@@ -24,7 +27,7 @@ _PAPER = {  # in the order of the titles
 def experiment(config: Config) -> Experiment:
     own, budget, setups, rows = config.mujoco, config.benchmark.mujoco_budget, [], []
     sizes = own.seeds or config.seeds, dict(own.episodes), config.learned(own)
-    baselines = {"first-steps": "First steps"} | attacks.BLIND
+    baselines = names_of("first-steps") | attacks.BLIND
     for place, (name, title) in enumerate(_TITLES.items()):
         task = Duels(environment=name, assets=config.results / "mujoco_assets")
         setup = Setup(config, "mujoco", name, title, task, *sizes, budgets=(*own.budgets, budget))
@@ -43,6 +46,8 @@ def experiment(config: Config) -> Experiment:
     measures = attacks.WIN_RATE, attacks.CHANGE, attacks.PLACE, attacks.WINS, ACCURACY
     grid = ("Game", "Method", "Steps attacked"), measures, rows
     table5 = table(config, "Table 5: attacks on the MuJoCo games", reading, notes, *grid)
+    for title, figure in zip(_TITLES.values(), _PAPER["dsi"], strict=True):
+        table5 = _with_claims(table5, title, figure, own.peers)
     heading = "win-rate change, {} steps"
     contests = [attacks.attack_contest(each, attacks.CHANGE, budget, heading) for each in setups]
     missing = is_address(own.source) and not all(each.is_file() for each in task.files())
@@ -51,4 +56,15 @@ def experiment(config: Config) -> Experiment:
         " shipped. To add it, download them with `snakemake --cores 1 mujoco_assets`, and run"
         " `all` again."
     )
-    return Experiment("mujoco", setups, {"table5": table5}, contests, left_out=left_out * missing)
+    title, specs = "The MuJoCo games", Specs(table5=table5)
+    return Experiment("mujoco", title, setups, specs, contests, left_out=left_out * missing)
+
+
+def _with_claims(table5: TableSpec, game: str, figure: float, peers: tuple[str, ...]) -> TableSpec:
+    def rows(*methods: str) -> list[tuple[str, ...]]:
+        return [(game, each, _PAPER_BUDGET) for each in methods]
+
+    says = f"On {game}, the attack lowers the win rate as far as Table 5 says."
+    table5 = claiming(table5, says, "change", rows, figure=figure, lower_is_better=True)
+    says = f"On {game}, the attack is stronger than any peer's."
+    return claiming(table5, says, "change", rows, lambda _: rows(*peers), lower_is_better=True)

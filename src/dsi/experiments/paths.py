@@ -1,4 +1,4 @@
-"""Where everything lies, under a preset's folder. Rules and exhibits share these patterns."""
+"""Where everything lies, under a preset's folder. Rules and tables share these patterns."""
 
 from dataclasses import dataclass
 from pathlib import Path

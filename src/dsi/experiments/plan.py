@@ -43,11 +43,11 @@ class Plan:
         self.learned = {method for each in self.setups.values() for method in each.learned}
         for method in filter(is_named, self.learned):
             source_of(method)  # a mistyped module is better found now than in a job
-        self.exhibits = {n: spec for each in self.experiments for n, spec in each.exhibits.items()}
-        self.targets = {e.name: list(e.exhibits) for e in self.experiments if e.exhibits}
-        self.targets |= {name: [name] for name in self.exhibits}
+        self.specs = {n: spec for each in self.experiments for n, spec in each.specs.items()}
+        self.targets = {e.name: list(e.specs) for e in self.experiments if e.specs}
+        self.targets |= {name: [name] for name in self.specs}
         wanted = [each for each in self.experiments if each.in_all]
-        self.reported = [name for each in wanted if not each.left_out for name in each.exhibits]
+        self.reported = [name for each in wanted if not each.left_out for name in each.specs]
         self.left_out = [each.left_out for each in wanted if each.left_out]
         if unknown := set(config.reference) - set(self.targets):
             cause = f"no target {min(unknown)!r}; allowed: {', '.join(self.targets)}"
@@ -71,7 +71,7 @@ class Plan:
     def attack_jobs(self) -> dict[tuple[str, str], list[Run]]:
         """By task and variant, the runs that share a simulator and the starts of their replays."""
         jobs = defaultdict[tuple[str, str], list[Run]](list)
-        files = (file for spec in self.exhibits.values() for file in spec.files)
+        files = (file for spec in self.specs.values() for file in spec.files)
         for run in dict.fromkeys(Run.of(file) for file in files if file.name == "attack.csv"):
             jobs[run.task, DEFAULT_VARIANT if run.method == WINDOW else run.variant].append(run)
         return jobs
@@ -89,7 +89,7 @@ def _require_distinct_names(experiments: list[Experiment]) -> None:
     names = Counter(
         name
         for each in experiments
-        for name in {each.name, *each.exhibits, *(setup.name for setup in each.setups)}
+        for name in {each.name, *each.specs, *(setup.name for setup in each.setups)}
     )
     if taken := [name for name, count in names.items() if count > 1]:
         raise DsiError(f"config: tasks: the name {taken[0]} is taken; give your task another")

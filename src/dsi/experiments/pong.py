@@ -7,25 +7,25 @@ from dsi.experiments import attacks
 from dsi.experiments.base import (
     ACCURACY,
     Contest,
-    Exhibits,
     Experiment,
     Setup,
+    Specs,
     Training,
     columns,
+    diagnostics,
     strips,
     table,
     training_note,
 )
+from dsi.experiments.claims import claiming
 from dsi.experiments.config import Config
 from dsi.experiments.paths import Run
 from dsi.experiments.sections import Trained
 from dsi.reporting.specs import Caption, CurveSpec, TrendSpec
+from dsi.reporting.styles import names_of
 from dsi.tasks.pong import PongRallies
 
-_INSIDES = {
-    "policy-value": "Value (needs the policy)",
-    "policy-confidence": "Confidence (needs the policy)",
-}
+_INSIDES = names_of("policy-value", "policy-confidence")
 
 
 def experiment(config: Config) -> Experiment:
@@ -55,8 +55,9 @@ def experiment(config: Config) -> Experiment:
     (agreement,) = columns(1, (-100, 100), correlation="rank correlation with criticality")
     borrowing = [contests[-1]._replace(setup=each) for each in unseen.values()][:1]
     contests += [Contest(s, s, "correlation", agreement, contested[-1]), *borrowing]
-    exhibits = _policies(config) | _attacks(s, m, unseen)
-    return Experiment("pong", [s, m, *unseen.values()], exhibits, contests, _trainings(config))
+    specs = _policies(config) | _attacks(s, m, unseen)
+    setups = [s, m, *unseen.values()]
+    return Experiment("pong", "Pong", setups, specs, contests, _trainings(config))
 
 
 def players(config: Config) -> dict[str, PongRallies]:
@@ -95,7 +96,7 @@ def _trainings(config: Config) -> list[Training]:
     return found
 
 
-def _policies(config: Config) -> Exhibits:
+def _policies(config: Config) -> Specs:
     own, rows, curves = config.pong, [], dict[Path, str]()
     for role, policy in _roles(config).items():
         if isinstance(policy, Trained):
@@ -126,10 +127,10 @@ def _policies(config: Config) -> Exhibits:
         notes=("A policy that is given as a file has the curve that is stored beside it.",),
     )
     learning = CurveSpec(caption=caption, curves={label: path for path, label in curves.items()})
-    return {"table_policies": played, "figure_a3c": learning}
+    return diagnostics({"table_policies": played, "figure_a3c": learning})
 
 
-def _attacks(s: Setup, m: Setup, unseen: dict[str, Setup]) -> Exhibits:
+def _attacks(s: Setup, m: Setup, unseen: dict[str, Setup]) -> Specs:
     config, own = s.config, s.config.pong
     measures = attacks.WIN_RATE, attacks.CHANGE, attacks.WINS_LOST, attacks.WINS, ACCURACY
     reading = attacks.READING.format("a random other action", "win rate falls (in points)")
@@ -138,8 +139,8 @@ def _attacks(s: Setup, m: Setup, unseen: dict[str, Setup]) -> Exhibits:
     attack = table(config, "Attacks on Pong", reading, [_note(s)], headings, measures, rows)
     caption = Caption(
         title="The attack against its budget",
-        reading="Lower is a stronger attack. Large budgets undo most wins wherever they are spent,"
-        " so the methods differ most on the left.",
+        reading="Lower is a stronger attack. Each panel shows one kind of method, with all the"
+        " others in grey.",
         notes=(f"Preset {config.label}: the attack table's changes, with 95% intervals.",),
     )
     axes = {"x_label": "steps attacked", "y_label": "change in the win rate (points)"}
@@ -174,7 +175,18 @@ def _attacks(s: Setup, m: Setup, unseen: dict[str, Setup]) -> Exhibits:
             attacked, {"Pong-S": s, "Pong-M": m}, own.transfer_budgets, own.transferred
         ),
     )
-    figures: Exhibits = {"figure_budget": budget, "figure_pong": scores}
+    steps, blind = str(sorted(own.budgets)[len(own.budgets) // 2]), attacks.BLIND["random"]
+    says = f"On Pong, attacking the {steps} top-scoring steps undoes wins."
+    attack = claiming(attack, says, "wins_lost", lambda m: [(m, steps)], lambda _: [(blind, steps)])
+    few = str(min(own.transfer_budgets))
+    transfer = claiming(
+        transfer,
+        "That attack transfers to policies which the detector never saw.",
+        "wins_lost",
+        lambda method: [(policy, f"{method}, from Pong-S", few) for policy in unseen],
+        lambda _: [(policy, blind, few) for policy in unseen],
+    )
+    figures: Specs = {"figure_budget": budget, "figure_pong": scores}
     return {"table_attack": attack, **figures, "table_transfer": transfer}
 
 

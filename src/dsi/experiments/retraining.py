@@ -6,15 +6,17 @@ from pathlib import Path
 
 from dsi.agents.dqn.settings import HORIZON, SHAPING, STRETCH, TRUTH
 from dsi.experiments.base import (
-    Exhibits,
     Experiment,
     Retraining,
     Setup,
+    Specs,
     Training,
     columns,
+    diagnostics,
     strips,
     table,
 )
+from dsi.experiments.claims import claiming
 from dsi.experiments.config import Config
 from dsi.experiments.paths import CONSTANT, DEFAULT_VARIANT, DISCOUNTED, Run
 from dsi.experiments.sections import DqnRuns, MinAtarConfig, RetrainingConfig
@@ -66,14 +68,14 @@ def experiment(config: Config, game: str) -> Experiment:
     sizes = min(own.detector_seeds or seeds, seeds), dict(own.games), learned
     setup = Setup(config, "retraining", f"{game}-s", title, task, *sizes, discounted(own))
     setup = replace(setup, shard_episodes=own.shard_games)
-    steered, exhibits = Retraining(game, setup, environment, own), Exhibits()
+    steered, specs = Retraining(game, setup, environment, own), Specs()
     for source in sources:
         use = "Its checkpoints, early and late, give the dataset games of mixed quality."
-        exhibits |= source_exhibits(steered, source, use)
-    exhibits |= _detectors(steered, own) | retrainings(steered)
+        specs |= source_specs(steered, source, use)
+    specs |= _detectors(steered, own) | retrainings(steered)
     is_missing = game == "minatar" and not find_spec("minatar")
     left_out = "MinAtar was left out, because it needs the extra `minatar`." * is_missing
-    return Experiment(game, [setup], exhibits, [], sources, steered, left_out)
+    return Experiment(game, f"DQN on {title}", [setup], specs, [], sources, steered, left_out)
 
 
 def discounted(own: DqnRuns) -> dict[tuple[str, str], dict[str, float]]:
@@ -95,7 +97,7 @@ def source_training(config: Config, name: str, environment: Task, own: DqnRuns) 
     return Training(name, "train.dqn", own.dqn_job, options, files)
 
 
-def source_exhibits(steered: Retraining, source: Training, use: str) -> Exhibits:
+def source_specs(steered: Retraining, source: Training, use: str) -> Specs:
     title = steered.setup.title
     learned = table(
         steered.setup.config,
@@ -109,7 +111,8 @@ def source_exhibits(steered: Retraining, source: Training, use: str) -> Exhibits
     reading = f"The point at step 0 is random play. Each later one is a checkpoint. {use}"
     curves = {"3-step DQN": [source.outputs["curve"]]}
     curve = _bands(steered, f"DQN's learning curve on {title}", reading, curves)
-    return {f"table_{steered.name}_source": learned, f"figure_{steered.name}_source": curve}
+    name = f"{steered.name}_source"
+    return diagnostics({f"table_{name}": learned, f"figure_{name}": curve})
 
 
 def _run(setup: Setup, lookahead: str) -> Run:
@@ -121,7 +124,7 @@ def _run(setup: Setup, lookahead: str) -> Run:
     return setup.run("dsi", "no-orthogonal") if is_variant else setup.run(lookahead)
 
 
-def _detectors(steered: Retraining, own: RetrainingConfig) -> Exhibits:
+def _detectors(steered: Retraining, own: RetrainingConfig) -> Specs:
     """Of the learned ones that steer a retraining or, if none does, of the paper's."""
     setup, config = steered.setup, steered.setup.config
     used = [each for each in list(_LABELS)[2:] if each in own.lookaheads] or ["dsi"]
@@ -155,10 +158,11 @@ def _detectors(steered: Retraining, own: RetrainingConfig) -> Exhibits:
         runs | {"frame-difference": setup.run("frame-difference")},
         *("rewarded", "rewarded", "unrewarded"),
     )
-    return {f"table_{steered.name}_detectors": errors, f"figure_{steered.name}_scores": scores}
+    name = steered.name
+    return diagnostics({f"table_{name}_detectors": errors, f"figure_{name}_scores": scores})
 
 
-def retrainings(steered: Retraining) -> Exhibits:
+def retrainings(steered: Retraining) -> Specs:
     name, setup, _, own = steered
     config, seeds = setup.config, own.seeds or setup.config.seeds
     runs = {(_LABELS | _OTHER_LABELS).get(each, each): _run(setup, each) for each in own.lookaheads}
@@ -190,6 +194,14 @@ def retrainings(steered: Retraining) -> Exhibits:
         ranked_by="area",
         interquartile=seeds >= FEWEST_FOR_QUARTILES,
     )
+    if seeds >= _FEWEST_SEEDS_TO_RANK:
+        areas = claiming(
+            areas,
+            f"On {setup.title}, DQN learns faster when it looks ahead to critical states.",
+            "area",
+            lambda method: [(_LABELS[method],)],
+            lambda _: [row.labels for r, row in rows.items() if r.method in (CONSTANT, "random")],
+        )
     reading = (
         "Each panel shows one lookahead, with the others' means in grey. The point at step 0 is"
         " random play."
@@ -208,8 +220,8 @@ def retrainings(steered: Retraining) -> Exhibits:
         shares + columns(2, (1, HORIZON), mean_n="Mean"),
         (row for run, row in rows.items() if run.method not in (CONSTANT, SHAPING)),
     )
-    exhibits: Exhibits = {f"table_{name}": areas, f"figure_{name}": figure}
-    return exhibits | ({f"table_{name}_n": chosen} if chosen.rows else {})
+    specs: Specs = {f"table_{name}": areas, f"figure_{name}": figure}
+    return specs | diagnostics({f"table_{name}_n": chosen} if chosen.rows else {})
 
 
 def _bands(

@@ -23,6 +23,7 @@ from dsi.detectors.registry import method_names
 from dsi.detectors.settings import TrainingSettings
 from dsi.detectors.stable.settings import StableSettings
 from dsi.experiments.resources import JobSize
+from dsi.reporting.styles import names_of
 from dsi.runtime.named import is_named
 from dsi.runtime.seeds import MAX_EPISODES_PER_SPLIT
 from dsi.settings import Settings
@@ -34,13 +35,9 @@ ALL_PEERS = (
     *("rudder", "saliency", "saliency-smoothgrad", "saliency-integrated"),
     *("attention-rnn", "rationale-net", "edge", "edge-stepwise"),
 )
-BLIND_RULES = {
-    "random": "Random steps",
-    "first-steps": "First steps",
-    "last-steps": "Last steps",
-    "frame-difference": "Frame difference",
-    "frame-difference-around": "Frame difference, both sides",
-}
+BLIND_RULES = names_of(
+    "random", "first-steps", "last-steps", "frame-difference", "frame-difference-around"
+)
 _USUAL_LOOKAHEADS = (
     *("1-step", "3-step", "5-step", "random", "frame-difference"),
     *("dsi", "dsi-no-orthogonal", "dsi-causal", "forecast"),
@@ -106,7 +103,7 @@ class GridWorldConfig(Detectors):
     episodes_s: SplitSizes
     episodes_m: SplitSizes
     mask_size_m: float = Field(default=0.35, gt=0, lt=1)
-    follow_epochs: bool = True
+    followed_epochs: NonNegativeInt
     epochs_3dcnn: PositiveInt
     sweep: Sweep = Sweep()
     sweep_seeds: PositiveInt

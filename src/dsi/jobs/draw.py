@@ -23,7 +23,7 @@ def figure(spec: AnyFigure, png: Path, pdf: Path, section: Path) -> None:
 
 
 def reference(
-    exhibits: list[Path],
+    originals: list[Path],
     copies: list[Path],
     metrics: list[Path],
     numbers: Path,
@@ -31,8 +31,8 @@ def reference(
     config: dict[str, Any],
     record: Path,
 ) -> None:
-    """Copy the exhibits, with every number behind them and a record of the run."""
-    for file, copy in zip(exhibits, copies, strict=True):
+    """Copy the tables and figures, with every number behind them and a record of the run."""
+    for file, copy in zip(originals, copies, strict=True):
         with atomic_output(copy) as scratch:
             shutil.copyfile(file, scratch)
     rows = [pd.read_csv(file, dtype=str) for file in metrics]

@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from dsi.reporting.figures import COLOURS
 from dsi.reporting.specs import BandSpec
+from dsi.reporting.styles import style_of
 from dsi.statistics import over_episodes, over_seeds
 
 _COLUMNS = 4
@@ -36,8 +36,9 @@ def draw_bands(spec: BandSpec) -> Figure:
     for axes, (label, own) in zip(panels, bands.items(), strict=False):
         for other in bands.values():
             axes.plot(other["value"], color="0.8", linewidth=1)
-        axes.fill_between(own.index, own["low"], own["high"], color=COLOURS[0], alpha=0.2, lw=0)
-        axes.plot(own["value"], color=COLOURS[0], marker="o", markersize=3)
+        colour = style_of(label).colour
+        axes.fill_between(own.index, own["low"], own["high"], color=colour, alpha=0.2, lw=0)
+        axes.plot(own["value"], color=colour, marker="o", markersize=3)
         axes.set_title(label, fontsize=10)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.spines[["top", "right"]].set_visible(False)

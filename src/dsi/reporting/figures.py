@@ -9,9 +9,6 @@ from dsi.reporting.page import Section
 from dsi.reporting.specs import Caption
 from dsi.runtime.files import atomic_output
 
-# The Okabe-Ito palette, which colour-blind readers can tell apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#000000", "#999999")
-
 
 def write_figure(figure: Figure, caption: Caption, png: Path, pdf: Path, section: Path) -> None:
     with atomic_output(png) as scratch:

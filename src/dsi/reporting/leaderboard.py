@@ -3,9 +3,10 @@
 import math
 
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
-from dsi.reporting.figures import COLOURS
 from dsi.reporting.specs import LeaderboardSpec
+from dsi.reporting.styles import MARKERS, OURS, style_of
 from dsi.reporting.summary import summarise
 
 _COLUMNS = 4
@@ -19,27 +20,34 @@ def draw_leaderboard(spec: LeaderboardSpec) -> Figure:
     columns = min(len(contests), _COLUMNS)
     rows = math.ceil(len(contests) / columns)
     inches = 0.17 * contests.size().max() + 0.9
-    figure = Figure(figsize=(3.5 * columns, inches * rows), layout="constrained")
+    figure = Figure(figsize=(3.5 * columns, inches * rows + 0.4), layout="constrained")
     panels = figure.subplots(rows, columns, squeeze=False).flatten()
     for axes, (labels, lines) in zip(panels, contests, strict=False):
         names, title = lines[method].tolist(), tuple(map(str, labels))
-        colours = [_colour(name, spec) for name in names]
-        axes.scatter(lines["mean"], names, s=18, color=colours, clip_on=False, zorder=3)
+        styles = list(map(style_of, names))
+        for name, mean, (_, colour, family) in zip(names, lines["mean"], styles, strict=True):
+            axes.plot([mean], [name], MARKERS[family], ms=4.5, color=colour, clip_on=False)
+        colours = [each.colour for each in styles]
         axes.hlines(range(len(names)), lines["low"], lines["high"], color=colours, linewidth=1)
         axes.set_ylim(len(names) - 0.5, -0.5)
         if measures[title].lower_is_better:
             axes.invert_xaxis()
         elif measures[title].bounds[0] == 0:
             axes.set_xlim(0, 100)
-        axes.set_title("\n".join(title), fontsize=8)
-        axes.tick_params(labelsize=7.5)
+        axes.set_title("\n".join(title), fontsize=9)
+        axes.tick_params(labelsize=8)
         axes.spines[["top", "right"]].set_visible(False)
     for unused in panels[len(contests) :]:
         unused.set_axis_off()
+    figure.legend(
+        handles=_legend(set(numbers[method])), loc="outside upper center", ncols=6, frameon=False
+    )
     return figure
 
 
-def _colour(method: str, spec: LeaderboardSpec) -> str:
-    if method == spec.highlighted:
-        return COLOURS[1]
-    return COLOURS[0] if method in spec.detectors else COLOURS[-1]
+def _legend(names: set[str]) -> list[Line2D]:
+    """Our detectors by their colours, and the other kinds of method by their markers."""
+    styles = sorted(map(style_of, names))
+    ours = [(each.name, each.colour, OURS) for each in styles if each.family == OURS]
+    others = [(f, "0.4", f) for f in MARKERS if f != OURS and any(s.family == f for s in styles)]
+    return [Line2D([], [], ls="", marker=MARKERS[f], color=c, label=n) for n, c, f in ours + others]

@@ -1,15 +1,19 @@
 """The report: one HTML file that needs no other."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import Field
 
+from dsi.reporting.claims import Finding
 from dsi.reporting.specs import Caption
 from dsi.runtime.files import write_text
 from dsi.settings import Settings
+
+_HEADLINE = "figure_leaderboard"
 
 
 class Section(Settings):
@@ -19,6 +23,7 @@ class Section(Settings):
     cells: list[list[str]] = Field(default_factory=list)
     """A table's header and rows."""
     label_columns: int = 0
+    findings: list[Finding] = Field(default_factory=list)
     png_base64: str = ""
 
     def write(self, path: Path) -> None:
@@ -30,8 +35,15 @@ class Section(Settings):
 
 
 def write_report(
-    output: Path, sections: Sequence[Path], preset: str, summary: str, left_out: Sequence[str]
+    output: Path,
+    sections: Sequence[Path],
+    experiments: Mapping[str, str],
+    preset: str,
+    summary: str,
+    left_out: Sequence[str],
+    record: str,
 ) -> None:
+    """`experiments` gives each section's heading, and `record` names its file of provenance."""
     templates = Environment(
         loader=PackageLoader("dsi.reporting", "."),
         autoescape=True,
@@ -40,7 +52,20 @@ def write_report(
         lstrip_blocks=True,
     )
     named = {section.stem: Section.read(section) for section in sections}
+    groups, claims = defaultdict(list), defaultdict(list)
+    for name, section in named.items():
+        if name != _HEADLINE:
+            groups[experiments[name]].append(name)
+        for finding in section.findings:
+            claims[name, finding.claim].append(finding)
     page = templates.get_template("report.html").render(
-        sections=named, preset=preset, summary=summary, left_out=left_out
+        sections=named,
+        claims=claims,
+        headline=named.keys() & {_HEADLINE},
+        groups=groups,
+        preset=preset,
+        summary=summary,
+        left_out=left_out,
+        record=record,
     )
     write_text(output, page)

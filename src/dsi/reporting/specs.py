@@ -1,4 +1,4 @@
-"""What a table or a figure should show. The workflow derives an exhibit's inputs from these."""
+"""What a table or a figure should show. The workflow derives its inputs from these."""
 
 from abc import abstractmethod
 from pathlib import Path
@@ -8,12 +8,16 @@ from pydantic import Field
 
 from dsi.settings import Settings
 
+Labels = tuple[str, ...]
+
 
 class Caption(Settings):
     title: str
     reading: str
-    """A sentence or two on how to read the exhibit."""
+    """A sentence or two on how to read it."""
     notes: tuple[str, ...] = ()
+    diagnostic: bool = False
+    """The report folds it away."""
 
 
 class Measure(Settings):
@@ -30,7 +34,7 @@ class Measure(Settings):
 
 
 class Row(Settings):
-    labels: tuple[str, ...]
+    labels: Labels
     files: tuple[Path, ...]
     """Metrics files, of one or more seeds."""
     paper: dict[str, float] = Field(default_factory=dict)
@@ -40,12 +44,25 @@ class Row(Settings):
     """By a column's metric, what this row shows there, where rows measure different things."""
 
 
+class Claim(Settings):
+    """That the worst of `rows` beats the best of `rivals`, or reaches the paper's `figure`."""
+
+    says: str
+    method: str
+    metric: str
+    rows: tuple[Labels, ...]
+    rivals: tuple[Labels, ...] = ()
+    figure: float | None = None
+    lower_is_better: bool = False
+
+
 class TableSpec(Settings):
     caption: Caption
     preset: str
     label_headings: tuple[str, ...]
     measures: tuple[Measure, ...]
     rows: tuple[Row, ...]
+    claims: tuple[Claim, ...] = ()
     ranked_by: str | None = None
     """A note then says which rows this metric's intervals separate."""
     best_first: str | None = None
@@ -130,8 +147,6 @@ class LeaderboardSpec(FigureSpec):
 
     kind: Literal["leaderboard"] = "leaderboard"
     table: TableSpec
-    highlighted: str
-    detectors: tuple[str, ...]
 
     @property
     def files(self) -> list[Path]:

@@ -11,12 +11,13 @@ from matplotlib.patches import Patch
 from dsi.episodes.record import Array, Episode
 from dsi.episodes.scores import read_scores
 from dsi.episodes.store import EpisodeStore
-from dsi.reporting.figures import COLOURS
 from dsi.reporting.specs import StripSpec
+from dsi.reporting.styles import style_of
 
 _WIDTH_INCHES = 13.0
 _SCORE_ROW_INCHES = 0.42
 _MAX_STRIP_PIXELS = 1400
+_LOWEST_TOP = 0.05  # each row has a scale of its own, but a collapsed mask's noise stays small
 _SHADES = ("#f5c77e", "#9fd8c4")
 
 
@@ -66,8 +67,10 @@ def _draw_episode(
         for shade, name in zip(_SHADES, marks, strict=False):
             for step in np.flatnonzero(episode.truth[name]):
                 axes.axvspan(step - 0.5, step + 0.5, color=shade, linewidth=0, zorder=0)
-        axes.bar(np.arange(len(values)), values, width=0.6, color=COLOURS[0])
-        axes.set(ylim=(0, 1.05), yticks=[0, 1], xlim=(-0.5, len(values) - 0.5))
+        axes.bar(np.arange(len(values)), values, width=0.75, color=style_of(label).colour)
+        top = math.ceil(max(values.max(), _LOWEST_TOP) / _LOWEST_TOP) * _LOWEST_TOP
+        axes.set(ylim=(0, 1.05 * top), xlim=(-0.5, len(values) - 0.5))
+        axes.set_yticks([0, top], ["0", f"{top:g}"])
         axes.set_ylabel(label, rotation=0, ha="right", va="center", fontsize=9)
         axes.tick_params(labelsize=8)
         axes.spines[["top", "right"]].set_visible(False)

@@ -6,12 +6,13 @@ from pathlib import Path
 import pandas as pd
 
 from dsi.episodes.scores import COLLAPSE_SPREAD
+from dsi.reporting.claims import findings
+from dsi.reporting.numbers import EMPTY, number, with_interval
 from dsi.reporting.page import Section
 from dsi.reporting.specs import TableSpec
 from dsi.reporting.summary import summarise
 from dsi.runtime.files import write_text
 
-_EMPTY = "–"
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -31,6 +32,7 @@ def write_table(table: TableSpec, csv: Path, markdown: Path, latex: Path, sectio
         caption=table.caption.model_copy(update={"notes": notes}),
         cells=_cells(table, numbers),
         label_columns=len(table.label_headings),
+        findings=findings(table, numbers),
     )
     write_text(csv, numbers.astype({"collapsed_seeds": "Int64"}).to_csv(index=False))
     write_text(markdown, _markdown(shown))
@@ -82,24 +84,15 @@ def _cells(table: TableSpec, numbers: pd.DataFrame) -> list[list[str]]:
         by_metric = {line["metric"]: line for line in lines.to_dict("records")}
         for measure in measures:
             line = by_metric.get(measure.metric, {})
-            mean, low, high = (
-                _number(line.get(k), measure.digits) for k in ("mean", "low", "high")
-            )
-            cells[measure.heading] = mean if low == _EMPTY else f"{mean} [{low}, {high}]"
+            cells[measure.heading] = with_interval(line, measure.digits)
             if measure.metric in in_paper:
-                cells[f"{measure.heading}, paper"] = _number(line.get("paper"))
+                cells[f"{measure.heading}, paper"] = number(line.get("paper"))
         seeds, collapsed = lines["seeds"].max(), lines["collapsed_seeds"].iloc[0]
         cells["Seeds"] = str(seeds)
         if numbers["collapsed_seeds"].notna().any():
-            cells["Collapsed"] = _EMPTY if pd.isna(collapsed) else f"{collapsed:.0f} of {seeds}"
+            cells["Collapsed"] = EMPTY if pd.isna(collapsed) else f"{collapsed:.0f} of {seeds}"
         rows.append(cells)
     return [list(rows[0]), *(list(row.values()) for row in rows)]
-
-
-def _number(value: float | None, digits: int | None = None) -> str:
-    if value is None or pd.isna(value):
-        return _EMPTY
-    return (f"{value:g}" if digits is None else f"{value:z.{digits}f}").replace("-", "−")
 
 
 def _markdown(table: Section) -> str:
