@@ -1,4 +1,4 @@
-"""Prints the table of docs/speed.md, with the bound that each row should keep.
+"""Prints the table of docs/results.md, with the bound that each row should keep.
 
 It needs an otherwise idle machine.
 """
@@ -19,7 +19,9 @@ GROUPS = {
     "startup": "startup:commands",
     "import": "importing:videos",
     "explain": "explaining:duration",
-    "explain-release": "release:cpu_time",
+    "explain-release": "release:explain",
+    "pipeline-release": "release:pipeline",
+    "pong-release": "release:pong_fit",
     "explain-memory": "explaining:memory",
 }
 

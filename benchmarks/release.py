@@ -1,23 +1,68 @@
-"""`dsi explain` beside the first release, on the recorded tasks of `benchmarks.field`."""
+"""This checkout beside the first release."""
 
 import os
 import subprocess
 from collections.abc import Iterator
+from contextlib import chdir
 from pathlib import Path
+from unittest import mock
 
 from benchmarks.field.running import saved_for_any_release
 from benchmarks.field.tasks import DATA_VARIABLE, TASKS, data_folder
 from benchmarks.measuring import Line, usage_of
 
 _RELEASE, _EPISODES = "0a78c2b", 100
+_CHECKOUT = Path(__file__).parents[1]
+_RELEASED_TARGETS = (
+    *("gridworld", "pong", "seaquest", "doorkey"),
+    *("table_leaderboard", "figure_leaderboard", "table_ablation"),
+)
 
 
-def cpu_time(folder: Path) -> Iterator[Line]:
+def _cloned(folder: Path, commit: str) -> Path:
+    subprocess.run(["git", "clone", "-q", _CHECKOUT, folder], check=True)
+    subprocess.run(["git", "checkout", "-q", commit], cwd=folder, check=True)
+    return folder
+
+
+def pipeline(folder: Path) -> Iterator[Line]:
+    """The preset `quick` of the last commit, on two cores."""
+    release, head = _cloned(folder / "old", _RELEASE), _cloned(folder / "new", "HEAD")
+
+    def minutes(checkout: Path, *targets: str) -> float:
+        with chdir(checkout), mock.patch.dict(os.environ, PYTHONPATH=str(checkout / "src")):
+            return usage_of("snakemake", *targets, "--cores", 2).cpu_seconds / 60
+
+    old, released = minutes(release, "all"), minutes(head, *_RELEASED_TARGETS)
+    for work, new, most in (
+        ("The first release's tables and figures in `quick`", released, 0.5),
+        ("All of `quick`", released + minutes(head, "all"), 1),
+    ):
+        measured = f"{new:.0f} CPU minutes against {old:.0f} for the first release"
+        yield Line(work, measured, new / old, at_most=most)
+
+
+def pong_fit(folder: Path) -> Iterator[Line]:
+    """The release collects the episodes, since it cannot read a later version of their format."""
+    release = _cloned(folder / "old", _RELEASE)
+    episodes = release / "results/standard/episodes/pong-s/seed0/train.h5"
+    with chdir(release), mock.patch.dict(os.environ, PYTHONPATH=str(release / "src")):
+        target = episodes.relative_to(release)
+        usage_of("snakemake", target, "--cores", 2, "--config", "preset=standard")
+    old, new = (
+        usage_of("dsi", "fit", episodes, "--method", m, "-o", folder / m, checkout=code).cpu_seconds
+        for m, code in (("forecast", release), ("dsi-causal", None))
+    )
+    measured = f"{new:.0f} CPU s against {old:.0f} s for the first release's `forecast`"
+    yield Line("`dsi-causal` on 2000 Pong episodes", measured, new / old, at_most=1)
+
+
+def explain(folder: Path) -> Iterator[Line]:
+    """On the recorded tasks of `benchmarks.field`."""
     if not os.environ.get(DATA_VARIABLE):
         yield Line("`dsi explain` beside the first release", f"needs {DATA_VARIABLE}")
         return
-    subprocess.run(["git", "clone", "-q", Path(__file__).parents[1], folder / "old"], check=True)
-    subprocess.run(["git", "checkout", "-q", _RELEASE], cwd=folder / "old", check=True)
+    release = _cloned(folder / "old", _RELEASE)
     fetch = data_folder() / "fetch"
     videos = [*sorted(fetch.glob("scene/*.mp4"))[:_EPISODES], "--outcomes", fetch / "outcomes.csv"]
     sources = {
@@ -27,7 +72,7 @@ def cpu_time(folder: Path) -> Iterator[Line]:
     for name, source in (sources | {"fetch-scene": videos}).items():
         old, new = (
             usage_of("dsi", "explain", *source, "-o", folder / "out", checkout=code).cpu_seconds
-            for code in (folder / "old", None)
+            for code in (release, None)
         )
         measured = f"{new:.1f} CPU s against {old:.1f} s for the first release"
         work, least = (

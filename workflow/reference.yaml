@@ -1,4 +1,4 @@
-# The sizes of results/reference/: `standard`, cut down to what two cores do in two hours.
+# The sizes of results/reference/: `standard`, cut down to a few CPU hours.
 preset: standard
 title: reference
 summary: Three seeds, with fewer episodes and epochs than the paper has. Each table gives its sizes.
@@ -9,22 +9,22 @@ gridworld:
   dsi: {epochs: 3, batch_size: 16, learning_rate: 1.0e-3}
   peers: []
   epochs_3dcnn: 1
-  followed_epochs: 8
+  followed_epochs: 6
   sweep_seeds: 3
   sweep:
-    compactness_weight: [0.001, 0.005, 0.01]
-    importance_weight: [0.5, 1, 1.5]
-    reverse_weight: [1.5, 2, 2.5]
+    compactness_weight: [0.005, 0.01]
+    importance_weight: [0.5, 1]
+    reverse_weight: [1.5, 2]
 
 pong:
-  games: 8
+  games: 4
   episodes: {train: 1000, validation: 48, test: 160}
   shard_episodes: 1000
   attacked_episodes: 160
   transfer_budgets: [10]
-  transferred: [dsi-causal, forecast]
+  transferred: [dsi-causal]
   # On whole frames, one fit of the paper's networks takes an hour. The others see whole frames.
-  dsi: {shrink: 3, learning_rate: 1.0e-3}
+  dsi: {shrink: 3, batch_size: 8, learning_rate: 1.0e-3}
   peers: &papers_peers [rudder, saliency, attention-rnn, rationale-net, edge]
 
 mujoco:
@@ -33,14 +33,13 @@ mujoco:
   peers: *papers_peers
 
 benchmark:
-  tasks: [planted-single-vectors, planted-single-video, planted-pair-video, gridworld-matched, gridworld-s, pong-s, you-shall-not-pass, kick-and-defend]
+  tasks: [planted-single-vectors, planted-single-video, cartpole, gridworld-s, pong-s, you-shall-not-pass, kick-and-defend]
   peers: *papers_peers
   pong_budgets: [10]
   criticality_episodes: 12
   ablation_seeds: 3
   ablation_tasks: []
-  changes_tasks: [planted-single-video, gridworld-s]
+  changes_tasks: [planted-single-video]
 
 tasks:
-  planted-pair-video: {peers: [rudder]}
-  gridworld-matched: {peers: [rudder]}
+  cartpole: {peers: [rudder], retraining: false}

@@ -39,7 +39,9 @@ def _parse(config: Config, values: Mapping[str, Any]) -> tuple[TaskEntry, list[T
     kind = task_class(values.get("kind", "gym"))
     if unknown := values.keys() - (allowed := [*kind.model_fields, *TaskEntry.model_fields]):
         raise DsiError(f"unknown key {min(unknown)!r}; allowed: {', '.join(allowed)}")
-    usual = config.benchmark.model_dump(include={"episodes", "dsi", "dsi_stable", "peers"})
+    usual = config.benchmark.model_dump(
+        include={"episodes", "dsi", "dsi_stable", "peers", "mask_size"}
+    )
     chosen = {key: value for key, value in values.items() if key not in kind.model_fields}
     entry = TaskEntry.parse(overlay(overlay(usual, config.task_defaults), chosen), "")
     fields = {key: value for key, value in values.items() if key not in chosen}

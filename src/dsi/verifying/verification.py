@@ -1,4 +1,4 @@
-"""What `verify` finds, in numbers and in words. docs/verify.md gives their meanings."""
+"""What `verify` finds, in numbers and in words. docs/simulator.md gives their meanings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

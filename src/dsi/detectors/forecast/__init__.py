@@ -1,1 +1,1 @@
-"""The parts of the default detector. docs/forecast.md explains its design."""
+"""The parts of the default detector. docs/methods.md explains its design."""

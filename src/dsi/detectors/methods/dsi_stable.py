@@ -1,7 +1,7 @@
 """The paper's three losses, set up so that the mask does not collapse.
 
 The mask hides changes between steps' features, where the paper's dims pixels, which instance norm
-undoes. G is trained on random masks, and a budget holds the mask's size. docs/method.md says why.
+undoes. G is trained on random masks, and a budget holds the mask's size. docs/methods.md says why.
 """
 
 from collections.abc import Iterator

@@ -19,7 +19,7 @@ DQN = "dqn"
 
 
 class GymTask(Task):
-    """docs/tasks.md explains each field."""
+    """docs/extending.md explains each field."""
 
     kind: str = "gym"
     env: str
