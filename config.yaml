@@ -5,7 +5,7 @@ preset: quick
 # Outputs go to <results>/<preset>/.
 results: results
 
-# For `--profile workflow/profiles/slurm`; see docs/clusters.md.
+# For `--profile workflow/profiles/slurm`; see docs/pipeline.md.
 slurm:
   # account: my-project
   # partition: cpu
@@ -17,7 +17,7 @@ slurm:
 # datasets:
 #   my-robot: {source: videos, outcomes: outcomes.csv, group: day}
 
-# Your own Gymnasium environments; see docs/tasks.md. For example:
+# Your own Gymnasium environments; see docs/extending.md. For example:
 # tasks:
 #   my-lander: {env: LunarLander-v3, policy: my_agents:lander, outcome: my_agents:landed}
 

@@ -1,4 +1,4 @@
-"""Stable-Baselines3's PPO on MountainCar, with and without shaping, as in docs/policy.md."""
+"""Stable-Baselines3's PPO on MountainCar, with and without shaping, as in docs/results.md."""
 
 import tempfile
 from pathlib import Path

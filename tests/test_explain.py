@@ -39,11 +39,11 @@ def test_the_tutorial(tmp_path):
     names = ["checks.json", "model.safetensors", "moments.csv", "report.html", "scores.csv"]
     assert sorted(each.name for each in out.iterdir()) == names
     assert json.loads((out / "checks.json").read_text())["verdict"] == "supported"
-    tops = {row["episode"]: float(row["time"]) for row in rows_of(out / "moments.csv")[::-1]}
-    failures = [row for row in rows_of(tmp_path / "outcomes.csv") if row["outcome"] == "no"]
-    misses = [10 * tops[row["episode"]] - int(row["dropped_at"]) for row in failures]
-    assert np.mean(np.abs(misses) < 1.5) > 0.8
-    assert len(rows_of(tmp_path / "new.csv")) == 60
+    tops = {row["episode"]: int(row["step"]) for row in rows_of(out / "moments.csv")[::-1]}
+    gusts = rows_of(tmp_path / "gusts.csv")
+    hits = {row["episode"] for row in gusts if abs(tops[row["episode"]] - int(row["step"])) <= 3}
+    assert len(hits) > 0.7 * len({row["episode"] for row in gusts})
+    assert len(rows_of(tmp_path / "new.csv")) == len(rows_of(tmp_path / "runs/run0_state.csv"))
 
 
 @pytest.fixture

@@ -2,14 +2,15 @@
 preset: standard
 title: reference
 summary: Three seeds, with fewer episodes and epochs than the paper has. Each table gives its sizes.
-reference: [gridworld, pong, mujoco, table_minigrid, figure_minigrid, table_minatar, figure_minatar, benchmark]
+reference: [gridworld, table_attack, figure_budget, figure_pong, table_transfer, figure_a3c, mujoco,
+  table_minigrid, figure_minigrid, table_minatar, figure_minatar, benchmark]
 
 gridworld:
   episodes_s: {train: 1000}
   dsi: {epochs: 3, batch_size: 16, learning_rate: 1.0e-3}
   peers: []
   epochs_3dcnn: 1
-  followed_epochs: 6
+  followed_epochs: 0
   sweep_seeds: 3
   sweep:
     compactness_weight: [0.005, 0.01]
@@ -17,29 +18,30 @@ gridworld:
     reverse_weight: [1.5, 2]
 
 pong:
-  games: 4
   episodes: {train: 1000, validation: 48, test: 160}
   shard_episodes: 1000
   attacked_episodes: 160
+  budgets: [10, 30]
   transfer_budgets: [10]
   transferred: [dsi-causal]
   # On whole frames, one fit of the paper's networks takes an hour. The others see whole frames.
   dsi: {shrink: 3, batch_size: 8, learning_rate: 1.0e-3}
-  peers: &papers_peers [rudder, saliency, attention-rnn, rationale-net, edge]
+  peers: [rudder, saliency, attention-rnn, edge]
 
 mujoco:
   episodes: {train: 1000, validation: 48, test: 100}
   budgets: [30]
-  peers: *papers_peers
+  peers: &papers_peers [rudder, saliency, attention-rnn, rationale-net, edge]
 
 benchmark:
   tasks: [planted-single-vectors, planted-single-video, cartpole, gridworld-s, pong-s, you-shall-not-pass, kick-and-defend]
   peers: *papers_peers
   pong_budgets: [10]
-  criticality_episodes: 12
+  criticality_episodes: 8
   ablation_seeds: 3
   ablation_tasks: []
-  changes_tasks: [planted-single-video]
+  changes_tasks: [planted-single-vectors]
 
 tasks:
+  planted-single-video: {peers: [rudder, saliency]}
   cartpole: {peers: [rudder], retraining: false}

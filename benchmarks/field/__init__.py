@@ -1,1 +1,1 @@
-"""The default detector on episodes with a known cause. docs/forecast.md has the results."""
+"""The default detector on episodes with a known cause. docs/results.md has the results."""

@@ -29,6 +29,10 @@ def main() -> None:
         for data in GROUPS[group]:
             _run(data, seed, chosen.release, chosen.folder)
     runs = pd.DataFrame(json.loads(each.read_text()) for each in chosen.folder.glob("*.json"))
+    summary = runs.drop(columns="checks").sort_values(
+        ["released", "task", "count", "noise", "seed"]
+    )
+    write_text(chosen.folder / "runs.csv", summary.round(2).to_csv(index=False))
     print(*tables.hits(runs), "", *tables.verdicts(runs), sep="\n")
 
 

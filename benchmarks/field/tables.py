@@ -1,4 +1,4 @@
-"""The tables of docs/forecast.md and docs/explain.md, from the finished runs."""
+"""The tables of docs/results.md, from the finished runs."""
 
 from collections.abc import Iterator
 
