@@ -31,9 +31,12 @@ def test_a_failure_is_won_without_its_marked_disturbance_and_lost_with_it(name, 
         assert same.all(1).tolist() == [True] * shows + [False]
 
 
-def test_the_lakes_exact_chance_of_success_is_the_share_of_successes():
+def test_the_lakes_exact_probability_of_success_is_the_share_of_successes():
     episodes = [each for (each,) in SETUPS["frozenlake"].task.play(range(300))]
-    won, exact = [each.outcome == "success" for each in episodes], frozenlake.chances_of_success()
+    won, exact = (
+        [each.outcome == "success" for each in episodes],
+        frozenlake.probabilities_of_success(),
+    )
     assert np.mean(won) == pytest.approx(exact[0, 0], abs=0.07)
     assert [not each.truth["cause"].any() for each in episodes] == won
     assert (

@@ -9,7 +9,6 @@ gridworld:
   dsi_stable: {width: 0.0625, epochs: 1}
   peers: []
   epochs_3dcnn: 1
-  followed_epochs: 2
   sweep: {compactness_weight: [0.005, 0.01], importance_weight: [1], reverse_weight: [2]}
 
 pong:
