@@ -34,7 +34,7 @@ def draw_leaderboard(spec: LeaderboardSpec) -> Figure:
             axes.invert_xaxis()
         elif measures[title].bounds[0] == 0:
             axes.set_xlim(0, 100)
-        axes.set_title("\n".join(title), fontsize=9)
+        axes.set_title("\n".join(title), fontsize=9, loc="right")
         axes.tick_params(labelsize=8)
         axes.spines[["top", "right"]].set_visible(False)
     for unused in panels[len(contests) :]:
