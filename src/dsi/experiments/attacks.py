@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from dsi.errors import DsiError
 from dsi.experiments.base import Contest, Setup
 from dsi.experiments.paths import WINDOW
 from dsi.reporting.specs import Measure, Row
@@ -41,9 +40,6 @@ def transfer_rows(
 ) -> list[Row]:
     """Both by their labels. The blind rules' runs are those of the first source."""
     first = next(iter(sources.values()))
-    if unknown := set(chosen or ()) - set(first.shown):
-        cause = f"there is no {min(unknown)!r}; allowed: {', '.join(first.shown)}"
-        raise DsiError(f"config: pong.transferred: {cause}")
     learned = chosen or first.shown
     methods = [(f"{m}, from {name}", m, each) for m in learned for name, each in sources.items()]
     methods += [(label, method, first) for method, label in BLIND.items()]

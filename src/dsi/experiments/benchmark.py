@@ -1,12 +1,11 @@
 """The yardstick: every detector and blind baseline on every task, and the default's ablation."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from dsi.detectors.registry import DEFAULT_METHOD, trained_as
-from dsi.errors import DsiError
 from dsi.experiments import changes
 from dsi.experiments.base import ACCURACY, Contest, Experiment, Specs, columns, diagnostics, table
-from dsi.experiments.config import Config
+from dsi.experiments.config import Config, require_known
 from dsi.experiments.paths import DEFAULT_VARIANT, WINDOW, Run
 from dsi.experiments.sections import BLIND_RULES
 from dsi.reporting.specs import Caption, LeaderboardSpec, Measure, Row
@@ -39,10 +38,10 @@ def experiment(config: Config, others: Sequence[Experiment]) -> Experiment:
     contests = [c for task in own.tasks or tasks for c in ready if c.source.name == task]
     ablated = [c for t in own.ablation_tasks for c in ready if c.setup.name == c.source.name == t]
     methods = sorted({method for each in contests for method in each.source.learned})
-    _require_known("tasks", own.tasks or (), tasks)
-    _require_known("ablation_tasks", own.ablation_tasks, tasks)
-    _require_known("changes_tasks", own.changes_tasks, tasks)
-    _require_known("detectors", own.detectors or (), methods)
+    require_known("benchmark.tasks", own.tasks or (), tasks)
+    require_known("benchmark.ablation_tasks", own.ablation_tasks, tasks)
+    require_known("benchmark.changes_tasks", own.changes_tasks, tasks)
+    require_known("benchmark.detectors", own.detectors or (), methods)
     notes, specs = _notes(config, others), Specs()
     if contests:
         specs |= _leaderboard(config, contests, methods, notes)
@@ -60,12 +59,6 @@ def experiment(config: Config, others: Sequence[Experiment]) -> Experiment:
         reading = f"Each row adds one change to the row above; blind baselines follow. {_READING}"
         specs["table_changes"] = table(config, title, reading, notes, _HEADINGS, [_RESULT], rows)
     return Experiment("benchmark", "All methods on all tasks", [], specs)
-
-
-def _require_known(key: str, chosen: Iterable[str], allowed: Iterable[str]) -> None:
-    if unknown := set(chosen) - set(allowed):
-        cause = f"there is no {min(unknown)!r}; allowed: {', '.join(allowed)}"
-        raise DsiError(f"config: benchmark.{key}: {cause}")
 
 
 def _leaderboard(

@@ -1,6 +1,6 @@
 """The workflow's configuration: the base, a preset laid over it, and the user's keys over both."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -86,6 +86,12 @@ def load_config(chosen: Mapping[str, Any], presets: Path) -> Config:
     entries_kept = all(config.tasks.get(key) == entry for key, entry in plain.tasks.items())
     config._changed = _deciding(config) != _deciding(plain) or not entries_kept
     return config
+
+
+def require_known(key: str, chosen: Iterable[str], allowed: Iterable[str]) -> None:
+    if unknown := set(chosen) - set(allowed):
+        cause = f"there is no {min(unknown)!r}; allowed: {', '.join(allowed)}"
+        raise DsiError(f"config: {key}: {cause}")
 
 
 def _deciding(config: Config) -> dict[str, Any]:

@@ -83,8 +83,7 @@ def experiment(config: Config) -> Experiment:
     )
     detouring = GridWorld(other_policy="detouring")
     m = replace(s, name="gridworld-m", task=detouring, episodes=dict(own.episodes_m))
-    wider = config.dsi_causal.model_copy(update={"budget": own.mask_size_m})
-    m = replace(m, learned={**m.learned, "dsi-causal": wider})
+    m = replace(m, learned=config.learned(own.model_copy(update={"mask_size": own.mask_size_m})))
     specs: Specs = {"table_f1": _table_f1(s), "table3": _table3(s), "table4": _table4(s)}
     specs |= _masks(s) | _policy_comparison(m) | (_by_epoch(s) if own.followed_epochs else {})
     contest = Contest(s, s, "strict-f1", Measure(metric="strict_f1", heading="strict F1"))

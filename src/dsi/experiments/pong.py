@@ -18,7 +18,7 @@ from dsi.experiments.base import (
     training_note,
 )
 from dsi.experiments.claims import claiming
-from dsi.experiments.config import Config
+from dsi.experiments.config import Config, require_known
 from dsi.experiments.paths import Run
 from dsi.experiments.sections import Trained
 from dsi.reporting.specs import Caption, CurveSpec, TrendSpec
@@ -161,6 +161,7 @@ def _attacks(s: Setup, m: Setup, unseen: dict[str, Setup]) -> Specs:
         f"Pong-S comes from one policy, and Pong-M from {1 + len(m.partners)}. The window is chosen"
         " anew on each attacked policy's validation episodes, so it has seen that policy."
     )
+    require_known("pong.transferred", own.transferred or (), s.shown)
     attacked = {"same policy": s, **unseen}
     transfer = table(
         config,
