@@ -12,6 +12,7 @@ include: "workflow/rules/jobs.smk"
 include: "workflow/rules/episodes.smk"
 include: "workflow/rules/policies.smk"
 include: "workflow/rules/detectors.smk"
+include: "workflow/rules/batches.smk"
 include: "workflow/rules/attacks.smk"
 include: "workflow/rules/reporting.smk"
 

@@ -2,12 +2,11 @@
 preset: standard
 title: reference
 summary: Three seeds, with fewer episodes and epochs than the paper has. Each table gives its sizes.
-reference: [table_f1, table3, figure2, figure3, table_detour, figure1,
-  table_attack, figure_budget, figure_pong, figure_a3c, table5,
+reference: [table_f1, table3, table4, figure2, figure3, table_detour, figure1,
+  table_attack, table_transfer, figure_budget, figure_pong, figure_a3c, table5,
   table_minigrid, figure_minigrid, table_minatar, figure_minatar, benchmark]
 
 gridworld:
-  episodes_s: {train: 600}
   dsi: {epochs: 3, batch_size: 16, learning_rate: 1.0e-3}
   peers: []
   epochs_3dcnn: 1
@@ -35,7 +34,8 @@ mujoco:
   peers: &papers_peers [rudder, saliency, attention-rnn, rationale-net, edge]
 
 benchmark:
-  tasks: [planted-single-vectors, gridworld-s, pong-s, you-shall-not-pass, kick-and-defend]
+  tasks: [planted-single-vectors, planted-single-video, cartpole, lander, frozenlake,
+    gridworld-s, pong-s, you-shall-not-pass, kick-and-defend]
   peers: *papers_peers
   pong_budgets: [10]
   criticality_episodes: 8

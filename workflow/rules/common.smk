@@ -133,8 +133,13 @@ def shared_predictor(w):
     return {"predictor": MODEL.format(**{**w, "variant": paths.DEFAULT_VARIANT})}
 
 
+def model_of(task, seed, method, variant):
+    """The model that gives a run its scores."""
+    return MODEL.format(seed=seed, **model_source(task, method, variant))
+
+
 def scoring_model(w):
-    return MODEL.format(**{**w, **model_source(w.task, w.method, w.variant)})
+    return model_of(w.task, w.seed, w.method, w.variant)
 
 
 def steering_model(wildcards):

@@ -32,11 +32,16 @@ class Run:
     method: str
     variant: str = DEFAULT_VARIANT
 
+    @staticmethod
+    def owns(file: Path) -> bool:
+        """Whether a file holds some run's scores or metrics."""
+        return any(file.match(f"{folder}/*/seed*/*/*/*") for folder in ("scores", "metrics"))
+
     @classmethod
-    def of(cls, metrics: Path) -> Self:
-        """The run that a metrics file belongs to."""
-        task, _, method, variant = metrics.parent.parts[-4:]
-        return cls(metrics.parents[5], task, method, variant)
+    def of(cls, file: Path) -> Self:
+        """The run that a file of scores or metrics belongs to."""
+        task, _, method, variant = file.parent.parts[-4:]
+        return cls(file.parents[5], task, method, variant)
 
     def file(self, pattern: str, seed: int = 0) -> Path:
         return self.folder / pattern.format(**vars(self), seed=seed)

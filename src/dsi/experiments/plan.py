@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -75,6 +75,26 @@ class Plan:
         for run in dict.fromkeys(Run.of(file) for file in files if file.name == "attack.csv"):
             jobs[run.task, DEFAULT_VARIANT if run.method == WINDOW else run.variant].append(run)
         return jobs
+
+    def batches(
+        self, kind: str, evaluations: Container[str], methods: Container[str] | None = None
+    ) -> dict[str, list[Run]]:
+        """Runs that have one of the `evaluations` and can share a job, by a name for that job.
+
+        They have the same task, seeds, tables and figures, so no target builds more than it needs.
+        """
+        uses, evaluated = defaultdict[Run, set[tuple[str, str]]](set), dict[Run, None]()
+        for name, spec in self.specs.items():
+            for file in filter(Run.owns, spec.files):
+                run, seed = Run.of(file), file.parents[2].name
+                uses[run].add((name, seed))
+                if file.stem in evaluations and (methods is None or run.method in methods):
+                    evaluated[run] = None
+        alike = defaultdict[object, list[Run]](list)
+        for run in evaluated:
+            alike[run.task, frozenset(uses[run])].append(run)
+        shared = (runs for runs in alike.values() if len(runs) > 1)
+        return {f"{kind}_{runs[0].task}_{n}": runs for n, runs in enumerate(shared, 1)}
 
     def budgets(self, task: str, variant: str) -> list[int]:
         """Those at which a run's scores are attacked."""

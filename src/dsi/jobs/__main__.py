@@ -25,7 +25,7 @@ from dsi.settings import describe_invalid
 def _run(offered: dict[str, Any]) -> None:
     """A job takes those of the offered arguments that its signature names."""
     job = load_named("dsi.jobs." + offered["job"].replace(".", ":"))
-    if is_named(method := offered.get("method") or ""):
+    for method in filter(is_named, [offered.get("method") or "", *offered.get("methods", ())]):
         load_named(method)  # opening its model will not import it
     options = {key: offered[key] for key in inspect.signature(job).parameters if key in offered}
     reads, trace = list(map(Path, offered.get("reads", []))), offered.get("trace")

@@ -1,6 +1,7 @@
 """The jobs that fit and apply detectors."""
 
 import time
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -77,6 +78,21 @@ def score(
     if run and metrics:
         with EpisodeStore(episodes) as store:
             write_metrics(metrics, run, accuracy(detector, store))
+
+
+def score_each(
+    runs: list[RunName],
+    models: list[Path],
+    episodes: Path,
+    changes: list[dict[str, Any]],
+    outputs: list[Path],
+    metrics: list[Path],
+) -> None:
+    """`score` for several runs, of which the first have a file in `metrics`."""
+    for run, model, changed, output, accuracies in zip_longest(
+        runs, models, changes, outputs, metrics
+    ):
+        score(model, episodes, changed, output, run.method, run, accuracies)
 
 
 def blind(episodes: Path, methods: list[str], seed: int, outputs: list[Path]) -> None:

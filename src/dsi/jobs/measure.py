@@ -44,6 +44,13 @@ def hits(run: RunName, task: AnyTask, scores: Path, episodes: Path, output: Path
     write_metrics(output, run, {"hits": found, "spread": spread})
 
 
+def hits_each(
+    runs: list[RunName], task: AnyTask, scores: list[Path], episodes: Path, outputs: list[Path]
+) -> None:
+    for run, scored, output in zip(runs, scores, outputs, strict=True):
+        hits(run, task, scored, episodes, output)
+
+
 def published_f1(run: RunName, task: AnyTask, scores: Path, episodes: Path, output: Path) -> None:
     with EpisodeStore(episodes) as store:
         labels = [f1.published_labels(store.truth(index)) for index in task.labels(store)]

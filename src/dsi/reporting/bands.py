@@ -41,6 +41,7 @@ def draw_bands(spec: BandSpec) -> Figure:
         axes.plot(own["value"], color=colour, marker="o", markersize=3)
         axes.set_title(label, fontsize=10)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.tick_params(labelbottom=True)  # the panel below may be missing
         axes.spines[["top", "right"]].set_visible(False)
     for unused in panels[len(bands) :]:
         unused.set_axis_off()

@@ -18,7 +18,7 @@ _WIDTH_INCHES = 13.0
 _SCORE_ROW_INCHES = 0.42
 _MAX_STRIP_PIXELS = 1400
 _LOWEST_TOP = 0.05  # each row has a scale of its own, but a collapsed mask's noise stays small
-_SHADES = ("#f5c77e", "#9fd8c4")
+_SHADES = ("#f5c77e", "#d9c2f0")
 
 
 def draw_strips(spec: StripSpec) -> Figure:
