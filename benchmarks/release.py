@@ -25,18 +25,19 @@ def _cloned(folder: Path, commit: str) -> Path:
     return folder
 
 
+def _snakemake_minutes(checkout: Path, *arguments: object) -> float:
+    """The CPU time of a run on two cores, with that checkout's code."""
+    with chdir(checkout), mock.patch.dict(os.environ, PYTHONPATH=str(checkout / "src")):
+        return usage_of("snakemake", "--cores", 2, *arguments).cpu_seconds / 60
+
+
 def pipeline(folder: Path) -> Iterator[Line]:
     """The preset `quick` of the last commit, on two cores."""
     release, head = _cloned(folder / "old", _RELEASE), _cloned(folder / "new", "HEAD")
-
-    def minutes(checkout: Path, *targets: str) -> float:
-        with chdir(checkout), mock.patch.dict(os.environ, PYTHONPATH=str(checkout / "src")):
-            return usage_of("snakemake", *targets, "--cores", 2).cpu_seconds / 60
-
-    old, released = minutes(release, "all"), minutes(head, *_RELEASED_TARGETS)
+    old, released = _snakemake_minutes(release, "all"), _snakemake_minutes(head, *_RELEASED_TARGETS)
     for work, new, most in (
         ("The first release's tables and figures in `quick`", released, 0.5),
-        ("All of `quick`", released + minutes(head, "all"), 1),
+        ("All of `quick`", released + _snakemake_minutes(head, "all"), 1),
     ):
         measured = f"{new:.0f} CPU minutes against {old:.0f} for the first release"
         yield Line(work, measured, new / old, at_most=most)
@@ -46,9 +47,7 @@ def pong_fit(folder: Path) -> Iterator[Line]:
     """The release collects the episodes, since it cannot read a later version of their format."""
     release = _cloned(folder / "old", _RELEASE)
     episodes = release / "results/standard/episodes/pong-s/seed0/train.h5"
-    with chdir(release), mock.patch.dict(os.environ, PYTHONPATH=str(release / "src")):
-        target = episodes.relative_to(release)
-        usage_of("snakemake", target, "--cores", 2, "--config", "preset=standard")
+    _snakemake_minutes(release, episodes.relative_to(release), "--config", "preset=standard")
     old, new = (
         usage_of("dsi", "fit", episodes, "--method", m, "-o", folder / m, checkout=code).cpu_seconds
         for m, code in (("forecast", release), ("dsi-causal", None))

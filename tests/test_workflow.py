@@ -14,6 +14,8 @@ import yaml
 from checkouts import THE_LINE, copy_checkout, planned, snakemake, succeeded
 from programs import ROOT, run
 
+import dsi
+from dsi.episodes.scores import read_scores
 from dsi.evaluation.metrics import read_metrics
 from dsi.experiments.sections import ALL_PEERS
 
@@ -86,11 +88,25 @@ def test_the_paper_preset_has_a_complete_plan(checkout):
 
 
 def test_a_table_builds_only_what_it_needs(checkout):
-    assert planned(checkout, "table3", "--forceall") == {
+    jobs = planned(checkout, "table3", "--forceall")
+    (shared,) = (rule for rule in jobs if rule.startswith("score_gridworld-s"))
+    assert jobs == {
         **{"collect": 3, "fit": 11, "measure_predictor": 11, "measure": 5},
-        **{"score": 7, "score_and_accuracy": 1},
+        **{"score": 4, "score_and_accuracy": 1, shared: 1},
         **{"table": 1, "table3": 1},
     }
+
+
+def test_a_shared_job_gives_each_run_its_own_models_scores(checkout):
+    results = checkout / "results/test"
+    assert list(results.glob("logs/my-bridge/seed0/score_my-bridge_*.log"))
+    with dsi.EpisodeStore(results / "episodes/my-bridge/seed0/test.h5") as episodes:
+        for method in ("dsi", "dsi-causal", "forecast"):
+            own = f"my-bridge/seed0/{method}/default"
+            written = read_scores(results / f"scores/{own}/test.csv", episodes)[0]
+            model = dsi.load_model(results / f"models/{own}.safetensors")
+            assert written == pytest.approx(model.score(episodes.observations(0)).score, abs=1e-6)
+            assert pd.read_csv(results / f"metrics/{own}/accuracy.csv")["method"].item() == method
 
 
 def test_a_changed_setting_reruns_only_what_depends_on_it(checkout):
@@ -130,7 +146,7 @@ def test_a_table_is_traced_to_its_commit_settings_seeds_versions_and_hardware(ch
     assert trace["hardware"][0]["cpu"]
     assert trace["given_files"] == {"weights": sha256(b"of the policy").hexdigest()}
     jobs = {job["job"]: job for job in trace["jobs"]}
-    assert {"collect.episodes", "detect.fit", "detect.score", "draw.table"} < set(jobs)
+    assert {"collect.episodes", "detect.fit", "detect.score_each", "draw.table"} < set(jobs)
     assert "gridworld" not in json.dumps(trace["jobs"])
     assert jobs["replay.attack"]["visible_gpus"] == ""
     fits = (job for job in trace["jobs"] if job["job"] == "detect.fit")
