@@ -115,7 +115,9 @@ def test_with_the_mujoco_files_all_includes_table5(checkout, mujoco_clone, tmp_p
     assert "mujoco_assets" not in jobs
     succeeded(snakemake(checkout, "table5", "--cores", 2, *elsewhere))
     table = pd.read_csv(tmp_path / "my results/test/tables/table5.csv").dropna(subset="paper")
-    assert table["paper"].tolist() == [-45.10, -32.53, -48.03, -21.80]
+    quoted = table.groupby("Method")["paper"].agg(list).to_dict()
+    papers = [-45.10, -48.03]
+    assert quoted == {"dsi": papers, "dsi-causal": papers, "rudder": [-32.53, -21.80]}
 
 
 def test_a_second_run_does_nothing(checkout):
