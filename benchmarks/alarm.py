@@ -6,7 +6,7 @@ import numpy as np
 
 import dsi
 from benchmarks.field.tasks import TASKS
-from dsi.statistics import over_episodes
+from dsi.pipeline.statistics import over_episodes
 
 _THIRDS, _IN_TIME = 3, 15
 _CAMERA = 480, 480

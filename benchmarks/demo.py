@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import dsi
-from dsi.field.disturbed import fatal_disturbance
-from dsi.field.lander import StickyLander, policy
-from dsi.reporting.styles import style_of
-from dsi.tasks.gym.player import rollout
+from dsi.pipeline.reporting.styles import style_of
+from dsi.pipeline.tasks.field.disturbed import fatal_disturbance
+from dsi.pipeline.tasks.field.lander import StickyLander, policy
+from dsi.pipeline.tasks.gym.player import rollout
 
 _EPISODES, _TOLERANCE, _BEFORE_THE_END = 200, 2, 30
 _STRIDE, _MILLISECONDS, _PAUSE = 2, 60, 1800

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.field import synthetic
 from dsi import Episode
-from dsi.tasks.planted import planted_episode
+from dsi.pipeline.tasks.planted import planted_episode
 
 _SIGNALS, _DECIDING = 20, 7
 

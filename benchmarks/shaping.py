@@ -10,7 +10,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 import dsi
-from dsi.statistics import interquartile_mean
+from dsi.pipeline.statistics import interquartile_mean
 
 _SEEDS, _RECORDINGS, _STEPS = range(5), 200, 30_000
 

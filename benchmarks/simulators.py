@@ -10,19 +10,19 @@ import torch
 
 import dsi
 from benchmarks.measuring import Line, apart, in_rounds, seconds_of, usage_of
-from dsi.agents.dqn.settings import DqnSettings
-from dsi.agents.dqn.trainer import Training
-from dsi.agents.replay import WIN
 from dsi.detectors.data import DataSummary
 from dsi.detectors.forecast.recurrent import RecurrentForecast
 from dsi.detectors.forecast.settings import ForecastSettings
-from dsi.evaluation.attack import Attacker
-from dsi.evaluation.stored_attack import played, stored_attacker
+from dsi.pipeline.agents.dqn.settings import DqnSettings
+from dsi.pipeline.agents.dqn.trainer import Training
+from dsi.pipeline.agents.replay import WIN
+from dsi.pipeline.evaluation.attack import Attacker
+from dsi.pipeline.evaluation.stored_attack import played, stored_attacker
+from dsi.pipeline.tasks.dqn_games import seaquest
+from dsi.pipeline.tasks.pong import PongRallies
+from dsi.pipeline.tasks.pong.game import Pong
+from dsi.pipeline.tasks.pong.player import _EMULATORS, PongPlayer
 from dsi.runtime.seeds import episode_seed
-from dsi.tasks.dqn_games import seaquest
-from dsi.tasks.pong import PongRallies
-from dsi.tasks.pong.game import Pong
-from dsi.tasks.pong.player import _EMULATORS, PongPlayer
 
 _POLICY = Path("workflow/resources/pong/seed0.safetensors")
 _TASK = PongRallies(policy=_POLICY, actions="greedy")
@@ -46,7 +46,7 @@ def attack(folder: Path) -> Iterator[Line]:
 def gridworld_collection(folder: Path) -> Iterator[Line]:
     job = {"job": "collect.episodes", "task": {"kind": "gridworld", "other_policy": "explorer"}}
     games = {"split": "train", "seed": 0, "start": 0, "stop": 2400, "output": str(folder / "e.h5")}
-    used = usage_of("python", "-m", "dsi.jobs", json.dumps([job, games]))
+    used = usage_of("python", "-m", "dsi.pipeline.jobs", json.dumps([job, games]))
     yield Line("GridWorld-S", "2400 episodes", used.seconds, "s", at_most=20)
 
 

@@ -19,9 +19,9 @@ from dsi.detectors.data import DataSummary
 from dsi.detectors.methods.dsi import Dsi
 from dsi.detectors.paper.settings import DsiSettings
 from dsi.detectors.training import Training
-from dsi.jobs import collect
+from dsi.pipeline.jobs import collect
+from dsi.pipeline.tasks.gridworld import GridWorld
 from dsi.runtime.device import claim_device
-from dsi.tasks.gridworld import GridWorld
 
 _GRIDWORLD_STEPS, _ATARI_STEPS = 84, 200
 _TIMED_STEPS = 2

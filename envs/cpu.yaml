@@ -9,6 +9,7 @@ dependencies:
   - ale-py==0.12.1
   - av==18.1.1
   - captum==0.9.0
+  - charset-normalizer==3.5.3
   - cloudpickle==3.1.3
   - filelock==3.32.7
   - gpytorch==1.15.2
@@ -28,6 +29,7 @@ dependencies:
   - pydantic==2.14.4
   - pyyaml==6.0.5
   - safetensors==0.8.0
+  - scikit-learn==1.9.1
   - scipy==1.17.1
   - tianshou==2.1.0
   - tqdm==4.70.2

@@ -1,4 +1,4 @@
-"""Plainer than `dsi.tasks.planted`, with no ending, so that every method can learn them."""
+"""Plainer than the planted task, with no ending, so that every method can learn them."""
 
 from collections.abc import Iterator
 

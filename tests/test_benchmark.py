@@ -7,16 +7,16 @@ import pytest
 
 from dsi import EpisodeStore
 from dsi.detectors.paper.settings import DsiSettings
-from dsi.evaluation import epochs
-from dsi.evaluation.attack import Played
-from dsi.evaluation.causes import hit_rate
-from dsi.evaluation.criticality import rank_correlation, undone_by_bursts
-from dsi.evaluation.metrics import RunName, read_metrics
-from dsi.jobs.measure import margin
-from dsi.statistics import Estimate
-from dsi.tasks.gridworld import policies
-from dsi.tasks.gridworld.walk import Walk
-from dsi.tasks.planted import ENDING, planted_episode
+from dsi.pipeline.evaluation import epochs
+from dsi.pipeline.evaluation.attack import Played
+from dsi.pipeline.evaluation.causes import hit_rate
+from dsi.pipeline.evaluation.criticality import rank_correlation, undone_by_bursts
+from dsi.pipeline.evaluation.metrics import RunName, read_metrics
+from dsi.pipeline.jobs.measure import margin
+from dsi.pipeline.statistics import Estimate
+from dsi.pipeline.tasks.gridworld import policies
+from dsi.pipeline.tasks.gridworld.walk import Walk
+from dsi.pipeline.tasks.planted import ENDING, planted_episode
 
 
 def planted(problem, form="vectors", count=600):

@@ -12,9 +12,9 @@ from dsi.detectors.causal.settings import CausalSettings
 from dsi.detectors.data import DataSummary
 from dsi.detectors.methods.dsi_causal import DsiCausal, _box_mean
 from dsi.episodes.scores import COLLAPSE_SPREAD, spread
-from dsi.evaluation.causes import hit_rate
-from dsi.experiments import changes
-from dsi.tasks.planted import planted_episode
+from dsi.pipeline.evaluation.causes import hit_rate
+from dsi.pipeline.experiments import changes
+from dsi.pipeline.tasks.planted import planted_episode
 
 
 def measured(problem="single", form="vectors", seed=0, count=400, **settings):

@@ -4,9 +4,9 @@ import pytest
 from programs import ROOT
 
 from dsi import DsiError
-from dsi.experiments import pong
-from dsi.experiments.config import load_config
-from dsi.experiments.plan import Plan
+from dsi.pipeline.experiments import pong
+from dsi.pipeline.experiments.config import load_config
+from dsi.pipeline.experiments.plan import Plan
 from dsi_snakemake_shim import with_targets_first
 
 

@@ -3,8 +3,8 @@
 import pytest
 from checkouts import copy_checkout, planned
 
-from dsi.experiments.datasets import Dataset
 from dsi.importing.options import ImportOptions
+from dsi.pipeline.experiments.datasets import Dataset
 
 
 @pytest.mark.parametrize(

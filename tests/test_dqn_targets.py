@@ -13,9 +13,9 @@ from tianshou.algorithm.modelfree.dqn import DQN, DiscreteQLearningPolicy
 from tianshou.algorithm.optim import AdamOptimizerFactory
 from tianshou.data import Batch
 
-from dsi.agents.dqn import buffer as buffer_module
-from dsi.agents.dqn.adaptive import AdaptiveDQN
-from dsi.agents.dqn.buffer import ScoredBuffer
+from dsi.pipeline.agents.dqn import buffer as buffer_module
+from dsi.pipeline.agents.dqn.adaptive import AdaptiveDQN
+from dsi.pipeline.agents.dqn.buffer import ScoredBuffer
 
 
 class Linear(torch.nn.Module):

@@ -5,21 +5,21 @@ from programs import ROOT
 
 import dsi
 from dsi import EpisodeStore
-from dsi.agents.dqn.player import Playthrough
-from dsi.agents.dqn.settings import TRUTH, DqnSettings
-from dsi.agents.dqn.trainer import Training
-from dsi.agents.dqn.truth import TrueScores
 from dsi.detectors.api import detector_class
 from dsi.detectors.data import DataSummary
-from dsi.evaluation.learning import measure_learning, measure_lookahead, measure_success
-from dsi.evaluation.metrics import RunName, read_metrics
-from dsi.experiments.config import load_config
-from dsi.jobs import collect, train
+from dsi.pipeline.agents.dqn.player import Playthrough
+from dsi.pipeline.agents.dqn.settings import TRUTH, DqnSettings
+from dsi.pipeline.agents.dqn.trainer import Training
+from dsi.pipeline.agents.dqn.truth import TrueScores
+from dsi.pipeline.evaluation.learning import measure_learning, measure_lookahead, measure_success
+from dsi.pipeline.evaluation.metrics import RunName, read_metrics
+from dsi.pipeline.experiments.config import load_config
+from dsi.pipeline.jobs import collect, train
+from dsi.pipeline.tasks.dqn_games import DqnGames, doorkey
+from dsi.pipeline.tasks.dqn_games.dataset import windows
+from dsi.pipeline.tasks.dqn_games.doorkey import DoorKey
+from dsi.pipeline.tasks.dqn_games.seaquest import make_seaquest
 from dsi.settings import Settings
-from dsi.tasks.dqn_games import DqnGames, doorkey
-from dsi.tasks.dqn_games.dataset import windows
-from dsi.tasks.dqn_games.doorkey import DoorKey
-from dsi.tasks.dqn_games.seaquest import make_seaquest
 
 QUICK = load_config({"preset": "quick", "results": "."}, ROOT / "workflow/presets")
 TINY = DqnSettings(

@@ -11,8 +11,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from dsi import DsiError
-from dsi.tasks.duels.assets import ASSETS, fetch, read_asset
-from dsi.tasks.duels.policies import ArrayUnpickler
+from dsi.pipeline.tasks.duels.assets import ASSETS, fetch, read_asset
+from dsi.pipeline.tasks.duels.policies import ArrayUnpickler
 
 
 @pytest.fixture

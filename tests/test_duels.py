@@ -4,9 +4,9 @@ import gymnasium.utils.env_checker
 import numpy as np
 import pytest
 
-from dsi.tasks.duels.assets import fetch
-from dsi.tasks.duels.games import GAMES
-from dsi.tasks.duels.player import DuelPlayer
+from dsi.pipeline.tasks.duels.assets import fetch
+from dsi.pipeline.tasks.duels.games import GAMES
+from dsi.pipeline.tasks.duels.player import DuelPlayer
 
 RUNNING, KICKING = GAMES
 

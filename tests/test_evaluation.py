@@ -3,11 +3,11 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 import dsi
-from dsi.evaluation import f1
-from dsi.evaluation.ablation import ablation
-from dsi.evaluation.priors import guess_from_length, position_prior
-from dsi.evaluation.ranking import ranking_auc
-from dsi.statistics import over_episodes, over_seeds
+from dsi.pipeline.evaluation import f1
+from dsi.pipeline.evaluation.ablation import ablation
+from dsi.pipeline.evaluation.priors import guess_from_length, position_prior
+from dsi.pipeline.evaluation.ranking import ranking_auc
+from dsi.pipeline.statistics import over_episodes, over_seeds
 
 
 def marked(length, *steps):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from programs import ROOT
 
-from dsi.experiments.config import load_config
-from dsi.experiments.plan import Plan
-from dsi.field import frozenlake
-from dsi.tasks.gym.player import rollout
+from dsi.pipeline.experiments.config import load_config
+from dsi.pipeline.experiments.plan import Plan
+from dsi.pipeline.tasks.field import frozenlake
+from dsi.pipeline.tasks.gym.player import rollout
 
 SETUPS = Plan(load_config({"preset": "quick", "results": "."}, ROOT / "workflow/presets")).setups
 

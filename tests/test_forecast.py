@@ -12,7 +12,7 @@ import dsi
 from benchmarks.field.synthetic import moving_square, sensors
 from dsi.detectors.forecast.optimiser import minimise
 from dsi.detectors.forecast.turns import running_turns, scores_of_turns
-from dsi.evaluation.causes import hit_rate
+from dsi.pipeline.evaluation.causes import hit_rate
 
 TINY = {"width": 0.125, "epochs": 1}
 

@@ -3,11 +3,11 @@ from collections import deque
 import numpy as np
 import pytest
 
+from dsi.pipeline.tasks.gridworld import GridWorld
+from dsi.pipeline.tasks.gridworld.policies import shortest_path
+from dsi.pipeline.tasks.gridworld.view import TILE_PIXELS, agent_view
+from dsi.pipeline.tasks.gridworld.walk import Walk, neighbours
 from dsi.runtime.seeds import episode_seed
-from dsi.tasks.gridworld import GridWorld
-from dsi.tasks.gridworld.policies import shortest_path
-from dsi.tasks.gridworld.view import TILE_PIXELS, agent_view
-from dsi.tasks.gridworld.walk import Walk, neighbours
 
 
 def play(other_policy, split, seed, numbers):

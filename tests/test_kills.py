@@ -38,7 +38,7 @@ DQN = {
 def start(folder, *arguments, **options):
     folder.mkdir(exist_ok=True)
     return subprocess.Popen(
-        [sys.executable, "-m", "dsi.jobs", json.dumps(arguments, default=str)],
+        [sys.executable, "-m", "dsi.pipeline.jobs", json.dumps(arguments, default=str)],
         cwd=folder,
         env={**os.environ, "DSI_CHECKPOINT_SECONDS": "0.05", "OMP_NUM_THREADS": "1"},
         stderr=subprocess.PIPE,

@@ -12,16 +12,16 @@ from own_code import BRIDGE, STEPS
 from programs import ROOT
 
 import dsi
-from dsi.agents.dqn.settings import DqnSettings
 from dsi.detectors.base import MODEL_FORMAT
-from dsi.evaluation.attack import measure_attack
-from dsi.evaluation.metrics import RunName
-from dsi.evaluation.stored_attack import played, stored_attacker
-from dsi.evaluation.window import best_window
-from dsi.experiments.config import load_config
-from dsi.experiments.plan import Plan
-from dsi.jobs import collect, detect, train
-from dsi.tasks.gym import GymTask
+from dsi.pipeline.agents.dqn.settings import DqnSettings
+from dsi.pipeline.evaluation.attack import measure_attack
+from dsi.pipeline.evaluation.metrics import RunName
+from dsi.pipeline.evaluation.stored_attack import played, stored_attacker
+from dsi.pipeline.evaluation.window import best_window
+from dsi.pipeline.experiments.config import load_config
+from dsi.pipeline.experiments.plan import Plan
+from dsi.pipeline.jobs import collect, detect, train
+from dsi.pipeline.tasks.gym import GymTask
 
 ENTRY = {"env": "own_code:Bridge", "policy": "own_code:careful"}
 
@@ -115,7 +115,7 @@ def test_a_task_whose_simulator_is_missing_is_left_out_and_the_leaderboard_says_
         ({"mine": ENTRY | {"env": "CartPol-v1"}}, "CartPol-v1 could not be made: .*CartPole"),
         ({"mine": ENTRY | {"policy": "own_cod:careful"}}, "there is no module own_cod"),
         ({"mine": ENTRY | {"policy": "ppo"}}, "'ppo': expected module:name"),
-        ({"mine": {"kind": "own_code:Bridge"}}, "is no subclass of dsi.tasks.base.Task"),
+        ({"mine": {"kind": "own_code:Bridge"}}, "is no subclass of dsi.pipeline.tasks.base.Task"),
         ({"pong-s": ENTRY}, "the name pong-s is taken"),
     ],
 )

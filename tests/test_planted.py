@@ -6,9 +6,9 @@ from easy_problems import planted_episodes
 
 import dsi
 from dsi.detectors.forecast.settings import ForecastSettings
-from dsi.evaluation.accuracy import accuracy
-from dsi.experiments.sections import ALL_PEERS
-from dsi.jobs import detect
+from dsi.pipeline.evaluation.accuracy import accuracy
+from dsi.pipeline.experiments.sections import ALL_PEERS
+from dsi.pipeline.jobs import detect
 
 BRISK = {"width": 0.125, "epochs": 12, "batch_size": 16, "learning_rate": 3e-3}
 AS_IN_THE_PIPELINE = ForecastSettings(epochs=20).for_a_peer().model_dump()

@@ -8,14 +8,14 @@ import torch
 from programs import ROOT
 
 from dsi import DsiError, Episode, EpisodeStore, write_episodes
-from dsi.agents.a3c.policy_file import load_policy
-from dsi.evaluation.attack import measure_attack
-from dsi.evaluation.stored_attack import played, stored_attacker
-from dsi.experiments.config import load_config
-from dsi.jobs import collect
-from dsi.tasks.pong import PongRallies
-from dsi.tasks.pong.game import Pong
-from dsi.tasks.pong.player import _EMULATORS, PongPlayer
+from dsi.pipeline.agents.a3c.policy_file import load_policy
+from dsi.pipeline.evaluation.attack import measure_attack
+from dsi.pipeline.evaluation.stored_attack import played, stored_attacker
+from dsi.pipeline.experiments.config import load_config
+from dsi.pipeline.jobs import collect
+from dsi.pipeline.tasks.pong import PongRallies
+from dsi.pipeline.tasks.pong.game import Pong
+from dsi.pipeline.tasks.pong.player import _EMULATORS, PongPlayer
 
 SHIPPED = ROOT / "workflow/resources/pong"
 MAIN = SHIPPED / "seed0.safetensors"

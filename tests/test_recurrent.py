@@ -15,8 +15,8 @@ from dsi.detectors.api import score_to_file
 from dsi.detectors.forecast.encoder import SmallEncoder
 from dsi.detectors.forecast.patches import is_mostly_still
 from dsi.detectors.forecast.settings import ForecastSettings
-from dsi.evaluation.causes import hit_rate
-from dsi.tasks.planted import ENDING, planted_episode
+from dsi.pipeline.evaluation.causes import hit_rate
+from dsi.pipeline.tasks.planted import ENDING, planted_episode
 
 TINY = {"width": 0.125, "epochs": 2}
 

@@ -45,6 +45,6 @@ def test_only_code_that_a_job_uses_changes_its_digest(
     (tmp_path / "used").mkdir()
     for name, text in {"jobs.py": JOBS, "used/__init__.py": USED, "unused.py": USED}.items():
         (tmp_path / name).write_text(text)
-    before = sources.source_digest.__wrapped__("dsi.jobs:job")
+    before = sources.source_digest.__wrapped__("dsi.pipeline.jobs:job")
     (tmp_path / file).write_text((tmp_path / file).read_text().replace(old, new))
-    assert (sources.source_digest.__wrapped__("dsi.jobs:job") != before) == reruns
+    assert (sources.source_digest.__wrapped__("dsi.pipeline.jobs:job") != before) == reruns

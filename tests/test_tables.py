@@ -3,13 +3,13 @@ import pytest
 from bs4 import BeautifulSoup
 
 from dsi.episodes.curve import write_curve
-from dsi.evaluation.metrics import RunName, write_metrics
-from dsi.reporting.bands import band
-from dsi.reporting.page import Section, write_report
-from dsi.reporting.specs import Caption, Claim, Measure, Row, TableSpec
-from dsi.reporting.summary import summarise
-from dsi.reporting.tables import write_table
-from dsi.statistics import Estimate, interquartile_mean
+from dsi.pipeline.evaluation.metrics import RunName, write_metrics
+from dsi.pipeline.reporting.bands import band
+from dsi.pipeline.reporting.page import Section, write_report
+from dsi.pipeline.reporting.specs import Caption, Claim, Measure, Row, TableSpec
+from dsi.pipeline.reporting.summary import summarise
+from dsi.pipeline.reporting.tables import write_table
+from dsi.pipeline.statistics import Estimate, interquartile_mean
 
 
 @pytest.fixture

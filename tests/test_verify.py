@@ -10,9 +10,9 @@ from programs import ROOT, run
 from replayable import STEPS, Gate, after_the_gate, at_the_gate, marked, record, record_gates
 
 import dsi
-from dsi.verifying import intervals
-from dsi.verifying.ledger import Ledger
-from dsi.verifying.success import Success
+from dsi.simulating import intervals
+from dsi.simulating.ledger import Ledger
+from dsi.simulating.success import Success
 
 verify = partial(dsi.verify, workers=1, tries=4)
 

@@ -16,8 +16,8 @@ from programs import ROOT, run
 
 import dsi
 from dsi.episodes.scores import read_scores
-from dsi.evaluation.metrics import read_metrics
-from dsi.experiments.sections import ALL_PEERS
+from dsi.pipeline.evaluation.metrics import read_metrics
+from dsi.pipeline.experiments.sections import ALL_PEERS
 
 BUILT = "table_f1", "figure1", "my-bridge"
 BRIDGE = {"env": "own_code:Bridge", "policy": "own_code:hasty", "weights": ["weights"]}
@@ -117,7 +117,7 @@ def test_a_changed_setting_reruns_only_what_depends_on_it(checkout):
 
 
 def test_an_edited_module_reruns_only_what_imports_it_and_a_comment_nothing(checkout):
-    module = checkout / "src/dsi/evaluation/window.py"
+    module = checkout / "src/dsi/pipeline/evaluation/window.py"
     with appended(module, '# a comment\n"""A docstring."""\n'):
         assert planned(checkout, *BUILT) == {}
     with appended(module, "CHANGED = True\n"):

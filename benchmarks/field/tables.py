@@ -6,7 +6,7 @@ import pandas as pd
 
 from benchmarks.field.plan import GROUPS
 from benchmarks.field.traps import TRAPS
-from dsi.statistics import over_seeds
+from dsi.pipeline.statistics import over_seeds
 
 _VERDICTS = "supported", "doubtful", "no-evidence"
 _BLIND = "frame_difference", "from_the_start", "from_the_end"

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dsi import Episode
-from dsi.tasks.planted import ENDING, planted_episode
+from dsi.pipeline.tasks.planted import ENDING, planted_episode
 
 _EPISODES = 150
 

@@ -7,7 +7,6 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from dsi.agents.shaping import ShapeRewards
     from dsi.detectors.api import load_model
     from dsi.detectors.base import Detector
     from dsi.episodes.record import Episode
@@ -20,8 +19,9 @@ if TYPE_CHECKING:
     from dsi.explaining.explanation import Explanation
     from dsi.explaining.fitting import fit
     from dsi.importing.importer import import_episodes
-    from dsi.verifying.api import verify
-    from dsi.verifying.verification import Verification
+    from dsi.simulating.api import verify
+    from dsi.simulating.shaping import ShapeRewards
+    from dsi.simulating.verification import Verification
 
 __all__ = [
     "Detector",
@@ -49,14 +49,14 @@ _MODULES = {
     "EpisodeStore": "dsi.episodes.store",
     "Explanation": "dsi.explaining.explanation",
     "RecordEpisodes": "dsi.episodes.recorder",
-    "ShapeRewards": "dsi.agents.shaping",
+    "ShapeRewards": "dsi.simulating.shaping",
     "StepScores": "dsi.episodes.scores",
-    "Verification": "dsi.verifying.verification",
+    "Verification": "dsi.simulating.verification",
     "explain": "dsi.explaining.api",
     "fit": "dsi.explaining.fitting",
     "import_episodes": "dsi.importing.importer",
     "load_model": "dsi.detectors.api",
-    "verify": "dsi.verifying.api",
+    "verify": "dsi.simulating.api",
     "write_episodes": "dsi.episodes.writer",
 }
 

@@ -128,37 +128,37 @@ tasks:
   gridworld-matched: {kind: gridworld, other_policy: clumsy, title: GridWorld-matched}
   cartpole:
     title: CartPole
-    env: dsi.field.cartpole:PushedCartPole
-    policy: dsi.field.cartpole:policy
-    outcome: dsi.field.disturbed:succeeded
-    causes: dsi.field.disturbed:fatal_disturbance
+    env: dsi.pipeline.tasks.field.cartpole:PushedCartPole
+    policy: dsi.pipeline.tasks.field.cartpole:policy
+    outcome: dsi.pipeline.tasks.field.disturbed:succeeded
+    causes: dsi.pipeline.tasks.field.disturbed:fatal_disturbance
     tolerance: 3
     retraining: true
     in_all: false
   lander:
     title: Lander
-    env: dsi.field.lander:StickyLander
-    policy: dsi.field.lander:policy
-    outcome: dsi.field.disturbed:succeeded
-    causes: dsi.field.disturbed:fatal_disturbance
+    env: dsi.pipeline.tasks.field.lander:StickyLander
+    policy: dsi.pipeline.tasks.field.lander:policy
+    outcome: dsi.pipeline.tasks.field.disturbed:succeeded
+    causes: dsi.pipeline.tasks.field.disturbed:fatal_disturbance
     tolerance: 5
     needs: [Box2D]
     retraining: true
     in_all: false
   frozenlake:
     title: FrozenLake
-    env: dsi.field.frozenlake:StumblingLake
-    policy: dsi.field.frozenlake:policy
-    outcome: dsi.field.frozenlake:reached_goal
-    causes: dsi.field.frozenlake:largest_drop
+    env: dsi.pipeline.tasks.field.frozenlake:StumblingLake
+    policy: dsi.pipeline.tasks.field.frozenlake:policy
+    outcome: dsi.pipeline.tasks.field.frozenlake:reached_goal
+    causes: dsi.pipeline.tasks.field.frozenlake:largest_drop
     retraining: true
     in_all: false
   fetch:
     title: Fetch
-    env: dsi.field.fetch:FaultyFetch
-    policy: dsi.field.fetch:policy
-    outcome: dsi.field.disturbed:succeeded
-    causes: dsi.field.fetch:fault
+    env: dsi.pipeline.tasks.field.fetch:FaultyFetch
+    policy: dsi.pipeline.tasks.field.fetch:policy
+    outcome: dsi.pipeline.tasks.field.disturbed:succeeded
+    causes: dsi.pipeline.tasks.field.fetch:fault
     tolerance: 3
     needs: [gymnasium_robotics]
     retraining: false

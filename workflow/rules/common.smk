@@ -8,15 +8,15 @@ from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
-from dsi.agents.dqn.settings import SHAPING, TRUTH
+from dsi.pipeline.agents.dqn.settings import SHAPING, TRUTH
 from dsi.detectors.registry import method_names
 from dsi.errors import DsiError
-from dsi.experiments import gridworld, paths, pong
-from dsi.experiments.config import load_config
-from dsi.experiments.plan import RESCORED, Plan, job_call, model_source
-from dsi.experiments.resources import request
-from dsi.experiments.sections import BLIND_RULES
-from dsi.reporting.specs import TableSpec
+from dsi.pipeline.experiments import gridworld, paths, pong
+from dsi.pipeline.experiments.config import load_config
+from dsi.pipeline.experiments.plan import RESCORED, Plan, job_call, model_source
+from dsi.pipeline.experiments.resources import request
+from dsi.pipeline.experiments.sections import BLIND_RULES
+from dsi.pipeline.reporting.specs import TableSpec
 from dsi.runtime.sources import resource_digest
 
 try:
@@ -42,7 +42,7 @@ PYTHON = shlex.quote(sys.executable)
 if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
     PYTHON = f"PYTHONPATH={shlex.quote(os.path.join(workflow.basedir, 'src'))} python"
 COMMAND = PYTHON.replace("{", "{{").replace("}", "}}") + (
-    " -m dsi.jobs --gpus {resources.gpu} <<< [{params.call:q},{params.files:q}]"
+    " -m dsi.pipeline.jobs --gpus {resources.gpu} <<< [{params.call:q},{params.files:q}]"
     " > {log:q} 2>&1 || (tail -n 12 {log:q} >&2; exit 1)"
 )
 LOCAL_JOB = {"gpu": 0, "mem_mb": 1500}
@@ -73,7 +73,7 @@ def drop_default_rate_limit():
 
 
 def call(job, **options):
-    """The param that names a function of `dsi.jobs` and its options. A change reruns the job.
+    """The param that names a function of `dsi.pipeline.jobs` and its options. A change reruns the job.
 
     `job` and each option may be a function of the wildcards.
     """

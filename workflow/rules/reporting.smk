@@ -1,7 +1,7 @@
 SPEC = lambda wildcards: PLAN.specs[wildcards.name]
 PAGE = {"preset": CONFIG.label, "summary": CONFIG.summary}
 PAGE["experiments"] = {name: each.title for each in PLAN.experiments for name in each.specs}
-PAGE["template"] = resource_digest("reporting/report.html")
+PAGE["template"] = resource_digest("pipeline/reporting/report.html")
 REFERENCE, SMALL_FORMATS = f"{RESULTS}/reference", ("csv", "md", "png")
 UNPUBLISHED = ", ".join(name for name in PLAN.reported if name not in PLAN.published)
 

@@ -9,8 +9,8 @@ SUMMARY = "change the marked moments in a simulator, and count the outcomes that
 
 
 def run(options: Namespace) -> None:
-    from dsi.verifying.api import verify
-    from dsi.verifying.options import VerifyOptions
+    from dsi.simulating.api import verify
+    from dsi.simulating.options import VerifyOptions
 
     given = {key: getattr(options, key) for key in VerifyOptions.model_fields}
     found = verify(

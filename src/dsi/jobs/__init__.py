@@ -1,1 +1,0 @@
-"""The private functions that rules call. `python -m dsi.jobs --help` says how."""

@@ -1,0 +1,56 @@
+"""What the tables of attacks share."""
+
+from collections.abc import Mapping
+
+from dsi.pipeline.experiments.base import Contest, Setup
+from dsi.pipeline.experiments.paths import WINDOW
+from dsi.pipeline.reporting.specs import Measure, Row
+from dsi.pipeline.reporting.styles import names_of
+
+BLIND = names_of("random", "last-steps", "frame-difference", WINDOW)
+WIN_RATE = Measure(metric="win_rate", heading="Win rate before")
+CHANGE = Measure(metric="change", heading="Change", bounds=(-100, 100), lower_is_better=True)
+WINS_LOST = Measure(metric="wins_lost", heading="Wins lost")
+WINS = Measure(metric="wins", heading="Wins a seed", digits=0, bounds=(0, None), optional=True)
+PLACE = Measure(metric="place", heading="Place in the episode, %", digits=0)
+READING = (
+    "Each episode is replayed with {} at a method's highest-scoring steps. The further the {}, the"
+    " more those steps mattered. A detector earns its cost only where it beats the blind baselines."
+)
+
+
+def attack_row(setup: Setup, method: str, budget: int, source: Setup, *labels: str) -> Row:
+    row = setup.entrant(method, budget, source).row((*labels, str(budget)), setup.seeds, "attack")
+    files = *row.files, *source.accuracy(method)
+    return row.model_copy(update={"suffix": f"_{budget}", "files": files})
+
+
+def attack_rows(
+    setup: Setup, budgets: tuple[int, ...], baselines: Mapping[str, str], *labels: str
+) -> list[Row]:
+    methods = {**{method: method for method in setup.shown}, **baselines}.items()
+    return [attack_row(setup, m, b, setup, *labels, label) for b in budgets for m, label in methods]
+
+
+def transfer_rows(
+    attacked: Mapping[str, Setup],
+    sources: Mapping[str, Setup],
+    budgets: tuple[int, ...],
+    chosen: tuple[str, ...] | None = None,
+) -> list[Row]:
+    """Both by their labels. The blind rules' runs are those of the first source."""
+    first = next(iter(sources.values()))
+    learned = chosen or first.shown
+    methods = [(f"{m}, from {name}", m, each) for m in learned for name, each in sources.items()]
+    methods += [(label, method, first) for method, label in BLIND.items()]
+    return [
+        attack_row(setup, method, budget, source, name, label)
+        for name, setup in attacked.items()
+        for budget in budgets
+        for label, method, source in methods
+    ]
+
+
+def attack_contest(setup: Setup, measure: Measure, budget: int, heading: str) -> Contest:
+    named = {"metric": f"{measure.metric}_{budget}", "heading": heading.format(budget)}
+    return Contest(setup, setup, "attack", measure.model_copy(update=named), budget)

@@ -1,0 +1,37 @@
+"""From the paper's method to `dsi-causal`, a change at a time."""
+
+from typing import Any
+
+from dsi.pipeline.experiments.paths import DEFAULT_VARIANT
+
+_PAPERS = {
+    "mask_changes": False,
+    "random_masks": False,
+    "budget": None,
+    "compactness_weight": 5e-3,
+    "smooth_mask": False,
+    "every_step": False,
+    "ending": 0.0,
+    "lead": 0.0,
+}
+_UNDONE = {  # by variant: its label, and the keys of `_PAPERS` that it gives up
+    "features": ("+ a small causal predictor, masked on its features", ()),
+    "changes": ("+ the mask hides changes of features", ("mask_changes",)),
+    "random-masks": ("+ the predictor trains under random masks", ("random_masks",)),
+    "budget": (
+        "+ a sampled, smooth mask with a budget",
+        ("budget", "compactness_weight", "smooth_mask"),
+    ),
+    "every-step": ("+ judged at every step", ("every_step",)),
+    "no-lead": ("+ the ending counts less", ("ending",)),
+    DEFAULT_VARIANT: ("+ the lead: dsi-causal", ("lead",)),
+}
+LABELS = {variant: label for variant, (label, _) in _UNDONE.items()}
+
+
+def variants() -> dict[str, dict[str, Any]]:
+    """The settings of those that need a model of their own."""
+    left, found = dict(_PAPERS), {}
+    for variant, (_, keys) in list(_UNDONE.items())[:-2]:
+        found[variant] = left = {key: value for key, value in left.items() if key not in keys}
+    return found

@@ -1,0 +1,1 @@
+"""The private functions that rules call. `python -m dsi.pipeline.jobs --help` says how."""

@@ -1,0 +1,27 @@
+"""The two MuJoCo games, played by their published policies."""
+
+from pathlib import Path
+
+from dsi.pipeline.agents.replay import Player
+from dsi.pipeline.tasks.base import Task
+from dsi.pipeline.tasks.duels.assets import ASSETS
+
+
+class Duels(Task):
+    kind: str = "duels"
+    environment: str
+    assets: Path
+
+    def files(self) -> list[Path]:
+        return [self.assets / name for name in ASSETS]
+
+    def origin(self) -> dict[str, str]:
+        return {"environment": self.environment}
+
+    def player(self) -> Player:
+        from dsi.pipeline.tasks.duels.player import DuelPlayer
+
+        return DuelPlayer(self.assets, self.environment)
+
+
+TASK = Duels

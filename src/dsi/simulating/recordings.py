@@ -1,0 +1,112 @@
+"""Finds the recorded episodes behind a folder's scores."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from dsi.episodes.record import Array, Episode, Outcome
+from dsi.episodes.store import EpisodeStore
+from dsi.errors import DsiError
+from dsi.simulating.marks import Scored
+
+_ADVICE = "a replay needs the file of dsi.RecordEpisodes; give that as --episodes"
+
+
+@dataclass(frozen=True)
+class Script:
+    """All that a replay of one episode needs."""
+
+    subject: str
+    """The file and the episode, for messages."""
+    seed: int | None
+    reset_state: str | None
+    actions: Array
+    rewards: Array | None
+
+    @classmethod
+    def of(cls, episode: Episode, path: Path) -> Self:
+        subject, steps = f"{path}: episode {episode.name!r}", len(episode) - 1
+        frames = episode.source_frames
+        if frames is not None and not np.array_equal(frames, np.arange(len(episode))):
+            raise DsiError(f"{subject} lacks some of its steps; {_ADVICE}")
+        if episode.actions is None or not steps:
+            raise DsiError(f"{subject} has no actions; {_ADVICE}")
+        if episode.seed is None and episode.reset_state is None:
+            raise DsiError(
+                f"{subject} has no seed, nor the state of its random generator. Give the file of"
+                " dsi.RecordEpisodes itself as --episodes or, if this is it, record again: an"
+                " earlier release did not keep that state"
+            )
+        return cls(subject, episode.seed, episode.reset_state, episode.actions, episode.rewards)
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Where one episode lies."""
+
+    store: EpisodeStore
+    index: int
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.store.outcomes[self.index]
+
+    def read(self) -> tuple[Script, Episode, Mapping[str, Any]]:
+        """With its file's provenance."""
+        episode = self.store[self.index]
+        return Script.of(episode, self.store.path), episode, self.store.provenance
+
+
+def find_recordings(
+    scored: Mapping[str, Scored], sources: Sequence[Path], open_files: ExitStack
+) -> dict[str, Recording]:
+    """One for each episode of `scored`, which must have the same steps."""
+    stores = [open_files.enter_context(_opened(path)) for path in _files(sources)]
+    known = _by_name(stores)
+    for name, episode in scored.items():
+        if name not in known:
+            files = ", ".join(map(str, sources))
+            raise DsiError(f"{files}: no episode is named {name!r}; was this what was explained?")
+        store = known[name].store
+        length = int(store.lengths[known[name].index])
+        stride = episode.stride if len(episode.frames) > 1 else length
+        if stride < 1 or episode.frames != list(range(0, length, stride)):
+            raise DsiError(
+                f"{store.path}: episode {name!r} has {length} steps, but its scores end at step"
+                f" {episode.frames[-1]}; was the file recorded again, or imported with a stride?"
+            )
+    return {name: known[name] for name in scored}
+
+
+def _files(sources: Sequence[Path]) -> list[Path]:
+    files = []
+    for source in sources:
+        inside = [*source.rglob("[!.]*.h5"), *source.rglob("[!.]*.hdf5")]
+        if source.is_dir() and not inside:
+            raise DsiError(f"{source}: holds no episode file; {_ADVICE}")
+        files += sorted(inside) or [source]
+    return list(dict.fromkeys(files))
+
+
+def _opened(path: Path) -> EpisodeStore:
+    try:
+        return EpisodeStore(path)
+    except DsiError as error:
+        raise DsiError(f"{error}; {_ADVICE}") from None
+
+
+def _by_name(stores: Sequence[EpisodeStore]) -> dict[str, Recording]:
+    """As an import names them: where names recur, all get their file in front."""
+    everything = [Recording(store, index) for store in stores for index in range(len(store))]
+    plain = {each.store.names[each.index]: each for each in everything}
+    if len(plain) == len(everything):
+        return plain
+    homes = {store: Path(os.path.normpath(store.path.absolute())) for store in stores}
+    shared = os.path.commonpath(list(homes.values()))
+    fronts = {store: home.relative_to(shared).with_suffix("") for store, home in homes.items()}
+    return {f"{fronts[each.store]}/{each.store.names[each.index]}": each for each in everything}

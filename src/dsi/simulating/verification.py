@@ -1,0 +1,192 @@
+"""What `verify` finds, in numbers and in words. docs/simulator.md gives their meanings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from dsi.episodes.record import Outcome
+from dsi.simulating import intervals, windows
+from dsi.simulating.experiment import Findings
+from dsi.simulating.intervals import Estimate
+from dsi.simulating.windows import Measure
+
+COLUMNS = ("turned", "owed to these steps")
+LEGEND = (
+    "Turned: the share of tries whose outcome came out the other way. Owed to these steps: that,"
+    " less the share that new randomness after the steps turns anyway. In brackets: 95% intervals"
+    " over episodes."
+)
+
+_ROWS = {
+    "marked": "marked moments",
+    "random": "random steps",
+    "window": "best fixed window",
+    "marked_minus_random": "marked less random",
+    "marked_minus_window": "marked less window",
+}
+_MOMENTS_PRINTED = 5
+
+
+@dataclass(frozen=True)
+class Moment:
+    episode: str
+    step: int
+    frame: int
+    rank: int
+    """0 for the episode's strongest."""
+    success: bool
+    """As recorded."""
+    actions: tuple[int, int]
+    """The first and the last that were changed."""
+    tries: int
+    turned: int
+    turned_after: int
+    """Of as many tries that changed nothing, and drew new randomness only after these actions."""
+
+    @property
+    def says(self) -> str:
+        turned = f"changing this turned the outcome in {self.turned} of {self.tries} tries"
+        luck = f"; new randomness after it did in {self.turned_after}"
+        return turned + luck * bool(self.turned_after)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Each episode's strongest moment against the blind choices, by one measure."""
+
+    marked: Estimate
+    random: Estimate
+    marked_minus_random: Estimate
+    window: Estimate | None = None
+    marked_minus_window: Estimate | None = None
+    window_places: tuple[int, ...] = ()
+    """One for each half of the episodes, or one if the halves agree."""
+
+    @classmethod
+    def of(cls, findings: Sequence[Findings], measure: Measure) -> Self:
+        level, largest = (intervals.difference, 2) if measure == "net" else (intervals.share, 1)
+        marked = np.array([getattr(each.marks[0], measure) for each in findings])
+        random = np.array([getattr(each.random, measure) for each in findings])
+        known = level(marked), level(random), intervals.difference(marked - random, largest)
+        if not findings[0].windows:
+            return cls(*known)
+        places, results = zip(*(each.windows[measure] for each in findings), strict=True)
+        window = np.array([getattr(each, measure) for each in results])
+        lead = intervals.difference(marked - window, largest)
+        return cls(*known, level(window), lead, tuple(dict.fromkeys(places)))
+
+
+@dataclass(frozen=True)
+class Side:
+    """The successes, or the failures."""
+
+    episodes: int
+    """Those that were changed."""
+    recorded: int
+    turned: Comparison
+    owed: Comparison
+
+    @property
+    def says(self) -> str:
+        rivals = {"random steps": self.owed.marked_minus_random}
+        if self.owed.marked_minus_window:
+            rivals["the best fixed window"] = self.owed.marked_minus_window
+        by_result: dict[str, list[str]] = {}
+        for rival, lead in rivals.items():
+            result = "more" if lead.low > 0 else "less" if lead.high < 0 else "not clearly more"
+            by_result.setdefault(result, []).append(rival)
+        clauses = [f"{result} than to {' or '.join(each)}" for result, each in by_result.items()]
+        return f"The outcome is owed to the marked moments {', and '.join(clauses)}."
+
+    def rows(self) -> list[tuple[str, ...]]:
+        """A label, and a cell for each of COLUMNS."""
+        return [
+            (label, *(_percent(getattr(c, key), "minus" in key) for c in (self.turned, self.owed)))
+            for key, label in _ROWS.items()
+            if getattr(self.turned, key)
+        ]
+
+    def windows_in_words(self, width: int) -> str:
+        turned, owed = (
+            " or, in the other half, ".join(
+                windows.in_words(place, width) for place in each.window_places
+            )
+            for each in (self.turned, self.owed)
+        )
+        if not turned:
+            return "One episode is too few to choose a fixed window."
+        return (
+            f"The best window runs {turned}" + f"; by what is owed, {owed}" * (owed != turned) + "."
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Verification:
+    """What `verify` finds; its example reads one. Printed, it gives the tables."""
+
+    undone: Side | None
+    """Of the successes. None if no success is marked."""
+    rescued: Side | None
+    """Of the failures."""
+    moments: list[Moment]
+    """Those to which most is owed come first."""
+    success: Outcome
+    """The class that counted as a success, or the lowest return that did."""
+    options: dict[str, Any]
+    warnings: list[str]
+
+    def sides(self) -> list[tuple[str, Side]]:
+        """Each with its heading."""
+        sides = {"Successes undone": self.undone, "Failures rescued": self.rescued}
+        return [
+            (f"{title}, in {side.episodes} of {side.recorded} episodes", side)
+            for title, side in sides.items()
+            if side
+        ]
+
+    @property
+    def method(self) -> str:
+        wanted, width = self.success, self.options["width"]
+        success = repr(wanted) if isinstance(wanted, str) else f"a return of at least {wanted:g}"
+        return (
+            f"Each of {self.options['tries']} tries changes {width} action{'s' * (width > 1)},"
+            " draws new randomness from there on, and lets the policy go on."
+            f" A success is {success}."
+        )
+
+    def __repr__(self) -> str:
+        lines = [self.method]
+        for heading, side in self.sides():
+            lines += ["", heading]
+            lines += ["  {:<20}{:<24}{}".format(*row) for row in [("", *COLUMNS), *side.rows()]]
+            lines += [f"  {side.windows_in_words(self.options['width'])}", f"  {side.says}"]
+        lines += ["", LEGEND, "", f"The most decisive of {len(self.moments)} moments"]
+        for each in self.moments[:_MOMENTS_PRINTED]:
+            kind = "success" if each.success else "failure"
+            lines.append(f"  episode {each.episode!r} ({kind}), step {each.step}: {each.says}")
+        return "\n".join(lines)
+
+
+def side_of(findings: Sequence[Findings], recorded: int) -> Side | None:
+    if not findings:
+        return None
+    turned, owed = Comparison.of(findings, "changed"), Comparison.of(findings, "net")
+    return Side(len(findings), recorded, turned, owed)
+
+
+def moments_of(findings: Sequence[Findings], tries: int, width: int) -> list[Moment]:
+    moments = []
+    for case, results, *_ in findings:
+        for rank, (mark, result) in enumerate(zip(case.marks, results, strict=True)):
+            start = windows.start_before(mark.frame, case.actions, width)
+            actions = start, min(start + width, case.actions) - 1
+            changed, after = (round(tries * share) for share in result)
+            moments.append(Moment(case.name, *mark, rank, case.won, actions, tries, changed, after))
+    return sorted(moments, key=lambda each: (each.turned_after - each.turned, each.rank))
+
+
+def _percent(estimate: Estimate, signed: bool) -> str:
+    value, low, high = (round(100 * x) for x in (estimate.value, estimate.low, estimate.high))
+    return f"{value:+} ({low:+} to {high:+})" if signed else f"{value}% ({low} to {high})"
