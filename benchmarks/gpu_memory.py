@@ -25,7 +25,7 @@ _JOBS = {
     "`dsi` on GridWorld": ("dsi", {}, _GRIDWORLD),
     "`dsi` on Pong": ("dsi", {"batch_size": 16}, _PONG),
     "`dsi` on Seaquest": ("dsi", {"batch_size": 16}, _SEAQUEST),
-    "`dsi-stable` on Pong": ("dsi-stable", {}, _PONG),
+    "`dsi-causal` on Pong": ("dsi-causal", {}, _PONG),
     "`attention-rnn`, a peer, on Pong": ("attention-rnn", {"batch_size": 16}, _PONG),
     "`forecast`, recurrent, on Pong": ("forecast", {"design": "recurrent"}, _PONG),
 }

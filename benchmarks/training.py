@@ -13,12 +13,12 @@ from torch.utils.flop_counter import FlopCounterMode
 import dsi
 from benchmarks.measuring import Line, apart, seconds_of
 from benchmarks.plain import PlainDsi
-from dsi.detectors import encoders
 from dsi.detectors.batches import spans
 from dsi.detectors.data import DataSummary
+from dsi.detectors.learned import Training
 from dsi.detectors.methods.dsi import Dsi
-from dsi.detectors.paper.settings import DsiSettings
-from dsi.detectors.training import Training
+from dsi.detectors.networks import encoders
+from dsi.detectors.settings import DsiSettings
 from dsi.pipeline.jobs import collect
 from dsi.pipeline.tasks.gridworld import GridWorld
 from dsi.runtime.device import claim_device

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dsi import EpisodeStore
-from dsi.detectors.paper.settings import DsiSettings
+from dsi.detectors.settings import DsiSettings
 from dsi.pipeline.evaluation import epochs
 from dsi.pipeline.evaluation.attack import Played
 from dsi.pipeline.evaluation.causes import hit_rate

@@ -8,9 +8,9 @@ import torch
 
 import dsi
 from dsi.detectors.batches import Batch
-from dsi.detectors.causal.settings import CausalSettings
 from dsi.detectors.data import DataSummary
 from dsi.detectors.methods.dsi_causal import DsiCausal, _box_mean
+from dsi.detectors.settings import CausalSettings
 from dsi.episodes.scores import COLLAPSE_SPREAD, spread
 from dsi.pipeline.evaluation.causes import hit_rate
 from dsi.pipeline.experiments import changes

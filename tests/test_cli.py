@@ -44,7 +44,7 @@ def folder(planted_file, tmp_path):
     [
         ("fit missing.h5 -o out", "missing.h5: no such file"),
         ("fit e.h5 -o e.h5", "e.h5: is also an input"),
-        ("fit e.h5 -o out --method best", "dsi-stable"),
+        ("fit e.h5 -o out --method best", "dsi-causal"),
         ("fit e.h5 -o out --set epoch=3", "unknown key 'epoch'; allowed: epochs"),
         ("score e.h5 model -o out", "e.h5: not a dsi model file"),
         ("score model vectors.h5 -o out", "vectors.h5: observations have shape (1,)"),

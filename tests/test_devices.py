@@ -13,8 +13,8 @@ import torch
 from programs import ROOT, run
 
 import dsi
-from dsi.detectors.lstm import Lstm
-from dsi.detectors.training import Training
+from dsi.detectors.learned import Training
+from dsi.detectors.networks.lstm import Lstm
 from dsi.runtime import device
 from dsi.runtime.device import claim_device, reproducible
 

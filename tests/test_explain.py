@@ -11,7 +11,7 @@ from easy_problems import planted_episodes
 from programs import ROOT, run
 
 import dsi
-from dsi.detectors.ensemble import Ensemble
+from dsi.detectors.base import Ensemble
 from dsi.detectors.forecast import stepwise
 
 BRIEF = {"epochs": 1}

@@ -10,8 +10,8 @@ from easy_problems import cliff_walks
 
 import dsi
 from benchmarks.field.synthetic import moving_square, sensors
-from dsi.detectors.forecast.optimiser import minimise
 from dsi.detectors.forecast.turns import running_turns, scores_of_turns
+from dsi.detectors.optimiser import minimise
 from dsi.pipeline.evaluation.causes import hit_rate
 
 TINY = {"width": 0.125, "epochs": 1}

@@ -7,7 +7,7 @@ from easy_problems import planted_episodes
 from recordings import imported
 
 import dsi
-from dsi.detectors import training
+from dsi.detectors import learned
 from dsi.detectors.api import detector_class, fit_to_file
 from dsi.detectors.data import DataSummary
 from dsi.pipeline.evaluation.ablation import ablation
@@ -26,7 +26,7 @@ VARIANTS = [
     ("dsi", "frames", {"shrink": 2}),
     pytest.param("dsi", "frames", {"mixed_precision": True}, marks=pytest.mark.real_gpu),
     pytest.param("dsi", "frames", {"compile_encoder": True}, marks=pytest.mark.real_gpu),
-    ("dsi-stable", "frames", {"early_stopping": True}),
+    ("dsi", "frames", {"early_stopping": True}),
     ("dsi-causal", "frames", {}),
     ("dsi-causal", "returns", {}),
     ("saliency", "frames", {"network": "small", "early_stopping": True}),
@@ -92,7 +92,7 @@ def test_a_fit_repeats(files, method, kind, settings):
 
 def test_an_interrupted_fit_goes_on_to_the_same_weights(files, tmp_path, monkeypatch):
     monkeypatch.setenv("DSI_CHECKPOINT_SECONDS", "0")
-    settings, save = SMALL | {"design": "recurrent", "epochs": 2}, training.Training._save
+    settings, save = SMALL | {"design": "recurrent", "epochs": 2}, learned.Training._save
 
     def fit(name):
         return fit_to_file(files / "returns", tmp_path / name, "forecast", 0, settings, "")
@@ -102,7 +102,7 @@ def test_an_interrupted_fit_goes_on_to_the_same_weights(files, tmp_path, monkeyp
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patch.setattr(training.Training, "_save", save_and_stop)
+        patch.setattr(learned.Training, "_save", save_and_stop)
         fit("resumed")
     assert (tmp_path / "resumed.resume").exists()
     resumed, whole = (fit(name).cpu().state_dict() for name in ("resumed", "whole"))

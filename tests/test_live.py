@@ -12,7 +12,7 @@ from programs import run
 
 import dsi
 from benchmarks.field.synthetic import sensors
-from dsi.detectors.alarm import Alarm, fewest_successes
+from dsi.detectors.live import Alarm, fewest_successes
 
 TINY = {"width": 0.25, "epochs": 3}
 
@@ -98,7 +98,7 @@ def with_risks(*risks):
 
 def test_the_threshold_is_the_conformal_quantile_of_the_successes_peaks():
     successes = [with_risks(0, n / 100, 0) for n in range(1, 40)]
-    alarm = Alarm.calibrated(successes, 0.05)
+    alarm = Alarm.calibrated("success", successes, 0.05)
     assert alarm.threshold == pytest.approx(0.38)  # a fortieth takes one of two ranks above it
     assert alarm.first_step(with_risks(0.1, 0.2, 0.5, 0.1)) == 2
     assert alarm.first_step(successes[-2]) is None

@@ -3,22 +3,23 @@ from math import exp, log
 import pytest
 import torch
 
+from dsi.detectors import losses
 from dsi.detectors.api import detector_class
 from dsi.detectors.data import DataSummary
-from dsi.detectors.paper import losses
-from dsi.detectors.paper.settings import DsiSettings
+from dsi.detectors.methods import dsi as paper
+from dsi.detectors.settings import DsiSettings
 
 MASK = torch.tensor([[1.0, 0.5, 0.0], [0.5, 0.25, 1.0]])
 THREE_TO_ONE = torch.tensor([[log(3), 0.0]])
 
 
 def test_the_two_compactness_losses():
-    assert losses.matrix_l1(MASK) == 1.5 == torch.linalg.norm(MASK, ord=1)
+    assert paper.matrix_l1(MASK) == 1.5 == torch.linalg.norm(MASK, ord=1)
     assert losses.episode_l1(MASK) == (1.5 + 1.75) / 2
 
 
 def test_overlap_counts_each_pair_once_and_averages_over_all_entries():
-    assert losses.overlap(MASK) == (0.5 + 0.125) / 4
+    assert paper.overlap(MASK) == (0.5 + 0.125) / 4
 
 
 def test_outcome_loss():
@@ -28,9 +29,9 @@ def test_outcome_loss():
 
 
 def test_confusion_loss():
-    assert losses.confusion_loss(THREE_TO_ONE) == pytest.approx((log(4 / 3) + log(4)) / 2)
-    assert losses.confusion_loss(THREE_TO_ONE, squared=True) == pytest.approx(1 / 16)
-    assert losses.confusion_loss(torch.tensor([[-3.0]])) == 2.5
+    assert paper.confusion_loss(THREE_TO_ONE) == pytest.approx((log(4 / 3) + log(4)) / 2)
+    assert paper.confusion_loss(THREE_TO_ONE, squared=True) == pytest.approx(1 / 16)
+    assert paper.confusion_loss(torch.tensor([[-3.0]])) == 2.5
 
 
 @pytest.mark.parametrize(("l1", "norm"), [("matrix", 1.5), ("episode", 1.625)])

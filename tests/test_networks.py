@@ -5,13 +5,13 @@ import pytest
 import torch
 from torch import nn
 
-from dsi.detectors import encoders
 from dsi.detectors.api import detector_class
 from dsi.detectors.batches import Batch, jittered, read_ahead, spans
 from dsi.detectors.data import DataSummary
+from dsi.detectors.networks import encoders
 
 CPU = torch.device("cpu")
-VARIANTS = [("dsi", {}), ("dsi", {"network": "3dcnn"}), ("dsi-stable", {})]
+VARIANTS = [("dsi", {}), ("dsi", {"network": "3dcnn"})]
 
 
 def untrained(method, width=0.125, **settings):

@@ -6,7 +6,7 @@ import torch
 from easy_problems import planted_episodes
 
 import dsi
-from dsi.detectors.api import detector_class
+from dsi.detectors.api import detector_class, settings_of
 from dsi.detectors.batches import Batch
 from dsi.detectors.data import DataSummary
 from dsi.detectors.methods.edge import ByPosition
@@ -19,7 +19,7 @@ STEPS = [each.observations for each in planted_episodes(3, seed=0, frames=False)
 def untrained(method):
     kind = detector_class(method)
     data = DataSummary(observation_shape=(8,), longest=16, classes=("a", "b"))
-    return kind(kind.settings_type(width=0.125), data, seed=0)
+    return kind(settings_of(method, {"width": 0.125}), data, seed=0)
 
 
 def test_belief_follows_the_final_prediction():

@@ -44,17 +44,6 @@ def test_dsi_learns_the_outcome_and_its_losses_pull_the_mask_apart(tmp_path, fra
     assert means[1] < 0.2
 
 
-@pytest.mark.parametrize(
-    ("frames", "returns"),
-    [(True, False), pytest.param(False, False, marks=pytest.mark.slow), (False, True)],
-)
-def test_dsi_stable_marks_a_change_beside_the_planted_frame(tmp_path, frames, returns):
-    settings = {**BRISK, "budget": 0.15}
-    assert (
-        np.mean(misses(tmp_path, "dsi-stable", settings, frames=frames, returns=returns) <= 1) > 0.9
-    )
-
-
 def test_the_decoys_fool_frame_difference(tmp_path):
     assert np.mean(misses(tmp_path, "frame-difference", {}) <= 1) < 0.5
 

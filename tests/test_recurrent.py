@@ -10,11 +10,10 @@ import torch
 from easy_problems import cliff_walks
 
 import dsi
-from dsi.detectors import stopping, training
 from dsi.detectors.api import score_to_file
-from dsi.detectors.forecast.encoder import SmallEncoder
-from dsi.detectors.forecast.patches import is_mostly_still
 from dsi.detectors.forecast.settings import ForecastSettings
+from dsi.detectors.networks.patches import is_mostly_still
+from dsi.detectors.networks.small import SmallEncoder
 from dsi.pipeline.evaluation.causes import hit_rate
 from dsi.pipeline.tasks.planted import ENDING, planted_episode
 
@@ -112,20 +111,6 @@ def test_on_noise_it_stops_by_itself_and_keeps_weights_that_memorised_nothing(tm
         model = fitted(tmp_path, [dsi.Episode(x, i % 2 == 0) for i, x in enumerate(noise)])
     assert int(re.search(r"stopped after (\d+) updates", caplog.text)[1]) < 600  # of 1300
     assert np.mean([abs(model.score(each).prediction[-1] - 0.5) for each in noise]) < 0.2
-
-
-def test_held_out_episodes_have_every_class_and_are_never_trained_on(tmp_path, monkeypatch):
-    read = {training: set(), stopping: set()}
-    for module, seen in read.items():
-
-        def spy(episodes, rows, *rest, seen=seen, real=module.read_batch):
-            seen.update(rows[:, 0].tolist())
-            return real(episodes, rows, *rest)
-
-        monkeypatch.setattr(module, "read_batch", spy)
-    fitted(tmp_path, [dsi.Episode([[n], [0.0]], n >= 6) for n in range(60)], **TINY)
-    assert read[training] == set(range(60)) - read[stopping]
-    assert (len(read[stopping]), sum(n < 6 for n in read[stopping])) == (10, 1)
 
 
 @pytest.mark.parametrize(

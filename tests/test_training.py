@@ -6,7 +6,7 @@ import torch
 from easy_problems import planted_episodes
 
 import dsi
-from dsi.detectors import training
+from dsi.detectors import learned
 from dsi.detectors.api import detector_class, fit_to_file
 from dsi.detectors.registry import method_names
 
@@ -18,7 +18,7 @@ def same_weights(first, second):
     return all(map(torch.equal, first.state_dict().values(), second.state_dict().values()))
 
 
-@pytest.mark.parametrize("method", ["dsi", "forecast", "dsi-stable", "rationale-net", "edge"])
+@pytest.mark.parametrize("method", ["dsi", "forecast", "rationale-net", "edge"])
 def test_the_seed_alone_decides_the_model(planted_file, method):
     before = torch.get_rng_state()
     first, again, other = (dsi.fit(planted_file, method, seed=n, settings=TINY) for n in (1, 1, 2))
@@ -41,43 +41,42 @@ def test_a_saved_model_keeps_its_settings_and_scores(planted_file, tmp_path, met
         assert ((scores >= 0) & (scores <= 1)).all()
 
 
-@pytest.fixture(params=["dsi-stable", "forecast"])
+@pytest.fixture(params=["dsi", "rudder"])
 def method(request):
     return request.param
 
 
 @pytest.fixture
 def settings(method):
-    """Only the default detector's recurrent design trains long enough to keep checkpoints."""
-    return {**TINY, "design": "recurrent"} if method == "forecast" else TINY
+    return {**TINY, "early_stopping": True} if method == "rudder" else TINY
 
 
 @pytest.fixture
 def interrupted(planted_file, tmp_path, monkeypatch, method, settings):
-    """Stops a fit of six batches at its fifth. Gives the model's path, and later reads."""
-    model, reads, read_batch = tmp_path / "model", [], training.read_batch
+    """Stops a fit of six batches at its fifth. Gives the model's path, and later updates."""
+    model, updates, update = tmp_path / "model", [], learned.Training._update
 
     def counting(*arguments):
-        reads.append(arguments)
-        if len(reads) == stop_at:
+        updates.append(arguments)
+        if len(updates) == stop_at:
             raise KeyboardInterrupt
-        return read_batch(*arguments)
+        return update(*arguments)
 
     monkeypatch.setenv("DSI_CHECKPOINT_SECONDS", "0")
-    monkeypatch.setattr(training, "read_batch", counting)
+    monkeypatch.setattr(learned.Training, "_update", counting)
     stop_at = 5
     with pytest.raises(KeyboardInterrupt):
         fit_to_file(planted_file, model, method, 0, settings, "code")
     assert not model.exists()
     stop_at = None
-    reads.clear()
-    return model, reads
+    updates.clear()
+    return model, updates
 
 
 def test_a_resumed_fit_equals_an_uninterrupted_one(planted_file, interrupted, method, settings):
-    model, reads = interrupted
+    model, updates = interrupted
     fit_to_file(planted_file, model, method, 0, settings, "code")
-    assert len(reads) == 2
+    assert len(updates) == 2
     assert same_weights(dsi.load_model(model), dsi.fit(planted_file, method, settings=settings))
     assert list(model.parent.iterdir()) == [model]
 
@@ -89,9 +88,9 @@ def test_a_resumed_fit_equals_an_uninterrupted_one(planted_file, interrupted, me
 def test_another_runs_checkpoint_is_not_resumed(
     planted_file, interrupted, method, settings, seed, decay, code
 ):
-    model, reads = interrupted
+    model, updates = interrupted
     fit_to_file(planted_file, model, method, seed, settings | decay, code)
-    assert len(reads) == 6
+    assert len(updates) == 6
 
 
 def test_a_collapsed_mask_is_reported(planted_file, caplog):
@@ -122,10 +121,25 @@ def test_outcomes_that_teach_nothing_are_refused(tmp_path, outcomes, cause):
 
 def test_a_batch_past_the_size_limit_is_refused(planted_file):
     with pytest.raises(dsi.DsiError, match=r"past the limit of 4; lower batch_size"):
-        dsi.fit(planted_file, "dsi-stable", settings={"max_length": 1_000_000})
+        dsi.fit(planted_file, "dsi", settings={"max_length": 1_000_000})
 
 
 def test_ground_truth_does_not_reach_a_detector(planted_file, tmp_path):
     bare = [dsi.Episode(each.observations, each.outcome) for each in planted_episodes(24, seed=0)]
     dsi.write_episodes(tmp_path / "bare.h5", bare)
     assert same_weights(*(dsi.fit(f, settings=TINY) for f in (planted_file, tmp_path / "bare.h5")))
+
+
+def test_held_out_episodes_have_every_class_and_are_never_trained_on(tmp_path, monkeypatch):
+    episodes = [dsi.Episode([[n], [0.0]], n >= 6) for n in range(60)]
+    dsi.write_episodes(tmp_path / "e.h5", episodes)
+    trained, update = set(), learned.Training._update
+
+    def noting(training, batch):
+        trained.update(batch.observations[::2, 0].int().tolist())
+        return update(training, batch)
+
+    monkeypatch.setattr(learned.Training, "_update", noting)
+    dsi.fit(tmp_path / "e.h5", "rudder", settings=TINY | {"early_stopping": True})
+    held_out = set(range(60)) - trained
+    assert (len(held_out), sum(n < 6 for n in held_out)) == (10, 1)

@@ -63,3 +63,8 @@ def _add_outcomes(command: ArgumentParser) -> None:
     )
     add("--name-column", metavar="COLUMN", help="in place of `episode`")
     add("--outcome-column", metavar="COLUMN", help="of that file or of the dataset, or `folder`")
+    add(
+        "--success",
+        metavar="OUTCOME",
+        help="the outcome that is the success; default: by name",
+    )

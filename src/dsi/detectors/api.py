@@ -4,13 +4,13 @@ import importlib
 from collections.abc import Iterator, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from dsi.detectors.alarm import Alarm
-from dsi.detectors.base import MODEL_FORMAT, Detector, Resume
+from dsi.detectors.base import MODEL_FORMAT, Detector, Ensemble, Resume
 from dsi.detectors.data import DataSummary
-from dsi.detectors.ensemble import Ensemble
-from dsi.detectors.registry import DEFAULT_METHOD, method_module, method_names
+from dsi.detectors.live import Alarm
+from dsi.detectors.registry import DEFAULT_METHOD, VARIANTS, method_module, method_names
+from dsi.detectors.released.loading import released_class, upgraded
 from dsi.episodes.scores import StepScores, warn_if_collapsed, write_scores
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
@@ -18,6 +18,7 @@ from dsi.runtime.device import claim_device
 from dsi.runtime.files import locked_output
 from dsi.runtime.named import load_named
 from dsi.runtime.progress import progress
+from dsi.settings import Settings
 
 
 def detector_class(method: str) -> type[Detector[Any]]:
@@ -25,12 +26,25 @@ def detector_class(method: str) -> type[Detector[Any]]:
     if ":" in method:
         return _outside_class(method)
     try:
-        found: type[Detector[Any]] = importlib.import_module(method_module(method)).DETECTOR
+        module = importlib.import_module(method_module(method))
     except ModuleNotFoundError as error:
         raise DsiError(
             f"method {method} needs the package {error.name}, which the extra `peers` installs"
         ) from None
-    return found
+    name = VARIANTS.get(method, [method])[0]
+    own = (x for x in vars(module).values() if getattr(x, "__module__", "") == module.__name__)
+    for each in own:
+        if getattr(each, "method", None) == name:
+            return cast(type[Detector[Any]], each)
+    raise DsiError(f"{module.__name__}: has no class whose `method` is {name!r}")
+
+
+def settings_of(method: str, changes: Mapping[str, Any]) -> Settings:
+    """The method's defaults with `changes`, checked."""
+    variant = {"variant": VARIANTS[method][1]} if method in VARIANTS else {}
+    return detector_class(method).settings_type.parse(
+        {**changes, **variant}, f"settings of {method}"
+    )
 
 
 def _outside_class(text: str) -> type[Detector[Any]]:
@@ -83,12 +97,13 @@ def _fit(
 ) -> Detector[Any]:
     if not 0 <= seed < 2**63:
         raise DsiError(f"the seed must lie between 0 and 2**63 - 1, not {seed}")
-    kind = detector_class(method)
-    checked = kind.settings_type.parse(settings, f"settings of {method}")
+    kind, checked = detector_class(method), settings_of(method, settings)
     with EpisodeStore(episodes) as store:
         detector = kind.fit(store, checked, seed, resume)
-        if "import" in store.provenance:
-            detector.provenance["import"] = store.provenance["import"]
+        # With these, new observations are read as the recordings were.
+        detector.provenance |= {
+            k: v for k, v in store.provenance.items() if k in ("import", "ranges")
+        }
         return detector
 
 
@@ -111,7 +126,7 @@ def load_model(path: str | PathLike[str]) -> Detector[Any]:
     """
     weights, header = MODEL_FORMAT.read(Path(path))
     try:
-        detector = _untrained(header)
+        detector = _untrained(upgraded(header, Path(path)))
         detector.load_state_dict(weights)
     except DsiError as error:
         raise DsiError(f"{path}: {error}") from None
@@ -125,7 +140,7 @@ def _untrained(description: Mapping[str, Any]) -> Detector[Any]:
     if "members" in description:
         detector = Ensemble(list(map(_untrained, description["members"])), description["seed"])
     else:
-        kind = _saved_class(description["method"])
+        kind = released_class(description) or _saved_class(description["method"])
         settings = kind.settings_type.parse(description["settings"], "settings")
         data = DataSummary.parse(description["data"], "data")
         detector = kind.untrained(settings, data, description["seed"])
@@ -140,7 +155,7 @@ def score_to_file(detector: Detector[Any], episodes: Path, scores: Path) -> None
         for index, name in enumerate(progress(store.names, "scoring")):
             observations = store.streams(index)
             try:
-                yield name, detector.score(observations)
+                yield name, detector.score(detector.streams(observations, store.signal_names))
             except DsiError as error:
                 raise DsiError(f"{episodes}: {error}") from None
 

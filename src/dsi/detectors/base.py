@@ -9,25 +9,22 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from torch import nn
 
-from dsi.detectors.alarm import Alarm
 from dsi.detectors.data import DataSummary
-from dsi.detectors.live import Follower, Stream
-from dsi.episodes.record import Array, as_observations
+from dsi.detectors.inputs import Names, Observations, episode_inputs
+from dsi.detectors.live import Alarm, Follower, Stream
+from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores, mean_scores
 from dsi.episodes.store import EpisodeStore
-from dsi.episodes.streams import UNNAMED, observations_of
+from dsi.episodes.streams import observations_of
 from dsi.errors import DsiError
 from dsi.runtime.device import reproducible
 from dsi.runtime.weights import WeightsFormat
 from dsi.settings import Settings
 
-MODEL_FORMAT = WeightsFormat("model", version=2)
+MODEL_FORMAT = WeightsFormat("model", version=3)
 
-Observations = ArrayLike | Mapping[str, ArrayLike]
-"""One episode's frames or vectors, or its streams by name."""
 SettingsT = TypeVar("SettingsT", bound=Settings)
 
 
@@ -59,6 +56,8 @@ class Detector(nn.Module, ABC, Generic[SettingsT]):
     def __init__(self, settings: SettingsT, data: DataSummary, seed: int) -> None:
         super().__init__()
         self.settings, self.data, self.seed = settings, data, seed
+        if variant := getattr(settings, "variant", None):
+            self.method = f"{self.method}-{variant}"
         self.provenance: dict[str, Any] = {}
         self.alarm: Alarm | None = None
 
@@ -67,7 +66,7 @@ class Detector(nn.Module, ABC, Generic[SettingsT]):
         cls, episodes: EpisodeStore, settings: SettingsT, seed: int, resume: Resume | None = None
     ) -> "Detector[SettingsT]":
         """The default suits a blind rule, which learns nothing."""
-        return cls(settings, DataSummary(observation_shape=episodes.observation_shape), seed)
+        return cls(settings, DataSummary.of_inputs(episodes), seed)
 
     @classmethod
     def train_for(
@@ -115,12 +114,13 @@ class Detector(nn.Module, ABC, Generic[SettingsT]):
 
         Args:
             observations: An array with a row for each step, or a mapping of such streams by name.
+                A data frame's columns are taken by name.
 
         Returns:
             A score for each step, and the forecast if the method has one.
 
         Raises:
-            DsiError: If a shape is unlike those in training.
+            DsiError: If a shape is unlike those in training, or a signal is missing.
         """
         with torch.no_grad(), reproducible():
             return self._score(observations_of(self.streams(observations)))
@@ -135,7 +135,7 @@ class Detector(nn.Module, ABC, Generic[SettingsT]):
         Raises:
             DsiError: If the model forecasts nothing.
         """
-        return Stream(self)
+        return Stream(lambda: self.follow([self]), self.data, self.provenance, self.alarm)
 
     def follow(self, members: "Sequence[Detector[Any]]") -> Follower:
         """Begin an episode for `members`, detectors like this one, used as one."""
@@ -144,26 +144,9 @@ class Detector(nn.Module, ABC, Generic[SettingsT]):
             " default method on successes and failures"
         )
 
-    def streams(self, observations: Observations) -> dict[str, Array]:
-        """The checked streams that the detector was fitted on."""
-        given = observations if isinstance(observations, Mapping) else {UNNAMED: observations}
-        streams = {name: as_observations(values) for name, values in given.items()}
-        if len({len(each) for each in streams.values()}) != 1:
-            raise DsiError("an episode's streams must all have the same number of steps")
-        if not (shapes := self.data.stream_shapes):
-            streams = {UNNAMED: observations_of(streams)}
-            shapes = {UNNAMED: self.data.observation_shape}
-        for name, shape in shapes.items():
-            if name not in streams:
-                raise DsiError(
-                    f"the model reads the streams {', '.join(shapes)}; {name} is missing"
-                )
-            if streams[name].shape[1:] != shape:
-                raise DsiError(
-                    f"{name} have shape {streams[name].shape[1:]},"
-                    f" but the model was fitted on {shape}"
-                )
-        return {name: streams[name] for name in shapes}
+    def streams(self, observations: Observations, names: Names | None = None) -> dict[str, Array]:
+        """The checked streams that the detector was fitted on. `names` are their signals'."""
+        return episode_inputs(self.data, self.provenance, observations, names or {})
 
     @abstractmethod
     def _score(self, observations: Array) -> StepScores: ...
@@ -194,3 +177,24 @@ class Detector(nn.Module, ABC, Generic[SettingsT]):
             "provenance": self.provenance,
             "alarm": self.alarm and self.alarm.model_dump(),
         }
+
+
+class Ensemble(Detector[Any]):
+    """Several detectors of one method, used as one."""
+
+    def __init__(self, members: Sequence[Detector[Any]], seed: int) -> None:
+        super().__init__(members[0].settings, members[0].data, seed)
+        self.members, self.method = list(members), members[0].method
+        self.weights = nn.ModuleList(members)
+
+    def score(self, observations: Observations) -> StepScores:
+        return self.members[0].score_together(self.members, self.streams(observations))[0]
+
+    def follow(self, members: Sequence[Detector[Any]]) -> Follower:
+        return self.members[0].follow(self.members)
+
+    def _score(self, observations: Array) -> StepScores:
+        return self.score(observations)
+
+    def description(self) -> dict[str, Any]:
+        return super().description() | {"members": [each.description() for each in self.members]}

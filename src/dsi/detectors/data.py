@@ -7,15 +7,17 @@ from typing import Self
 import numpy as np
 from pydantic import Field
 
-from dsi.detectors.valence import valence
+from dsi.episodes.outcomes import success_among
 from dsi.episodes.record import Array, Outcome
 from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore
+from dsi.episodes.streams import UNNAMED
 from dsi.errors import DsiError
 from dsi.settings import Settings
 
 _MAX_CLASSES = 100
 _LENGTH_BINS = 8
+_EPISODES_TIMED = 16
 
 
 class DataSummary(Settings):
@@ -24,29 +26,69 @@ class DataSummary(Settings):
     observation_shape: tuple[int, ...]
     stream_shapes: dict[str, tuple[int, ...]] = Field(default_factory=dict)
     """Empty unless there is more to read than the observations: a camera and other streams."""
+    joined_shapes: dict[str, tuple[int, ...]] = Field(default_factory=dict)
+    """Otherwise, the named streams that lie side by side in the observations."""
+    signal_names: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    period: float | None = None
+    """The seconds from one step to the next, if the recordings tell."""
     longest: int = 0
     classes: tuple[Outcome, ...] = ()
     """Empty when the outcome is a return."""
+    success: Outcome | None = None
+    """The class that is the success, if that is certain."""
     return_mean: float = 0.0
     return_std: float = 1.0
     return_range: tuple[float, float] = (-1.0, 1.0)
 
     @classmethod
-    def of(cls, episodes: EpisodeStore, successes_suffice: bool = False) -> Self:
-        subject = f"{episodes.path}: "
-        distinct = distinct_outcomes(episodes.names, episodes.outcomes, subject, successes_suffice)
-        has_more = len(episodes.stream_shapes) > 1 and len(episodes.observation_shape) == 3
-        sizes = cls(
+    def of_inputs(cls, episodes: EpisodeStore) -> Self:
+        """Without the outcomes, for a rule that learns nothing."""
+        shapes = episodes.stream_shapes
+        has_more = len(shapes) > 1 and len(episodes.observation_shape) == 3
+        timed = [period_of(episodes, n) for n in range(min(len(episodes), _EPISODES_TIMED))]
+        periods = [each for each in timed if each]
+        return cls(
             observation_shape=episodes.observation_shape,
-            stream_shapes=episodes.stream_shapes if has_more else {},
+            stream_shapes=shapes if has_more else {},
+            joined_shapes={} if has_more or UNNAMED in shapes else shapes,
+            signal_names={k: tuple(v) for k, v in episodes.signal_names.items() if k in shapes},
+            period=float(np.median(periods)) if periods else None,
             longest=episodes.lengths.max(),
         )
+
+    @classmethod
+    def of(cls, episodes: EpisodeStore, successes_suffice: bool = False) -> Self:
+        subject, named = f"{episodes.path}: ", named_success(episodes)
+        distinct = distinct_outcomes(
+            episodes.names, episodes.outcomes, subject, successes_suffice, named
+        )
+        sizes = cls.of_inputs(episodes)
         # Two numbers, such as 0 and 1, are flags rather than amounts.
         if isinstance(distinct[0], str) or len(distinct) <= 2:
-            return sizes.model_copy(update={"classes": tuple(distinct)})
+            success = success_among(distinct, named)
+            return sizes.model_copy(update={"classes": tuple(distinct), "success": success})
         returns = np.array(episodes.outcomes)
         moments = {"return_mean": float(returns.mean()), "return_std": float(returns.std())}
         return sizes.model_copy(update={**moments, "return_range": (distinct[0], distinct[-1])})
+
+    def observations_only(self) -> Self:
+        """For a method that reads the first camera, and no other stream."""
+        cameras = [(k, shape) for k, shape in self.stream_shapes.items() if len(shape) == 3]
+        joined = self.joined_shapes or dict(cameras[:1])
+        return self.model_copy(update={"stream_shapes": {}, "joined_shapes": joined})
+
+    @property
+    def joined_names(self) -> list[str]:
+        """Of the signals in the observations; none unless each has a name."""
+        each = [self.signal_names.get(name, ()) for name in self.joined_shapes or [UNNAMED]]
+        return [signal for names in each for signal in names] if all(each) else []
+
+    @property
+    def best(self) -> int | None:
+        """The output that is good: the success's, or the return. None if that is not certain."""
+        if not self.classes:
+            return 0
+        return None if self.success is None else self.classes.index(self.success)
 
     @property
     def has_frames(self) -> bool:
@@ -76,6 +118,19 @@ class DataSummary(Settings):
         return np.column_stack([*scores.chances.values()] or [standardised])
 
 
+def named_success(episodes: EpisodeStore) -> str | None:
+    """What `--success` said when the episodes were imported."""
+    named: str | None = (episodes.provenance.get("import") or {}).get("success")
+    return named
+
+
+def period_of(episodes: EpisodeStore, index: int) -> float | None:
+    """The usual seconds between two steps of an episode, if it has times."""
+    times = episodes.origin(index).get("time", ())
+    period = float(np.median(np.diff(times))) if len(times) > 1 else 0
+    return period if period > 0 else None
+
+
 def minority_count(outcomes: Sequence[Hashable]) -> int:
     """How many episodes lack the commonest outcome. They limit what can be learned."""
     return len(outcomes) - max(Counter(outcomes).values())
@@ -94,6 +149,7 @@ def distinct_outcomes(
     outcomes: Sequence[Outcome | None],
     subject: str,
     successes_suffice: bool = False,
+    success: str | None = None,
 ) -> list[Outcome]:
     """The sorted outcomes, or an error that begins with `subject` if nothing can be learned."""
     counts = Counter(outcomes)
@@ -102,7 +158,8 @@ def distinct_outcomes(
             f"{subject}{counts[None]} episode(s) have no outcome, such as"
             f" {names[outcomes.index(None)]!r}; learning needs one for each"
         )
-    if len(counts) == 1 and not (successes_suffice and valence(outcomes[0]) > 0):
+    distinct = sorted(outcome for outcome in counts if outcome is not None)
+    if len(counts) == 1 and not (successes_suffice and success_among(distinct, success)):
         raise DsiError(
             f"{subject}all {len(names)} episodes have only one outcome ({outcomes[0]!r});"
             " learning needs at least two"
@@ -112,4 +169,4 @@ def distinct_outcomes(
             f"{subject}{len(counts)} outcome classes are past the limit of {_MAX_CLASSES};"
             " store returns as numbers, not as text"
         )
-    return sorted(outcome for outcome in counts if outcome is not None)
+    return distinct

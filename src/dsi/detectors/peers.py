@@ -1,25 +1,14 @@
-"""What the peer methods share: an encoder under a causal LSTM, and how it is trained."""
-
-from collections.abc import Iterator
-from typing import ClassVar, TypeVar
+"""What the peer methods share: an encoder under a causal LSTM, and the scale of their scores."""
 
 import numpy as np
 from torch import Tensor, nn
-from torch.optim import Optimizer
 
 from dsi.detectors.batches import Batch
-from dsi.detectors.data import DataSummary
-from dsi.detectors.encoders import Encoder, encoder_for, scaled
-from dsi.detectors.forecast.encoder import SmallEncoder, normalising
-from dsi.detectors.forecast.optimiser import clipped_adamw
-from dsi.detectors.lstm import Lstm, remembering_lstm
-from dsi.detectors.paper.losses import outcome_loss
+from dsi.detectors.networks.encoders import Encoder, encoder_for, scaled
+from dsi.detectors.networks.lstm import Lstm, remembering_lstm
+from dsi.detectors.networks.small import SmallEncoder, normalising
 from dsi.detectors.settings import PeerSettings, TrainingSettings
-from dsi.detectors.stopping import Predicting
 from dsi.episodes.scores import StepScores
-from dsi.settings import Settings
-
-PeerSettingsT = TypeVar("PeerSettingsT", bound=PeerSettings)
 
 
 class Reader(nn.Module):
@@ -43,35 +32,6 @@ class Reader(nn.Module):
         features = batch.spread_out(self.normalise(self.encoder(batch.observations)))
         states: Tensor = self.lstm(features if gates is None else features * gates[..., None])[0]
         return states
-
-
-class Peer(Predicting[PeerSettingsT]):
-    settings_type: ClassVar[type[Settings]] = PeerSettings
-
-    @property
-    def steps(self) -> int:
-        return 1  # nothing reads padding
-
-    def optimisers(self) -> dict[str, Optimizer]:
-        if self.settings.network == "small":
-            return {"network": clipped_adamw(self.parameters(), self.settings)}
-        return super().optimisers()
-
-    def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
-        yield "network", outcome_loss(self.predict(batch), batch.targets)
-
-
-class PredictingPeer(Peer[PeerSettings]):
-    """Its only network predicts the outcome from a state."""
-
-    def __init__(self, settings: PeerSettings, data: DataSummary, seed: int) -> None:
-        super().__init__(settings, data, seed)
-        self.reader = Reader(data.observation_shape, settings)
-        self.head = nn.Linear(self.reader.size, data.outputs)
-
-    def predict(self, batch: Batch) -> Tensor:
-        outputs: Tensor = self.head(batch.at_last_step(self.reader(batch)))
-        return outputs
 
 
 def stretched(importance: Tensor) -> StepScores:

@@ -2,22 +2,16 @@
 
 import logging
 import math
-from abc import abstractmethod
+from collections.abc import Callable
 from copy import deepcopy
-from typing import Any
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from dsi.detectors.batches import Batch, read_batch, spans
-from dsi.detectors.data import minority_count
-from dsi.detectors.learned import LearnedDetector, TrainingT
-from dsi.detectors.paper.losses import outcome_errors
-from dsi.detectors.settings import OptionalStopping
-from dsi.detectors.training import Supervisor
-from dsi.episodes.store import EpisodeStore
+from dsi.episodes.record import Array
 
 log = logging.getLogger(__name__)
 
@@ -32,54 +26,35 @@ _SHORTEST_RUN = 400, 30
 _PATIENCE = 150, 10
 _RARE_SHARE, _MOST_STRETCH = 0.15, 3  # below this share, the flat start is longer in proportion
 
-
-class SelfStopping(LearnedDetector[TrainingT]):
-    """`epochs` is only a limit. A subclass also supplies `held_out_errors`."""
-
-    def supervisor(self, episodes: EpisodeStore) -> Supervisor:
-        return _HeldOut(self, episodes)
-
-    @abstractmethod
-    def held_out_errors(self, batch: Batch) -> Tensor:
-        """One for each episode."""
+ModelT = TypeVar("ModelT", bound=nn.Module)
 
 
-class Predicting(LearnedDetector[TrainingT]):
-    """It has a network that predicts the outcome, and stops early if its settings say so."""
-
-    @abstractmethod
-    def predict(self, batch: Batch) -> Tensor:
-        """(episode, output): class logits, or a standardised return."""
-
-    def supervisor(self, episodes: EpisodeStore) -> Supervisor:
-        stops = isinstance(self.settings, OptionalStopping) and self.settings.early_stopping
-        return _HeldOut(self, episodes) if stops else Supervisor()
-
-    def held_out_errors(self, batch: Batch) -> Tensor:
-        return outcome_errors(self.predict(batch), batch.targets)
+def held_out_among(targets: Array, seed: int) -> Array:
+    """Evenly through the sorted outcomes, so that rare ones are held out in their share."""
+    shuffled = np.random.default_rng(seed).permutation(len(targets))
+    ordered = shuffled[np.argsort(targets[shuffled], kind="stable")]
+    spacing = max(min(_ONE_HELD_OUT_IN, len(ordered)), len(ordered) // _MOST_HELD_OUT)
+    return np.sort(ordered[spacing // 2 :: spacing])
 
 
-class _HeldOut(Supervisor):
-    """Averages the weights as they are trained, and keeps the average that erred least."""
+class EarlyStopping(Generic[ModelT]):
+    """Averages the weights as they are trained, and keeps the average that erred least.
+
+    Args:
+        model: What is trained.
+        error_of: The held-out error of a copy of it.
+        per_epoch: The updates in an epoch.
+        rare_share: The share of the episodes that lack the commonest outcome.
+    """
 
     def __init__(
-        self, detector: SelfStopping[Any] | Predicting[Any], episodes: EpisodeStore
+        self, model: ModelT, error_of: Callable[[ModelT], float], per_epoch: int, rare_share: float
     ) -> None:
-        self.detector, self.episodes = detector, episodes
-        self.targets = detector.data.targets(episodes.outcomes)
-        # Evenly through the sorted outcomes, so that rare ones are held out in their share.
-        shuffled = np.random.default_rng(detector.seed).permutation(len(episodes))
-        ordered = shuffled[np.argsort(self.targets[shuffled], kind="stable")]
-        spacing = max(min(_ONE_HELD_OUT_IN, len(ordered)), len(ordered) // _MOST_HELD_OUT)
-        self.held_out = np.sort(ordered[spacing // 2 :: spacing])
-        self.per_epoch = math.ceil((len(episodes) - len(self.held_out)) / detector.batch_size)
-        rarity = _RARE_SHARE * len(episodes) / max(minority_count(episodes.outcomes), 1)
-        shortest, self.patience = (
-            min(n, e * self.per_epoch) for n, e in (_SHORTEST_RUN, _PATIENCE)
-        )
-        self.shortest = min(max(rarity, 1), _MOST_STRETCH) * shortest
-        self.average = AveragedModel(detector, multi_avg_fn=get_ema_multi_avg_fn(_AVERAGING)).eval()
-        self.best = deepcopy(detector.state_dict())
+        self.model, self.error_of, self.per_epoch = model, error_of, per_epoch
+        shortest, self.patience = (min(n, e * per_epoch) for n, e in (_SHORTEST_RUN, _PATIENCE))
+        self.shortest = min(max(_RARE_SHARE / rare_share, 1), _MOST_STRETCH) * shortest
+        self.average = AveragedModel(model, multi_avg_fn=get_ema_multi_avg_fn(_AVERAGING)).eval()
+        self.best = deepcopy(model.state_dict())
         self.least_error, self.last_gain = math.inf, (math.inf, 0)
 
     @property
@@ -87,16 +62,18 @@ class _HeldOut(Supervisor):
         return int(self.average.n_averaged)
 
     def should_stop(self) -> bool:
-        self.average.update_parameters(self.detector)
+        """Asked once after each update."""
+        self.average.update_parameters(self.model)
         if self.updates % min(_UPDATES_BETWEEN_CHECKS, self.per_epoch):
             return False
         self._check()
         return self.updates >= max(self.shortest, self.last_gain[1] + self.patience)
 
     def finish(self) -> None:
+        """Leave the model with its best weights."""
         if self.updates % min(_UPDATES_BETWEEN_CHECKS, self.per_epoch):
             self._check()
-        self.detector.load_state_dict(self.best)
+        self.model.load_state_dict(self.best)
         log.info("stopped after %d updates; held-out error %.3f", self.updates, self.least_error)
 
     def state_dict(self) -> dict[str, Any]:
@@ -109,15 +86,8 @@ class _HeldOut(Supervisor):
 
     @torch.no_grad()
     def _check(self) -> None:
-        averaged = self.average.module
-        assert isinstance(averaged, SelfStopping | Predicting)
-        rows = spans(self.episodes.lengths.clip(max=averaged.max_length), averaged.clip)
-        rows = rows[np.isin(rows[:, 0], self.held_out)]
-        batches = (
-            read_batch(self.episodes, part, self.targets, averaged.steps, averaged.device)
-            for part in np.array_split(rows, math.ceil(len(rows) / averaged.batch_size))
-        )
-        error = float(torch.cat([averaged.held_out_errors(batch) for batch in batches]).mean())
+        averaged = cast(ModelT, self.average.module)
+        error = self.error_of(averaged)
         if error < self.least_error:
             self.best, self.least_error = deepcopy(averaged.state_dict()), error
         if error < min((1 - _GAIN) * self.last_gain[0], self.last_gain[0] - _LEAST_GAIN):

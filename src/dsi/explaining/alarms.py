@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dsi.detectors.alarm import Alarm, fewest_successes
-from dsi.detectors.valence import best_class
+from dsi.detectors.live import Alarm, fewest_successes
 from dsi.episodes.record import Outcome
 from dsi.episodes.scores import StepScores
 
@@ -29,21 +28,24 @@ class AlarmReport:
 def calibrate_alarm(
     scores: Sequence[StepScores],
     outcomes: Sequence[Outcome | None],
+    success: Outcome | None,
     known: Mapping[int, Sequence[int]],
     false_alarms: float,
 ) -> tuple[Alarm | None, AlarmReport]:
     """`scores` are held out, and `known` has true moments by the episode's index."""
-    classes = list(scores[0].chances)
-    if len(classes) < 2 or (best := best_class(classes)) is None:
-        cause = "it needs a forecast of successes and failures, and outcomes that name them"
+    if len(scores[0].chances) < 2:
+        cause = "it needs a forecast of successes and failures"
         return None, AlarmReport(f"There is no live alarm: {cause}.")
-    successes = [s for s, outcome in zip(scores, outcomes, strict=True) if outcome == classes[best]]
+    if success is None:
+        cause = "name the outcome that is the success with --success"
+        return None, AlarmReport(f"There is no live alarm: {cause}.")
+    successes = [s for s, outcome in zip(scores, outcomes, strict=True) if outcome == success]
     rate = f"{100 * false_alarms:g}% false alarms"
     if len(successes) < (needed := fewest_successes(false_alarms)):
         cause = f"{rate} need {needed} successes, not {len(successes)}; raise --false-alarms"
         return None, AlarmReport(f"There is no live alarm: {cause}.")
-    alarm = Alarm.calibrated(successes, false_alarms)
-    failures = [n for n, outcome in enumerate(outcomes) if outcome not in (None, classes[best])]
+    alarm = Alarm.calibrated(success, successes, false_alarms)
+    failures = [n for n, outcome in enumerate(outcomes) if outcome not in (None, success)]
     caught = {n: step for n in failures if (step := alarm.first_step(scores[n])) is not None}
     early = _median([len(scores[n].score) - 1 - step for n, step in caught.items()])
     late = _median([step - min(known[n]) for n, step in caught.items() if n in known])

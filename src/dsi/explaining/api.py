@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dsi.detectors.api import detector_class
+from dsi.detectors.api import detector_class, settings_of
 from dsi.detectors.data import DataSummary, distinct_outcomes
 from dsi.detectors.folds import FEWEST_IN_A_FOLD, assign_folds, usual_fold_count
 from dsi.detectors.forecast.settings import ForecastSettings
@@ -54,6 +54,7 @@ def explain(
     truth: Location | None = None,
     tolerance: int | None = None,
     false_alarms: float = 0.05,
+    success: str | None = None,
 ) -> Explanation:
     """Score each episode with models that did not train on it, and check the marks.
 
@@ -71,6 +72,7 @@ def explain(
         truth: A CSV of known moments, on which hits are counted.
         tolerance: The steps by which a hit may miss. By default 4% of the mean length.
         false_alarms: The share of successes in which the model's live alarm may sound.
+        success: The outcome that is the success, where its name does not tell for certain.
 
     Returns:
         The verdict, each episode's scores and moments, and the groups of failures.
@@ -90,8 +92,9 @@ def explain(
     plan = ExplainOptions.parse(
         {**chosen, "false_alarms": false_alarms, "settings": dict(settings or {})}, ""
     )
-    checked = detector_class(method).settings_type.parse(plan.settings, f"settings of {method}")
-    importing = ImportOptions.parse(options or {}, "options")
+    checked = settings_of(method, plan.settings)
+    named = {} if success is None else {"success": success}
+    importing = ImportOptions.parse({**(options or {}), **named}, "options")
     if tolerance is not None and tolerance < 0:
         raise DsiError(f"the tolerance must be 0 or more steps, not {tolerance}")
     if truth is not None:
@@ -99,7 +102,7 @@ def explain(
     given: list[Any] = [source] if isinstance(source, str | PathLike) else list(source)
     sources, lists = _paths(given), _paths([outcomes])
     subject = f"{[*sources, *lists][-1]}: " if lists or len(sources) == 1 else ""
-    check = partial(_refuse_unlearnable, plan, subject)
+    check = partial(_refuse_unlearnable, plan, subject, importing.success)
     inputs = [*sources, *lists, *_paths([truth])]
     with work_folder(None if output is None else Path(output), inputs) as work:
         # Uncompressed, since every model reads it many times.
@@ -111,7 +114,11 @@ def explain(
             explanation = _explain(episodes, plan, checked, work)
             held_out = list(explanation.scores.values())
             explanation.model.alarm, alarm = calibrate_alarm(
-                held_out, episodes.outcomes, known, plan.false_alarms
+                held_out,
+                episodes.outcomes,
+                explanation.model.data.success,
+                known,
+                plan.false_alarms,
             )
             explanation = replace(explanation, alarm=alarm)
             if known:
@@ -131,7 +138,9 @@ def _paths(values: list[Any]) -> list[Path]:
     return [Path(each) for each in values if isinstance(each, str | PathLike)]
 
 
-def _refuse_unlearnable(plan: ExplainOptions, subject: str, labels: Mapping[str, Label]) -> None:
+def _refuse_unlearnable(
+    plan: ExplainOptions, subject: str, success: str | None, labels: Mapping[str, Label]
+) -> None:
     known = {name: label for name, label in labels.items() if label.outcome is not None}
     if not known:
         raise DsiError(
@@ -139,7 +148,8 @@ def _refuse_unlearnable(plan: ExplainOptions, subject: str, labels: Mapping[str,
             " a CSV of episode,outcome"
         )
     outcomes = [label.outcome for label in known.values()]
-    distinct_outcomes(list(known), outcomes, subject, detector_class(plan.method).successes_suffice)
+    suffice = detector_class(plan.method).successes_suffice
+    distinct_outcomes(list(known), outcomes, subject, suffice, success)
     if len(known) < FEWEST_IN_A_FOLD * (folds := plan.folds or _FEWEST_FOLDS_BY_DEFAULT):
         raise DsiError(
             f"{subject}{len(known)} episodes with an outcome are too few for {folds} folds"

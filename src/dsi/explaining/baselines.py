@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dsi.detectors.methods.frame_difference import relative_changes
+from dsi.detectors.methods.baselines import relative_changes
 from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
 

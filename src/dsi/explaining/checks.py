@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 
 from dsi.detectors.data import explained_by_length, minority_count
-from dsi.detectors.valence import best_class, valence
 from dsi.episodes.record import Array
 from dsi.episodes.scores import COLLAPSE_SPREAD
 from dsi.explaining.evidence import Evidence, stretch_length
@@ -116,7 +115,7 @@ def judged_sides(evidence: Evidence) -> list[Side]:
     sides = [
         Side(f"with the outcome {name if isinstance(name, str) else f'{name:g}'}", column > 0)
         for place, (name, column) in enumerate(zip(classes, targets.T, strict=True))
-        if place != best_class(classes)
+        if place != evidence.data.best
     ]
     return [each for each in sides if each.members.sum() >= _FEWEST_JUDGED] or sides
 
@@ -250,11 +249,10 @@ def _edges(evidence: Evidence, side: Side) -> Check:
 
 
 def _has_failures(evidence: Evidence) -> Check:
-    classes = evidence.data.classes
-    if not classes or not isinstance(classes[0], str) or any(map(valence, classes)):
+    if evidence.data.best is not None:
         return Check(True, "The outcomes tell better episodes from worse.", 1)
     says = (
-        "No outcome is named as a success or a failure, so a mark shows a difference between the"
-        " groups, not a failure; if one of them is the success, call it success."
+        "No outcome is certain to be the success, so a mark shows a difference between the"
+        " groups, not a failure; if one of them is the success, name it with --success."
     )
     return Check(False, says, 0)

@@ -1,12 +1,12 @@
 """Which episodes went wrong, and which to hold against them."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from dsi.detectors.valence import best_class, valence
-from dsi.episodes.record import Outcome
+from dsi.detectors.data import named_success
+from dsi.episodes.outcomes import class_name, success_among
+from dsi.episodes.store import EpisodeStore
 
 LOW, HIGH, UNKNOWN = "low return", "high return", "no outcome"
 
@@ -19,7 +19,8 @@ class Kinds(NamedTuple):
     """None if the classes' names do not tell, as those of two policies do not."""
 
     @classmethod
-    def of(cls, outcomes: Sequence[Outcome | None]) -> "Kinds":
+    def of(cls, episodes: EpisodeStore) -> "Kinds":
+        outcomes = episodes.outcomes
         known = [each for each in outcomes if each is not None]
         classes = sorted(set(known))
         if len(classes) > 2 and not isinstance(classes[0], str):
@@ -27,9 +28,8 @@ class Kinds(NamedTuple):
             return cls(
                 [UNKNOWN if o is None else LOW if float(o) < mean else HIGH for o in outcomes], HIGH
             )
-        place = best_class(classes) if classes else None
-        is_told = place is not None and (len(classes) > 1 or valence(classes[0]) > 0)
-        best = class_name(classes[place or 0]) if is_told else None
+        success = success_among(classes, named_success(episodes))
+        best = None if success is None else class_name(success)
         return cls([UNKNOWN if each is None else class_name(each) for each in outcomes], best)
 
     def members(self) -> dict[str, list[int]]:
@@ -47,7 +47,3 @@ class Kinds(NamedTuple):
             for index, each in enumerate(self.of_episode)
             if (each == self.best if self.best else each not in (kind, UNKNOWN))
         ]
-
-
-def class_name(outcome: Outcome) -> str:
-    return outcome if isinstance(outcome, str) else f"{outcome:g}"

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dsi.detectors.base import Detector
-from dsi.detectors.ensemble import Ensemble
+from dsi.detectors.base import Detector, Ensemble
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore
@@ -28,7 +27,7 @@ _LONGEST_SPAN = 40  # steps
 
 def with_findings(found: Explanation, episodes: EpisodeStore) -> Explanation:
     """With its `groups`, `attributions` and `partners`."""
-    kinds, names = Kinds.of(episodes.outcomes), episodes.names
+    kinds, names = Kinds.of(episodes), episodes.names
     reach, states = reach_of(episodes.lengths), States(episodes)
     main = {
         index: moment

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from dsi.detectors.api import detector_class, load_model
-from dsi.detectors.base import Detector, Resume
+from dsi.detectors.base import Detector, Ensemble, Resume
 from dsi.detectors.data import DataSummary
-from dsi.detectors.ensemble import Ensemble
 from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
 from dsi.runtime.sources import named_digest, package_digest

@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from dsi.detectors.data import DataSummary
-from dsi.detectors.valence import best_class
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores, as_cell
 from dsi.runtime.files import atomic_output
@@ -82,8 +81,7 @@ def write_moments(path: Path, moments: Mapping[str, Sequence[Moment]]) -> None:
 def _effect(
     scores: StepScores, step: int, reach: int, data: DataSummary, blind: Array
 ) -> Effect | None:
-    best = best_class(data.classes) if data.classes else 0
-    if best is None or len(data.classes) == 1:
+    if (best := data.best) is None or len(data.classes) == 1:
         return "differs"
     if scores.prediction is None:
         return None

@@ -2,13 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from dsi.detectors.valence import best_class
+from dsi.episodes.outcomes import class_name
 from dsi.episodes.scores import StepScores
 from dsi.errors import DsiError
 from dsi.explaining.attribution import Attribution
 from dsi.explaining.encoding import as_rgb
 from dsi.explaining.explanation import Explanation
-from dsi.explaining.failures import class_name
 from dsi.importing.names import listed
 from dsi.importing.outcomes.matching import NameIndex
 
@@ -40,7 +39,7 @@ def plot_episode(found: Explanation, episode: str | None) -> "Figure":
         figure = pyplot.figure(figsize=(9, 1 + 1.2 * count), layout="constrained")
         grid = figure.add_gridspec(count, 1 + len(cameras), width_ratios=[3] + [1] * len(cameras))
         lanes = [figure.add_subplot(grid[row, 0]) for row in range(count)]
-        _draw_scores(lanes, scores)
+        _draw_scores(lanes, scores, found.model.data.best)
         for lane, cause in zip(lanes[count - len(signals) :], signals, strict=True):
             lane.plot(cause.values, color="0.3")
             lane.set_title(
@@ -59,14 +58,14 @@ def plot_episode(found: Explanation, episode: str | None) -> "Figure":
     return figure
 
 
-def _draw_scores(lanes: list["Axes"], scores: StepScores) -> None:
+def _draw_scores(lanes: list["Axes"], scores: StepScores, best: int | None) -> None:
     lanes[0].plot(scores.score, color=_ORANGE)
     lanes[0].set_title("score", loc="left", size="medium")
     if scores.prediction is None:
         return
     classes = list(scores.chances)
     if len(classes) == 2:
-        classes = [classes[-1 if (best := best_class(classes)) is None else best]]
+        classes = [classes[-1 if best is None else best]]
     curves = [lanes[1].plot(scores.chances[each])[0] for each in classes]
     if not classes:
         lanes[1].plot(scores.prediction)

@@ -30,6 +30,8 @@ class ImportOptions(Settings):
     time_column: str | None = None
     name_column: str | None = None
     outcome_column: str | None = None
+    success: str | None = None
+    """The outcome that is the success, where its name does not tell for certain."""
     decimal: Literal[".", ","] | None = None
     skip_broken: bool = False
 

@@ -5,7 +5,7 @@ from typing import Self, cast
 import numpy as np
 from torch import nn
 
-from dsi.detectors.base import Detector, Observations, Resume
+from dsi.detectors.base import Detector, Resume
 from dsi.detectors.data import DataSummary
 from dsi.detectors.forecast.frames import FrameNetwork
 from dsi.detectors.forecast.novelty import MOST_EVIDENCE, Novelty
@@ -20,6 +20,7 @@ from dsi.detectors.forecast.parts import (
 from dsi.detectors.forecast.sample import Lesson
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.detectors.forecast.turns import running_turns, scores_of_turns
+from dsi.detectors.inputs import Observations
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore

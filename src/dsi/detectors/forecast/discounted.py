@@ -14,13 +14,12 @@ from torch.nn import functional
 
 from dsi.detectors.base import Detector, Resume
 from dsi.detectors.data import DataSummary
-from dsi.detectors.forecast.encoder import SmallEncoder
-from dsi.detectors.forecast.optimiser import minimise
 from dsi.detectors.forecast.sample import StepSample, Streams
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.detectors.forecast.turns import running_turns, scores_of_turns
 from dsi.detectors.live import Follower
-from dsi.detectors.valence import best_class
+from dsi.detectors.networks.small import SmallEncoder
+from dsi.detectors.optimiser import minimise
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore
@@ -36,7 +35,7 @@ class DiscountedValue(Detector[ForecastSettings]):
     settings_type = ForecastSettings
 
     def __init__(self, settings: ForecastSettings, data: DataSummary, seed: int) -> None:
-        super().__init__(settings, data.model_copy(update={"stream_shapes": {}}), seed)
+        super().__init__(settings, data.observations_only(), seed)
         # Noise would blur the small differences between neighbouring states that shaping pays for.
         self.encoder = SmallEncoder(data.observation_shape, settings, settings.standardise, noise=0)
         self.head = nn.Sequential(nn.ReLU(), nn.Linear(self.encoder.features, 1), nn.Flatten(0))
@@ -105,9 +104,9 @@ def _payoffs(data: DataSummary, episodes: EpisodeStore) -> Array:
     if not data.classes:
         low, high = data.return_range
         return np.asarray((np.array(episodes.outcomes, float) - low) / (high - low))
-    if len(data.classes) < 2 or (best := best_class(data.classes)) is None:
+    if len(data.classes) < 2 or (best := data.best) is None:
         raise DsiError(
-            f"{episodes.path}: a discount needs returns, or successes and failures that are named"
-            f" so, not {', '.join(map(repr, data.classes))}"
+            f"{episodes.path}: a discount needs returns, or successes and failures, not"
+            f" {', '.join(map(repr, data.classes))}; name the success with --success"
         )
     return np.asarray(data.targets(episodes.outcomes) == best, float)

@@ -14,14 +14,13 @@ from torch.optim.optimizer import Optimizer
 from dsi.detectors.base import Detector
 from dsi.detectors.batches import Batch
 from dsi.detectors.data import DataSummary
-from dsi.detectors.forecast.encoder import SmallEncoder, normalising
-from dsi.detectors.forecast.optimiser import clipped_adamw
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.detectors.forecast.turns import running_turns, scores_of_turns
+from dsi.detectors.learned import MAX_BATCH_BYTES, LearnedDetector
 from dsi.detectors.live import Follower
-from dsi.detectors.lstm import remembering_lstm
-from dsi.detectors.stopping import SelfStopping
-from dsi.detectors.training import MAX_BATCH_BYTES
+from dsi.detectors.networks.lstm import remembering_lstm
+from dsi.detectors.networks.small import SmallEncoder, normalising
+from dsi.detectors.optimiser import clipped_adamw
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores, mean_scores
 from dsi.episodes.store import EpisodeStore
@@ -34,9 +33,10 @@ _ENDING = 0.5
 _KNOTS = 32
 
 
-class RecurrentForecast(SelfStopping[ForecastSettings]):
+class RecurrentForecast(LearnedDetector[ForecastSettings]):
     method = "forecast"
     settings_type = ForecastSettings
+    always_stops_early = True
     blind: Tensor
     """The forecast that sees nothing: the classes' shares, or the mean return."""
     horizons: Tensor
@@ -58,10 +58,6 @@ class RecurrentForecast(SelfStopping[ForecastSettings]):
         # Models of format version 1 have none, and name no design.
         is_stored = settings.design == "recurrent"
         self.register_buffer("bias", torch.zeros(_KNOTS, data.outputs), persistent=is_stored)
-
-    @property
-    def steps(self) -> int:
-        return 1  # nothing reads padding
 
     @property
     def batch_size(self) -> int:

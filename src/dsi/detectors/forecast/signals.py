@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dsi.detectors.encoders import scaled
-from dsi.detectors.forecast.optimiser import minimise
 from dsi.detectors.forecast.sample import Lesson, StepSample, Streams, eventfulness, log_odds
 from dsi.detectors.forecast.settings import ForecastSettings
+from dsi.detectors.networks.encoders import scaled
+from dsi.detectors.optimiser import minimise
 from dsi.episodes.record import Array
 
 # Which of (value, change, drift, time) each network reads. The second cannot learn an episode's

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dsi.detectors.base import Detector, Observations, Resume
+from dsi.detectors.base import Detector, Resume
 from dsi.detectors.data import DataSummary
 from dsi.detectors.forecast.blend import Blend, Memory, sigmoid
 from dsi.detectors.forecast.foresight import (
@@ -22,8 +22,8 @@ from dsi.detectors.forecast.sample import Lesson, Reader, Streams, log_odds
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.detectors.forecast.turns import running_turns, scores_of_turns
 from dsi.detectors.forecast.values import LandmarkValue
+from dsi.detectors.inputs import Observations
 from dsi.detectors.live import Follower
-from dsi.detectors.valence import best_class
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore
@@ -216,7 +216,7 @@ def _usual(data: DataSummary, episodes: EpisodeStore) -> Array:
     targets = data.targets(episodes.outcomes)
     if not data.classes:
         return np.asarray(targets >= 0)
-    best = best_class(data.classes)
+    best = data.best
     return np.asarray(targets == (np.bincount(targets).argmax() if best is None else best))
 
 

@@ -5,14 +5,16 @@ from torch import Tensor, nn
 
 from dsi.detectors.batches import Batch
 from dsi.detectors.data import DataSummary
-from dsi.detectors.peers import Peer, Reader, stretched
+from dsi.detectors.learned import LearnedDetector
+from dsi.detectors.peers import Reader, stretched
 from dsi.detectors.settings import PeerSettings
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 
 
-class AttentionRnn(Peer[PeerSettings]):
+class AttentionRnn(LearnedDetector[PeerSettings]):
     method = "attention-rnn"
+    settings_type = PeerSettings
 
     def __init__(self, settings: PeerSettings, data: DataSummary, seed: int) -> None:
         super().__init__(settings, data, seed)
@@ -33,6 +35,3 @@ class AttentionRnn(Peer[PeerSettings]):
     def _score(self, observations: Array) -> StepScores:
         batch = Batch.alone(observations, self.device)
         return stretched(self._attention(self.reader(batch), batch)[0])
-
-
-DETECTOR = AttentionRnn

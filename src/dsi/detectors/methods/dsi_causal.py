@@ -28,15 +28,14 @@ from torch.nn import functional
 from torch.optim import Optimizer
 
 from dsi.detectors.batches import Batch
-from dsi.detectors.causal.settings import CausalSettings
 from dsi.detectors.data import DataSummary
-from dsi.detectors.forecast.encoder import SmallEncoder, normalising
-from dsi.detectors.forecast.optimiser import clipped_adamw, minimise
 from dsi.detectors.forecast.turns import running_mean
-from dsi.detectors.lstm import Lstm, remembering_lstm
-from dsi.detectors.paper.losses import episode_l1, outcome_errors
-from dsi.detectors.paper.masking import HasMask
-from dsi.detectors.stopping import SelfStopping
+from dsi.detectors.learned import LearnedDetector
+from dsi.detectors.losses import episode_l1, outcome_errors
+from dsi.detectors.networks.lstm import Lstm, remembering_lstm
+from dsi.detectors.networks.small import SmallEncoder, normalising
+from dsi.detectors.optimiser import clipped_adamw, minimise
+from dsi.detectors.settings import CausalSettings
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore
@@ -49,9 +48,10 @@ _TEMPERATURE = 0.5
 _USUAL_BUDGET = 0.1
 
 
-class DsiCausal(SelfStopping[CausalSettings], HasMask[CausalSettings]):
+class DsiCausal(LearnedDetector[CausalSettings]):
     method = "dsi-causal"
     settings_type = CausalSettings
+    always_stops_early = True
     confused: Tensor
     """What a predictor says that knows nothing: the classes' shares, or the mean return."""
 
@@ -65,10 +65,6 @@ class DsiCausal(SelfStopping[CausalSettings], HasMask[CausalSettings]):
         start = math.log(self.budget / (1 - self.budget))
         nn.init.constant_(self.masker[1].get_parameter("bias"), start)
         self.register_buffer("confused", torch.zeros(data.outputs))
-
-    @property
-    def steps(self) -> int:
-        return 1  # batches are only as long as their longest episode
 
     # The two networks.
 
@@ -222,6 +218,3 @@ def _random_runs(present: Tensor) -> Tensor:
     run = (torch.arange(steps, device=device) + shift) // length
     is_kept = torch.rand(count, steps + _LONGEST_RUN, device=device) < share
     return torch.where(unmasked < _SHARE_UNMASKED, 1.0, is_kept.gather(1, run).float())
-
-
-DETECTOR = DsiCausal

@@ -1,11 +1,12 @@
 """EDGE (Guo et al., 2021): a step's weight in a sparse read-out of a Gaussian process.
 
 The process gives each step a value, from its own embedding and its episode's. The outcome is a
-weighted sum of those values, with one weight for each distance from the episode's end.
+weighted sum of those values, with one weight for each distance from the episode's end. In
+`edge-stepwise`, its authors' other read-out, a step's weight follows from its embedding.
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import gpytorch
 import torch
@@ -16,19 +17,21 @@ from torch.optim import Optimizer
 
 from dsi.detectors.batches import Batch
 from dsi.detectors.data import DataSummary
-from dsi.detectors.forecast.optimiser import clipped_adamw
-from dsi.detectors.paper.losses import episode_l1, outcome_loss
-from dsi.detectors.peers import Peer, Reader, stretched
+from dsi.detectors.learned import LearnedDetector
+from dsi.detectors.losses import episode_l1, outcome_loss
+from dsi.detectors.optimiser import clipped_adamw
+from dsi.detectors.peers import Reader, stretched
 from dsi.detectors.settings import PeerSettings
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore
 
-EMBEDDING = 8
+_EMBEDDING = 8
 _DRAWS = 16
 
 
 class EdgeSettings(PeerSettings):
+    variant: Literal["stepwise"] | None = None
     inducing_points: int = Field(100, ge=2, le=2000)
     sparsity_weight: NonNegativeFloat = 1e-2
     process_learning_rate: PositiveFloat = 1e-2
@@ -39,13 +42,13 @@ class _Process(gpytorch.models.ApproximateGP):  # type: ignore[misc]
     """Over a step's embedding joined to its episode's, with an RBF kernel on each half."""
 
     def __init__(self, points: int) -> None:
-        inducing = torch.randn(points, 2 * EMBEDDING) / EMBEDDING**0.5
+        inducing = torch.randn(points, 2 * _EMBEDDING) / _EMBEDDING**0.5
         # From a mean of 0, neither the embeddings nor the read-out would get a gradient.
         posterior = variational.CholeskyVariationalDistribution(points, mean_init_std=1.0)
         super().__init__(variational.VariationalStrategy(self, inducing, posterior))
         step, episode = (
-            kernels.ScaleKernel(kernels.RBFKernel(ard_num_dims=EMBEDDING, active_dims=half))
-            for half in torch.arange(2 * EMBEDDING).view(2, -1).tolist()
+            kernels.ScaleKernel(kernels.RBFKernel(ard_num_dims=_EMBEDDING, active_dims=half))
+            for half in torch.arange(2 * _EMBEDDING).view(2, -1).tolist()
         )
         self.mean, self.kernel = gpytorch.means.ConstantMean(), step + episode
 
@@ -65,20 +68,33 @@ class ByPosition(nn.Module):
         return nn.functional.embedding(from_end * known, self.weights) * known[..., None]
 
 
-class Edge(Peer[EdgeSettings]):
+class ByContent(nn.Module):
+    def __init__(self, outputs: int) -> None:
+        super().__init__()
+        hidden = 4 * _EMBEDDING
+        self.layers = nn.Sequential(
+            nn.Linear(_EMBEDDING, hidden), nn.LeakyReLU(), nn.Linear(hidden, outputs)
+        )
+
+    def forward(self, embeddings: Tensor, present: Tensor) -> Tensor:
+        return torch.where(present[..., None], self.layers(embeddings), 0)
+
+
+class Edge(LearnedDetector[EdgeSettings]):
     method = "edge"
     settings_type = EdgeSettings
 
     def __init__(self, settings: EdgeSettings, data: DataSummary, seed: int) -> None:
         super().__init__(settings, data, seed)
         reader = Reader(data.observation_shape, settings)
-        self.embed_steps = nn.Sequential(reader, nn.Linear(reader.size, EMBEDDING))
-        self.embed_episode = nn.Linear(EMBEDDING, EMBEDDING)
+        self.embed_steps = nn.Sequential(reader, nn.Linear(reader.size, _EMBEDDING))
+        self.embed_episode = nn.Linear(_EMBEDDING, _EMBEDDING)
         self.process = _Process(settings.inducing_points)
-        self.readout = self.make_readout()
-
-    def make_readout(self) -> nn.Module:
-        return ByPosition(self.max_length, self.data.outputs)
+        self.readout = (
+            ByContent(data.outputs)
+            if settings.variant
+            else ByPosition(self.max_length, data.outputs)
+        )
 
     def prepare(self, episodes: EpisodeStore) -> None:
         super().prepare(episodes)
@@ -122,6 +138,3 @@ class Edge(Peer[EdgeSettings]):
     def _score(self, observations: Array) -> StepScores:
         batch = Batch.alone(observations, self.device)
         return stretched(self.readout(self.embed_steps(batch), batch.present)[0].abs().sum(1))
-
-
-DETECTOR = Edge

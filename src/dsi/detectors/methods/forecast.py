@@ -8,9 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dsi.detectors.base import Detector, Resume
+from dsi.detectors.base import Detector, Ensemble, Resume
 from dsi.detectors.data import DataSummary
-from dsi.detectors.ensemble import Ensemble
 from dsi.detectors.folds import assign_folds, usual_fold_count
 from dsi.detectors.forecast.choice import prefers_recurrent
 from dsi.detectors.forecast.departure import Departure
@@ -108,7 +107,7 @@ def _fit(
     )
     if "recurrent" in designs:
         rivals = [members[fold] for fold in folds], [recurrent] * len(folds)
-        if prefers_recurrent(*rivals, episodes, recurrent.supervisor(episodes).held_out):
+        if prefers_recurrent(*rivals, episodes, recurrent.held_out(episodes)):
             return recurrent
     return Ensemble(members, seed)
 
@@ -121,6 +120,3 @@ def _designs(settings: ForecastSettings, episodes: EpisodeStore) -> list[str]:
 
 def _as(design: str, settings: ForecastSettings) -> ForecastSettings:
     return settings.model_copy(update={"design": design})
-
-
-DETECTOR = Forecast

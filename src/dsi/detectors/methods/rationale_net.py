@@ -8,8 +8,9 @@ from torch.nn import functional
 
 from dsi.detectors.batches import Batch
 from dsi.detectors.data import DataSummary
-from dsi.detectors.paper.losses import outcome_errors, outcome_loss
-from dsi.detectors.peers import Peer, Reader
+from dsi.detectors.learned import LearnedDetector
+from dsi.detectors.losses import outcome_errors, outcome_loss
+from dsi.detectors.peers import Reader
 from dsi.detectors.settings import PeerSettings
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
@@ -23,7 +24,7 @@ class RationaleSettings(PeerSettings):
     continuity_weight: NonNegativeFloat = 5e-3
 
 
-class RationaleNet(Peer[RationaleSettings]):
+class RationaleNet(LearnedDetector[RationaleSettings]):
     method = "rationale-net"
     settings_type = RationaleSettings
 
@@ -71,6 +72,3 @@ class RationaleNet(Peer[RationaleSettings]):
     def _score(self, observations: Array) -> StepScores:
         logits = self.generator(Batch.alone(observations, self.device))[0]
         return StepScores(logits.softmax(1)[:, _OPEN].cpu().numpy())
-
-
-DETECTOR = RationaleNet

@@ -3,19 +3,32 @@
 from collections.abc import Iterator
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from dsi.detectors.batches import Batch
-from dsi.detectors.paper.losses import outcome_errors, outcome_loss
-from dsi.detectors.peers import PredictingPeer, belief, stretched
+from dsi.detectors.data import DataSummary
+from dsi.detectors.learned import LearnedDetector
+from dsi.detectors.losses import outcome_errors, outcome_loss
+from dsi.detectors.peers import Reader, belief, stretched
+from dsi.detectors.settings import PeerSettings
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 
 _WEIGHT_OF_ALL_STEPS = 0.5
 
 
-class Rudder(PredictingPeer):
+class Rudder(LearnedDetector[PeerSettings]):
     method = "rudder"
+    settings_type = PeerSettings
+
+    def __init__(self, settings: PeerSettings, data: DataSummary, seed: int) -> None:
+        super().__init__(settings, data, seed)
+        self.reader = Reader(data.observation_shape, settings)
+        self.head = nn.Linear(self.reader.size, data.outputs)
+
+    def predict(self, batch: Batch) -> Tensor:
+        outputs: Tensor = self.head(batch.at_last_step(self.reader(batch)))
+        return outputs
 
     def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
         prefixes = self.head(self.reader(batch))
@@ -35,6 +48,3 @@ class Rudder(PredictingPeer):
         prefixes = self.head(self.reader(Batch.alone(observations, self.device)))[0]
         undecided = torch.zeros_like(prefixes[:1])
         return stretched(belief(torch.cat([undecided, prefixes]), prefixes[-1]).diff())
-
-
-DETECTOR = Rudder

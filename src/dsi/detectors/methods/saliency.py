@@ -1,13 +1,21 @@
-"""Saliency (Simonyan et al., 2014): the prediction's gradient, summed over a step's inputs."""
+"""Saliency (Simonyan et al., 2014): the prediction's gradient, summed over a step's inputs.
+
+SmoothGrad (Smilkov et al., 2017) averages it over noisy copies of the episode. Integrated
+gradients (Sundararajan et al., 2017) sum it along a path from black frames or the mean vector.
+"""
 
 from collections.abc import Callable
+from typing import Literal
 
 from captum import attr
-from torch import Tensor
+from torch import Tensor, nn
 
 from dsi.detectors.batches import Batch
-from dsi.detectors.encoders import FrameEncoder
-from dsi.detectors.peers import PredictingPeer, belief, stretched
+from dsi.detectors.data import DataSummary
+from dsi.detectors.learned import LearnedDetector
+from dsi.detectors.networks.encoders import FrameEncoder
+from dsi.detectors.peers import Reader, belief, stretched
+from dsi.detectors.settings import PeerSettings
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 from dsi.runtime.device import cudnn_with, reproducible
@@ -16,6 +24,14 @@ Model = Callable[[Tensor], Tensor]
 """From (copy of the episode, step, ...) to one number a copy."""
 
 _VALUES_AT_ONCE = 2**20
+_NOISY_COPIES = _POINTS_ON_THE_PATH = 25
+_NOISE = 0.15  # of a step's standard deviation
+
+
+class SaliencySettings(PeerSettings):
+    for_scoring = ("variant",)
+
+    variant: Literal["smoothgrad", "integrated"] | None = None
 
 
 def _contrast(frames: Tensor) -> Tensor:
@@ -23,11 +39,34 @@ def _contrast(frames: Tensor) -> Tensor:
     return frames.std((1, 2, 3), correction=0, keepdim=True).clamp(min=1 / 255)
 
 
-class Saliency(PredictingPeer):
+class Saliency(LearnedDetector[SaliencySettings]):
     method = "saliency"
+    settings_type = SaliencySettings
 
-    def attribute(self, model: Model, inputs: Tensor, copies_at_once: int) -> Tensor:
-        sizes: Tensor = attr.Saliency(model).attribute(inputs)
+    def __init__(self, settings: SaliencySettings, data: DataSummary, seed: int) -> None:
+        super().__init__(settings, data, seed)
+        self.reader = Reader(data.observation_shape, settings)
+        self.head = nn.Linear(self.reader.size, data.outputs)
+
+    def predict(self, batch: Batch) -> Tensor:
+        outputs: Tensor = self.head(batch.at_last_step(self.reader(batch)))
+        return outputs
+
+    def _attribute(self, model: Model, inputs: Tensor, copies_at_once: int) -> Tensor:
+        sizes: Tensor
+        if self.settings.variant == "integrated":
+            sizes = attr.IntegratedGradients(model).attribute(
+                inputs, n_steps=_POINTS_ON_THE_PATH, internal_batch_size=copies_at_once
+            )
+        elif self.settings.variant == "smoothgrad":
+            sizes = attr.NoiseTunnel(attr.Saliency(model)).attribute(
+                inputs,
+                nt_samples=_NOISY_COPIES,
+                nt_samples_batch_size=copies_at_once,
+                stdevs=_NOISE * float(inputs.detach().flatten(2).std(2, correction=0).mean()),
+            )
+        else:
+            sizes = attr.Saliency(model).attribute(inputs)
         return sizes
 
     def _score(self, observations: Array) -> StepScores:
@@ -36,7 +75,7 @@ class Saliency(PredictingPeer):
         unit = _contrast(steps) if isinstance(self.reader.encoder, FrameEncoder) else 1.0
         # cuDNN's LSTM has no gradient outside training.
         with reproducible(self.seed, self.device), cudnn_with(enabled=False):
-            attributions = self.attribute(
+            attributions = self._attribute(
                 lambda copies: belief(self._predict(copies * unit), final),
                 (steps / unit)[None].requires_grad_(),
                 max(_VALUES_AT_ONCE // steps.numel(), 1),
@@ -47,6 +86,3 @@ class Saliency(PredictingPeer):
         features = self.reader.encoder.layers(inputs.flatten(0, 1)).view(*inputs.shape[:2], -1)
         outputs: Tensor = self.head(self.reader.lstm(self.reader.normalise(features))[0][:, -1])
         return outputs
-
-
-DETECTOR = Saliency

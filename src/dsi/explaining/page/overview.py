@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from dsi.detectors.valence import best_class
+from dsi.episodes.outcomes import class_name
 from dsi.episodes.store import EpisodeStore
 from dsi.explaining.explanation import Explanation
-from dsi.explaining.failures import Kinds, class_name
+from dsi.explaining.failures import Kinds
 from dsi.explaining.grouping import Group
 from dsi.explaining.moments import reach_of, turn_at
 from dsi.explaining.page import media
@@ -36,7 +36,7 @@ def rows_of(episodes: EpisodeStore, found: Explanation | None) -> list[dict[str,
     if found is None:
         return rows
     places = {name: index for index, name in enumerate(episodes.names)}
-    reach, kinds = reach_of(episodes.lengths), Kinds.of(episodes.outcomes).of_episode
+    reach, kinds = reach_of(episodes.lengths), Kinds.of(episodes).of_episode
     for number, group in enumerate(found.groups):
         for name in group.episodes:
             row = rows[places[name]]
@@ -84,6 +84,6 @@ def _turn(found: Explanation, name: str, step: int, reach: int) -> dict[str, Any
     classes = list(scores.chances)
     forecasts = np.column_stack([*scores.chances.values()] or [scores.prediction])
     turns = turn_at(forecasts, step, reach, forecasts[0])
-    if (best := best_class(classes) if classes else 0) is not None:
+    if (best := found.model.data.best) is not None:
         return {"turn": float(f"{turns[best]:.3g}")}
     return {"turn": float(f"{turns.max():.3g}"), "toward": class_name(classes[turns.argmax()])}

@@ -10,13 +10,13 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from dsi.detectors.valence import best_class
+from dsi.episodes.outcomes import class_name
 from dsi.episodes.record import as_text
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
 from dsi.explaining.checks import CAVEAT, MEANINGS
 from dsi.explaining.explanation import Explanation
-from dsi.explaining.failures import Kinds, class_name
+from dsi.explaining.failures import Kinds
 from dsi.explaining.footage import Footage, Imported
 from dsi.explaining.page import media
 from dsi.explaining.page.details import Details
@@ -35,7 +35,7 @@ def write_page(
     """Without an explanation it is a page for labelling, which offers the outcomes `choices`."""
     rows = rows_of(episodes, found)
     places = {name: index for index, name in enumerate(episodes.names)}
-    groups, kinds = found.groups if found else [], Kinds.of(episodes.outcomes)
+    groups, kinds = found.groups if found else [], Kinds.of(episodes)
     examples = {places[n]: group.moments[n].step for group in groups for n in group.examples}
     in_list = [places[name] for group in groups for name in group.episodes]
     # Unlabelled episodes come first, so that a second page has those that a full one left out.
@@ -58,7 +58,7 @@ def write_page(
             "groups": [card_of(each, found, places, details.stills) for each in groups if found],
             "bestKind": kinds.best,
             "classes": list(map(class_name, classes)),
-            "bestClass": best_class(classes) if classes else 0,
+            "bestClass": found.model.data.best if found and classes else 0,
             "choices": list(choices) or _outcomes(episodes, kinds),
             "clipFps": media.CLIP_FPS,
         }

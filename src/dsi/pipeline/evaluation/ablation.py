@@ -1,13 +1,11 @@
 """The paper's Table 3: what the return predictor still knows with and without the mask."""
 
-from typing import Any
-
 import numpy as np
 import torch
 
 from dsi.detectors.batches import read_batch, spans
-from dsi.detectors.paper.losses import matrix_l1
-from dsi.detectors.paper.masking import HasMask
+from dsi.detectors.methods.dsi import Dsi, matrix_l1
+from dsi.detectors.methods.dsi_causal import DsiCausal
 from dsi.episodes.store import EpisodeStore
 from dsi.pipeline.evaluation.metrics import measure_spread
 from dsi.pipeline.statistics import Estimate, over_episodes
@@ -16,7 +14,7 @@ PAPER_BATCH = 64
 
 
 @torch.no_grad()
-def ablation(detector: HasMask[Any], episodes: EpisodeStore) -> dict[str, Estimate]:
+def ablation(detector: Dsi | DsiCausal, episodes: EpisodeStore) -> dict[str, Estimate]:
     """Accuracies are percent of what the network reads: episodes, or for the 3DCNN clips."""
     targets = detector.data.targets(episodes.outcomes)
     every = spans(episodes.lengths.clip(max=detector.max_length), detector.clip)

@@ -7,7 +7,7 @@ import torch
 
 from dsi.detectors.base import Detector
 from dsi.detectors.batches import Batch
-from dsi.detectors.stopping import Predicting
+from dsi.detectors.learned import LearnedDetector
 from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
 from dsi.pipeline.statistics import Estimate, over_episodes
@@ -29,7 +29,7 @@ def accuracy(detector: Detector[Any], episodes: EpisodeStore) -> dict[str, Estim
 
 @torch.no_grad()
 def _last_prediction(detector: Detector[Any], episodes: EpisodeStore, index: int) -> Array | None:
-    if isinstance(detector, Predicting):
+    if isinstance(detector, LearnedDetector) and detector.method != "forecast":
         # The paper's head has weights for each step, and so reads no more than it was trained on.
         observations = episodes.observations(index)[
             : detector.steps if detector.steps > 1 else None

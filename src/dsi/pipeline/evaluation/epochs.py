@@ -7,7 +7,7 @@ import numpy as np
 
 from dsi.detectors.data import DataSummary
 from dsi.detectors.methods.dsi import Dsi
-from dsi.detectors.paper.settings import DsiSettings
+from dsi.detectors.settings import DsiSettings
 from dsi.episodes.store import EpisodeStore
 from dsi.pipeline.evaluation import f1
 from dsi.pipeline.evaluation.metrics import measure_spread

@@ -1,13 +1,12 @@
 """What a detector that was fitted to returns has learned."""
 
-from typing import Any
-
 import numpy as np
 import torch
 
 from dsi.detectors.batches import read_batch, spans
 from dsi.detectors.data import DataSummary
-from dsi.detectors.paper.masking import HasMask
+from dsi.detectors.methods.dsi import Dsi
+from dsi.detectors.methods.dsi_causal import DsiCausal
 from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
 from dsi.pipeline.evaluation.metrics import measure_spread
@@ -16,7 +15,7 @@ from dsi.runtime.progress import progress
 
 
 @torch.no_grad()
-def regression(detector: HasMask[Any], episodes: EpisodeStore) -> dict[str, Estimate]:
+def regression(detector: Dsi | DsiCausal, episodes: EpisodeStore) -> dict[str, Estimate]:
     """Mean absolute errors of the predicted return."""
     returns = np.array(episodes.outcomes)
     guesses: list[list[float]] = []

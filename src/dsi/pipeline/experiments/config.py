@@ -7,8 +7,8 @@ from typing import Any, Literal, get_args
 import yaml
 from pydantic import Field, PositiveInt
 
-from dsi.detectors.causal.settings import CausalSettings
 from dsi.detectors.forecast.settings import ForecastSettings
+from dsi.detectors.settings import CausalSettings
 from dsi.errors import DsiError
 from dsi.pipeline.experiments import sections
 from dsi.pipeline.experiments.datasets import Dataset, Name

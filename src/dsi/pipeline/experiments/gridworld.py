@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from dsi.detectors.paper.settings import DsiSettings
+from dsi.detectors.settings import DsiSettings
 from dsi.pipeline.experiments.base import (
     Contest,
     Experiment,

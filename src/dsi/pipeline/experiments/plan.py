@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from dsi.detectors.causal.settings import CausalSettings
 from dsi.detectors.registry import method_module, trained_as
+from dsi.detectors.settings import CausalSettings
 from dsi.errors import DsiError
 from dsi.pipeline.experiments import (
     benchmark,

@@ -16,10 +16,9 @@ from pydantic import (
     model_validator,
 )
 
-from dsi.detectors.paper.settings import DsiSettings
 from dsi.detectors.registry import method_names
-from dsi.detectors.settings import TrainingSettings
-from dsi.detectors.stable.settings import StableSettings
+from dsi.detectors.released.dsi_stable import StableSettings
+from dsi.detectors.settings import DsiSettings, TrainingSettings
 from dsi.pipeline.agents.a3c.settings import A3cSettings
 from dsi.pipeline.agents.dqn.settings import DqnSettings
 from dsi.pipeline.experiments.resources import JobSize

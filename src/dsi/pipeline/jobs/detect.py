@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from dsi.detectors import api
-from dsi.detectors.causal.settings import CausalSettings
-from dsi.detectors.registry import trained_as
+from dsi.detectors.registry import VARIANTS, trained_as
+from dsi.detectors.settings import CausalSettings
 from dsi.episodes.store import EpisodeStore
 from dsi.pipeline.evaluation.accuracy import accuracy
 from dsi.pipeline.evaluation.metrics import RunName, write_metrics
 from dsi.pipeline.statistics import Estimate
-from dsi.runtime.device import claim_device
 
 
 def fit(
@@ -70,9 +69,7 @@ def score(
     """
     detector = api.load_model(model)
     if method != trained_as(method):
-        trained, kind = detector, api.detector_class(method)
-        detector = kind(trained.settings, trained.data, trained.seed).to(claim_device()).eval()
-        detector.load_state_dict(trained.state_dict())
+        changes = changes | {"variant": VARIANTS[method][1]}
     detector.change_scoring(changes)
     api.score_to_file(detector, episodes, output)
     if run and metrics:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import TypeAdapter
 
-from dsi.detectors.paper.settings import DsiSettings
+from dsi.detectors.settings import DsiSettings
 from dsi.episodes.curve import write_curve
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores, read_scores, write_scores
@@ -131,14 +131,15 @@ def epochs(
 def predictor(run: RunName, model: Path, episodes: Path, of_returns: bool, output: Path) -> None:
     """Ask a model's return predictor about clean episodes and, if it has a mask, masked ones."""
     from dsi.detectors.api import load_model
-    from dsi.detectors.paper.masking import HasMask
+    from dsi.detectors.methods.dsi import Dsi
+    from dsi.detectors.methods.dsi_causal import DsiCausal
     from dsi.pipeline.evaluation.ablation import ablation
     from dsi.pipeline.evaluation.forecasts import forecast_accuracy, forecast_error
     from dsi.pipeline.evaluation.regression import blind_error, regression
 
     detector = load_model(model)
     with EpisodeStore(episodes) as store:
-        if isinstance(detector, HasMask):
+        if isinstance(detector, Dsi | DsiCausal):
             found = (regression if of_returns else ablation)(detector, store)
         else:
             found = (forecast_error if of_returns else forecast_accuracy)(detector, store)

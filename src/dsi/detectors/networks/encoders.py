@@ -11,12 +11,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
-from dsi.detectors.convolutions import CHANNELS, STRIDES, stack
 from dsi.detectors.settings import TrainingSettings
 from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
 
 CLIP = 12
+_CHANNELS = (32, 64, 128, 128, 256)
+_STRIDES = (2, 1, 2, 1, 1)
+_NORMALISED_LAYERS = (1, 3)
+_SMALLEST_SIDE = 23  # what five convolutions without padding need
 _VALUES_PER_CHUNK = 2**20  # keeps a CPU's activations in cache
 _GPU_CHUNK_FACTOR = 32
 _ACTIVATION_BYTES = 2**29  # at most this many exist at once
@@ -33,7 +36,7 @@ class Encoder(nn.Module):
 
     def __init__(self, settings: TrainingSettings) -> None:
         super().__init__()
-        self.channels = [scaled(channels, settings.width) for channels in CHANNELS]
+        self.channels = [scaled(channels, settings.width) for channels in _CHANNELS]
         self.features, self.shrink = self.channels[-1], settings.shrink
         self.bytes_per_pixel = self.features  # of activations, roughly
         self.mixed_precision, self.compiled = settings.mixed_precision, settings.compile_encoder
@@ -107,13 +110,42 @@ def _compiled_call() -> Callable[[nn.Sequential, Tensor], Tensor]:
     return torch.compile(_call)
 
 
+class _ColoursFirst(nn.Module):
+    """From (..., height, width, colours), with small frames padded to the size the layers need."""
+
+    def forward(self, frames: Tensor) -> Tensor:
+        frames = frames.movedim(-1, -3)
+        rows, columns = (max(_SMALLEST_SIDE - side, 0) for side in frames.shape[-2:])
+        if rows or columns:
+            frames = functional.pad(frames, (0, columns, 0, rows))
+        layout = torch.channels_last if frames.dim() == 4 else torch.channels_last_3d
+        return frames.contiguous(memory_format=layout)
+
+
+class _GlobalAverage(nn.Module):
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps.flatten(2).mean(2)
+
+
+def _stack(convolutions: list[nn.Conv2d] | list[nn.Conv3d]) -> nn.Sequential:
+    layers = nn.Sequential(_ColoursFirst())
+    for index, convolution in enumerate(convolutions):
+        layers.append(convolution)
+        if index in _NORMALISED_LAYERS:
+            norm = nn.InstanceNorm2d if isinstance(convolution, nn.Conv2d) else nn.InstanceNorm3d
+            layers.append(norm(convolution.out_channels))
+        # The norm's output is a view, and changing one in place slows the backward pass.
+        layers.append(nn.ReLU(inplace=index not in _NORMALISED_LAYERS))
+    return layers.append(_GlobalAverage())
+
+
 class FrameEncoder(Encoder):
     def __init__(self, colours: int, settings: TrainingSettings) -> None:
         super().__init__(settings)
         sizes = [colours, *self.channels]
         kernels = (3, 3, 3, 3, 2)
-        self.layers = stack(
-            [nn.Conv2d(sizes[i], sizes[i + 1], kernels[i], STRIDES[i]) for i in range(5)]
+        self.layers = _stack(
+            [nn.Conv2d(sizes[i], sizes[i + 1], kernels[i], _STRIDES[i]) for i in range(5)]
         )
 
     def forward(
@@ -137,7 +169,7 @@ class FrameEncoder(Encoder):
         kernel, bias = (each.detach() for each in first.parameters())
         later, rows = nn.Sequential(*rest), self._rows_per_chunk(observations)
         unmasked = [
-            functional.conv2d(arrange(self.rescale(part)), kernel, stride=STRIDES[0])
+            functional.conv2d(arrange(self.rescale(part)), kernel, stride=_STRIDES[0])
             for part in observations.split(rows)
         ]
 
@@ -155,8 +187,8 @@ class ClipEncoder(Encoder):
         super().__init__(settings)
         sizes = [CLIP, *self.channels]
         kernels = [(1, 3, 3)] * 4 + [(colours, 2, 2)]
-        strides = [(1, stride, stride) for stride in STRIDES]
-        self.layers = stack(
+        strides = [(1, stride, stride) for stride in _STRIDES]
+        self.layers = _stack(
             [nn.Conv3d(sizes[i], sizes[i + 1], kernels[i], strides[i]) for i in range(5)]
         )
 

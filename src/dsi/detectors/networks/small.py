@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from dsi.detectors.data import minority_count
-from dsi.detectors.encoders import Encoder, moments, scaled
-from dsi.detectors.forecast.patches import PatchNetwork, is_mostly_still, patches_of
+from dsi.detectors.networks.encoders import Encoder, moments, scaled
+from dsi.detectors.networks.patches import PatchNetwork, is_mostly_still, patches_of
 from dsi.detectors.settings import TrainingSettings
 from dsi.episodes.store import EpisodeStore
 

@@ -1,1 +1,0 @@
-"""The settings of `dsi-causal`, which the workflow reads without importing torch."""

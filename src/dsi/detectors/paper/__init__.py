@@ -1,1 +1,0 @@
-"""The parts of the paper's Deep State Identifier: networks, losses and settings."""

@@ -1,1 +1,0 @@
-"""The parts of `dsi-stable` that differ from the paper's method."""

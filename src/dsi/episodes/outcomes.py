@@ -1,0 +1,47 @@
+"""Which outcome is the good one. A name counts only whole: `no_fault` is no fault."""
+
+import re
+from collections.abc import Sequence
+
+from dsi.episodes.record import Outcome
+
+_SUCCESSES = (
+    *("success", "successes", "successful", "succeed", "succeeded", "ok", "okay", "good"),
+    *("pass", "passed", "win", "wins", "won", "solved", "landed", "complete", "completed"),
+)
+_FAILURES = (
+    *("failure", "failures", "fail", "fails", "failed", "unsuccessful", "not ok", "nok", "ng"),
+    *("bad", "loss", "losses", "lost", "lose", "crash", "crashed", "fault", "error", "fell"),
+    *("drop", "dropped", "timeout", "collision"),
+)
+
+
+def valence(outcome: Outcome | None) -> int:
+    """1 for a certain success, -1 for a certain failure, and 0 for any other name."""
+    if not isinstance(outcome, str):
+        return int(outcome == 1)
+    name = " ".join(re.findall(r"[^\W_]+", outcome.casefold()))
+    return (name in _SUCCESSES) - (name in _FAILURES)
+
+
+def success_among(classes: Sequence[Outcome], named: str | None = None) -> Outcome | None:
+    """The class that is the success, or None if that is not certain.
+
+    Args:
+        classes: The distinct outcomes.
+        named: What the user gave as `--success`, in any letter case.
+
+    Returns:
+        The class `named`; or else the higher of two numbers, or the only name of a success.
+    """
+    if named is not None:
+        found = [each for each in classes if class_name(each).casefold() == named.casefold()]
+    elif len(classes) == 2 and not isinstance(classes[0], str):
+        found = [max(classes)]
+    else:
+        found = [each for each in classes if valence(each) > 0]
+    return found[0] if len(found) == 1 else None
+
+
+def class_name(outcome: Outcome) -> str:
+    return outcome if isinstance(outcome, str) else f"{outcome:g}"
