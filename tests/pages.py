@@ -54,7 +54,9 @@ def marked_folder(folder, source, step_of, outcomes=None, verdict="supported", *
         found = dsi.Explanation(verdict, ["A reason."], checks, scores, {}, model, moments)
         found = with_findings(found, episodes)
         given = source if isinstance(source, list) else [source]
-        write_outputs(found, episodes, Imported(given, ImportOptions.parse(options, "")), {}, work)
+        write_outputs(
+            found, episodes, Imported.now(given, ImportOptions.parse(options, "")), {}, work
+        )
     return found
 
 

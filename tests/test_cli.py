@@ -35,7 +35,6 @@ def folder(planted_file, tmp_path):
     shutil.copy(planted_file, tmp_path / "e.h5")
     dsi.fit(planted_file, "random").save(tmp_path / "model")
     dsi.write_episodes(tmp_path / "vectors.h5", [dsi.Episode([[1.0]], name='=cmd,"x"')])
-    (tmp_path / "out").write_text("earlier result")
     return tmp_path
 
 

@@ -13,7 +13,7 @@ from test_import_robots import write_lerobot
 
 import dsi
 from dsi.explaining.clips import ClipOptions, export_clips
-from dsi.explaining.labelling import write_labelling_page
+from dsi.explaining.outputs import write_labelling_page
 
 
 def cut(folder, **options):
@@ -138,7 +138,7 @@ def test_export_says_what_is_wrong(tmp_path):
         with pytest.raises(dsi.DsiError, match=cause):
             cut(folder, **options)
     (tmp_path / "robot").rename(tmp_path / "moved")
-    with pytest.raises(dsi.DsiError, match=r"front: no such .* --source"):
+    with pytest.raises(dsi.DsiError, match=r"front: is no longer there.* --source"):
         cut(out)
     assert not (out / "clips").exists()
     assert len(cut(out, source=[tmp_path / "moved/front"])) == 2

@@ -11,8 +11,7 @@ from pages import MARKUP, marked_folder
 import dsi
 from dsi.detectors.data import DataSummary
 from dsi.explaining.attribution import Attribution, Region, attribute
-from dsi.explaining.clusters import clusters_of
-from dsi.explaining.grouping import Case, groups_of_kind
+from dsi.explaining.grouping import Case, clusters_of, groups_of_kind
 from dsi.explaining.moments import Moment
 from dsi.explaining.occlusion import Occlusion, RecurrentOcclusion, StepwiseOcclusion
 from dsi.explaining.states import States

@@ -10,7 +10,7 @@ import pytest
 from programs import run
 
 import dsi
-from dsi.episodes import writer
+from dsi.episodes import layout
 from dsi.runtime.files import locked_output, write_text
 
 TRIES = [3, pytest.param(100, marks=pytest.mark.slow)]
@@ -54,14 +54,14 @@ def test_an_interrupted_import_leaves_all_or_nothing(tmp_path, work, tries):
 
 
 def test_ctrl_c_inside_a_callback_of_hdf5_waits_for_its_end(tmp_path, monkeypatch):
-    write, survived = writer._Disk.write, []
+    write, survived = layout._Disk.write, []
 
     def interrupted_write(disk, data):
         signal.raise_signal(signal.SIGINT)
         survived.append(True)
         return write(disk, data)
 
-    monkeypatch.setattr(writer._Disk, "write", interrupted_write)
+    monkeypatch.setattr(layout._Disk, "write", interrupted_write)
     earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         dsi.write_episodes(tmp_path / "e.h5", [dsi.Episode(np.ones((5, 2)))])

@@ -47,7 +47,7 @@ def test_finished_episodes_are_stored_whole(tmp_path, caplog):
         assert store.outcomes == ["success", "failure"]
     assert first.observations.tolist() == [[3], [2], [0]]
     assert (first.actions.tolist(), first.rewards.tolist(), first.seed) == ([1, 2], [0.5, 0.5], 7)
-    assert "an unfinished episode of 1 steps is left out" in caplog.text
+    assert "unfinished" in caplog.text
 
 
 def test_rendered_frames_and_an_outcome_of_your_own(tmp_path):
@@ -98,7 +98,7 @@ def test_the_outcome_learns_how_an_episode_ended(tmp_path):
     assert [each.outcome for each in stored(tmp_path / "e.h5")] == ["True False", "False True"]
 
 
-def test_recorders_that_overlap_join_and_a_later_run_replaces(tmp_path):
+def test_recorders_that_overlap_join_and_a_later_run_moves_them_aside(tmp_path):
     path = tmp_path / "e.h5"
     first, second = (dsi.RecordEpisodes(Countdown(), path) for _ in range(2))
     play(first, [3])
@@ -112,7 +112,8 @@ def test_recorders_that_overlap_join_and_a_later_run_replaces(tmp_path):
     assert first_actions(path) == [3, 4, 5]
     play(dsi.RecordEpisodes(Countdown(), path), [6])
     assert first_actions(path) == [6]
-    assert list(tmp_path.iterdir()) == [path]
+    assert sorted(tmp_path.iterdir()) == [aside := tmp_path / "e.earlier-1.h5", path]
+    assert first_actions(aside) == [3, 4, 5]
     with pytest.raises(dsi.DsiError, match="the recorder is closed"):
         first.reset()
 
@@ -168,6 +169,7 @@ def test_a_killed_recorder_harms_neither_the_others_nor_a_later_run(tmp_path):
     kill_one()
     play(env, [6])
     assert first_actions(path) == [3, 4, 5, 6]
+    assert first_actions(tmp_path / "e.earlier-1.h5") == [4, 5]
     assert not list(tmp_path.glob(".*"))
 
 

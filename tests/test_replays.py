@@ -1,5 +1,6 @@
 """What the recorder keeps is enough for a replay, and a replay that differs is refused."""
 
+import random
 from dataclasses import replace
 from functools import partial
 
@@ -98,8 +99,8 @@ class Hidden(Gate):
 
     def reset(self, *, seed=None, options=None):
         if seed is not None:
-            self.emulator = np.random.RandomState(seed)
-        self.fixed_gate = 1 + 10 * self.emulator.rand()
+            self.emulator = random.Random(seed)
+        self.fixed_gate = 1 + 10 * self.emulator.random()
         return super().reset(seed=seed)
 
 

@@ -10,9 +10,9 @@ from programs import ROOT, run
 from replayable import STEPS, Gate, after_the_gate, at_the_gate, marked, record, record_gates
 
 import dsi
-from dsi.simulating import intervals
-from dsi.simulating.ledger import Ledger
-from dsi.simulating.success import Success
+from dsi.simulating import verification as intervals
+from dsi.simulating.experiment import Ledger
+from dsi.simulating.tries import Success
 
 verify = partial(dsi.verify, workers=1, tries=4)
 
@@ -204,7 +204,7 @@ def test_the_command_uses_workers_and_neither_torch_nor_an_extra(tmp_path):
 @pytest.mark.parametrize(
     ("file", "content", "message"),
     [
-        ("checks.json", "{}", "names no recordings; give the recorder's file as --episodes"),
+        ("checks.json", "{}", "names no recordings.*--episodes"),
         ("checks.json", '{"sources": ["gone.h5"]}', "gone.h5: is no longer there"),
         ("moments.csv", "episode,step\n", "marks no moment"),
         ("moments.csv", "episode,step\n0,13", "has no step 13 of an episode '0'"),

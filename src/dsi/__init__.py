@@ -1,6 +1,6 @@
 """Find the critical states of an agent's episodes from observations and outcomes alone.
 
-The names in `__all__` are the public API. Every submodule is private.
+The names in `__all__` and in `dsi.extending` are the public API. Every other submodule is private.
 """
 
 import importlib

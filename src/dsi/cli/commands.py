@@ -36,7 +36,7 @@ def explain(options: Namespace) -> None:
 
 
 def label(options: Namespace) -> None:
-    from dsi.explaining.labelling import write_labelling_page
+    from dsi.explaining.outputs import write_labelling_page
 
     classes = [each.strip() for each in (options.classes or "").split(",") if each.strip()]
     chosen = _import_options(options)
@@ -52,6 +52,23 @@ def export(options: Namespace) -> None:
     output = options.output or options.folder / "clips"
     count = export_clips(options.folder, output, chosen)
     print(f"wrote {count} clip{'s' * (count != 1)} to {output}; clips.csv lists them")
+
+
+def verify(options: Namespace) -> None:
+    from dsi.simulating.api import VerifyOptions, verify
+
+    given = {key: getattr(options, key) for key in VerifyOptions.model_fields}
+    found = verify(
+        options.folder,
+        options.env,
+        options.policy,
+        episodes=options.episodes,
+        env_arguments=dict(options.env_argument),
+        outcome=options.outcome,
+        **{key: value for key, value in given.items() if value is not None},
+    )
+    print(found)
+    print(f"wrote {options.folder / 'verify.json'}; it and the page have every moment")
 
 
 def import_(options: Namespace) -> None:
@@ -72,10 +89,12 @@ def info(options: Namespace) -> None:
 
 
 def fit(options: Namespace) -> None:
-    prepare_output(options.output, *options.sources, *filter(None, [options.outcomes]))
     from dsi.detectors.api import fit_to_file
+    from dsi.detectors.base import MODEL_FORMAT
     from dsi.explaining.fitting import as_episode_file
 
+    inputs = *options.sources, *filter(None, [options.outcomes])
+    prepare_output(options.output, *inputs, kind=MODEL_FORMAT.file_kind)
     code = source_digest(method_module(options.method))
     settings = dict(options.set)
     with as_episode_file(_source(options), options.outcomes, _import_options(options)) as file:
@@ -84,8 +103,10 @@ def fit(options: Namespace) -> None:
 
 
 def score(options: Namespace) -> None:
+    from dsi.episodes.scores import SCORES_FILE
+
     if options.output:
-        prepare_output(options.output, options.model, *options.sources)
+        prepare_output(options.output, options.model, *options.sources, kind=SCORES_FILE)
         _score(options, options.output)
         print(f"wrote {options.output}")
         return

@@ -1,11 +1,13 @@
 """The commands' options."""
 
+import json
 from argparse import ArgumentParser, ArgumentTypeError
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
-from dsi.cli import commands, verify
+from dsi.cli import commands
 from dsi.cli.sources import add_sources
 from dsi.detectors.registry import DEFAULT_METHOD, method_names
 
@@ -20,7 +22,7 @@ def parser() -> ArgumentParser:
         ("explain", commands.explain, _explain, "from recordings to scores, a verdict and a page"),
         ("label", commands.label, _label, "write a page on which to give episodes their outcomes"),
         ("export", commands.export, _export, "cut a clip around each moment from its video"),
-        ("verify", verify.run, verify.add_options, verify.SUMMARY),
+        ("verify", commands.verify, _verify, "change the marked moments in a simulator"),
         ("import", commands.import_, _import, "store recordings as an episode file"),
         ("info", commands.info, _info, "say what an episode file holds"),
         ("fit", commands.fit, _fit, "learn a detector from episodes and their outcomes"),
@@ -72,6 +74,31 @@ def _export(command: ArgumentParser) -> None:
     add("--limit", metavar="N", type=int, help="only the N strongest moments")
     add("--moments", metavar="FILE", type=Path, help="such as the page's truth.csv")
     add("--source", metavar="SOURCE", type=Path, nargs="+", help="if the recordings have moved")
+
+
+def _verify(command: ArgumentParser) -> None:
+    command.add_argument("folder", metavar="DIR", type=Path, help="from dsi explain")
+    add = command.add_argument_group("what was recorded").add_argument
+    add("--env", metavar="ID", required=True, help="or MODULE:ID, or MODULE:FUNCTION to make it")
+    add("--policy", metavar="MODULE:NAME", required=True, help="policy(observation) -> action")
+    add(
+        "--env-argument",
+        metavar="KEY=VALUE",
+        type=_argument,
+        action="append",
+        default=[],
+        help="for the environment, such as max_episode_steps=200; may be repeated",
+    )
+    add("--outcome", metavar="MODULE:NAME", help="the recorder's outcome(return, info), if any")
+    add("--episodes", metavar="FILE", type=Path, nargs="+", help="default: what was explained")
+    add = command.add_argument_group("the tries").add_argument
+    add("--success", metavar="OUTCOME", help="a class or the lowest return; default: as explained")
+    add("--tries", metavar="N", type=int, help="for each moment; default: 8")
+    add("--width", metavar="N", type=int, help="actions that a try changes; default: stride + 2")
+    add("--moments", metavar="N", type=int, help="of an episode, at most; default: 3")
+    add("--limit", metavar="N", type=int, help="at most N successes and N failures; default: all")
+    add("--seed", metavar="N", type=int, help="default: 0")
+    add("--workers", metavar="N", type=int, help="processes; default: one for each core")
 
 
 def _import(command: ArgumentParser) -> None:
@@ -139,3 +166,12 @@ def _assignment(text: str) -> tuple[str, str]:
     if not equals:
         raise ArgumentTypeError(f"expected KEY=VALUE, not {text!r}")
     return key.strip(), value.strip()
+
+
+def _argument(text: str) -> tuple[str, Any]:
+    """A value is JSON, one of Python's three constants, or else text."""
+    key, value = _assignment(text)
+    try:
+        return key, json.loads(value)
+    except ValueError:
+        return key, {"True": True, "False": False, "None": None}.get(value, value)

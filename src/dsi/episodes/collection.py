@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dsi.episodes.layout import require_replaceable
+from dsi.episodes.layout import hdf5_writer
 from dsi.episodes.record import Episode
 from dsi.episodes.store import episodes_in
-from dsi.episodes.writer import write_episodes
-from dsi.runtime.files import locked_output
-from dsi.runtime.progress import counter
-from dsi.runtime.save_timer import SaveTimer
+from dsi.episodes.writer import EPISODE_FILE
+from dsi.runtime.files import atomic_output, locked_output, prepare_output
+from dsi.runtime.progress import SaveTimer, counter
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +25,7 @@ def collect(
 ) -> None:
     """`identity` names whatever else decides the episodes, such as the policy's weights."""
     with locked_output(path):
-        require_replaceable(path)
+        prepare_output(path, kind=EPISODE_FILE)
         _collect(path, games, play, provenance, identity)
 
 
@@ -50,13 +49,20 @@ def _collect(
 
     with counter("games", len(games), done) as bar:
         while done < len(games):
-            write_episodes(parts.newest, until_due(), provenance)
+            _write(parts.newest, until_due(), provenance)
             parts.keep_newest(done)
     if len(files := parts.files()) == 1:
         files[0].replace(path)
     else:
-        write_episodes(path, episodes_in(files), provenance)
+        _write(path, episodes_in(files), provenance)
     shutil.rmtree(parts.folder)
+
+
+def _write(path: Path, episodes: Iterable[Episode], provenance: Mapping[str, Any]) -> None:
+    """The games can be played again, so no earlier file is kept."""
+    with atomic_output(path) as scratch, hdf5_writer(path, scratch, provenance, True) as add:
+        for episode in episodes:
+            add(episode)
 
 
 class _Parts:

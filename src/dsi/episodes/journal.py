@@ -9,23 +9,121 @@ import json
 import logging
 import os
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import h5py
 import numpy as np
 
-from dsi.episodes.layout import FORMAT, VERSION
-from dsi.episodes.played import Played, levels_of
-from dsi.episodes.writer import hdf5_writer
+from dsi.episodes.layout import FORMAT, VERSION, hdf5_writer
+from dsi.episodes.record import OPTIONAL_PER_STEP, Episode, Outcome
+from dsi.episodes.streams import UNNAMED, Array
 from dsi.errors import DsiError
 from dsi.runtime.interrupts import interrupts_held
 
 log = logging.getLogger(__name__)
 
+Levels = tuple[float, float]
+"""The values that become 0 and 255."""
+
+_OVERSHOOT = 0.05  # of colours between 0 and 1, as resizing leaves it
+
+
 _MARK, _MARK_AT = b"dsi-journal\n", 2**14
 _LENGTH_BYTES = 8
+
+
+@dataclass(frozen=True)
+class Played:
+    """Its images may be floats or depths: their 256 levels depend on the other episodes too."""
+
+    streams: dict[str, Array]
+    actions: Array
+    rewards: Array
+    outcome: Outcome | None
+    seed: int | None
+    tags: dict[str, str]
+    reset_state: str | None = None
+    shown: Sequence[str] = ()
+    """Those of the `streams` that are for the page only."""
+    signal_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, episode: Episode, levels: Mapping[str, Levels]) -> Self | None:
+        """The inverse of `episode`. None if it has other parts than a recorder gives it."""
+        others = [getattr(episode, name) is not None for name in OPTIONAL_PER_STEP]
+        if episode.actions is None or episode.rewards is None:
+            return None
+        if episode.truth or episode.videos or any(others):
+            return None
+        streams = {**(episode.streams or {UNNAMED: episode.observations}), **episode.shown}
+        for name, (low, high) in levels.items():
+            streams[name] = low + streams[name].astype(float) * (high - low) / 255
+        return cls(
+            streams,
+            episode.actions,
+            episode.rewards,
+            episode.outcome,
+            episode.seed,
+            dict(episode.tags),
+            episode.reset_state,
+            list(episode.shown),
+            episode.signal_names,
+        )
+
+    def raw_images(self) -> dict[str, Array]:
+        streams = self.streams.items()
+        return {name: each for name, each in streams if each.ndim > 2 and each.dtype != np.uint8}
+
+    def episode(self, levels: Mapping[str, Levels]) -> Episode:
+        frames = {name: as_frames(raw, *levels[name]) for name, raw in self.raw_images().items()}
+        streams = self.streams | frames
+        shown = {name: streams.pop(name) for name in self.shown}
+        observed: dict[str, Any] = streams if list(streams) == [UNNAMED] else {"streams": streams}
+        return Episode(
+            **observed,
+            outcome=self.outcome,
+            actions=self.actions,
+            rewards=self.rewards,
+            seed=self.seed,
+            tags=self.tags,
+            reset_state=self.reset_state,
+            shown=shown,
+            signal_names=self.signal_names,
+        )
+
+
+def levels_of(episodes: Iterable[Played]) -> dict[str, Levels]:
+    """One scale for each stream of images that are not uint8."""
+    seen: dict[str, list[float]] = {}
+    in_colour, fractional = set[str](), set[str]()
+    for played in episodes:
+        if not (images := played.raw_images()):
+            break  # all episodes of a file have the same streams
+        for name, raw in images.items():
+            finite = raw[np.isfinite(raw)]
+            seen.setdefault(name, []).extend([finite.min(), finite.max()] if finite.size else [])
+            in_colour |= {name} if raw.shape[-1] == 3 else set()
+            fractional |= {name} if (finite % 1).any() else set()
+    levels = {}
+    for name, values in seen.items():
+        low, high = float(min(values, default=0)), float(max(values, default=0))
+        if name in in_colour and low >= -_OVERSHOOT and high <= 1 + _OVERSHOOT:
+            low, high = 0, 1
+        elif low >= 0 and 1 < high <= 255 and (name in in_colour or name not in fractional):
+            low, high = 0, 255
+        levels[name] = low, high if high > low else low + 1
+    return levels
+
+
+def as_frames(raw: Array, low: float, high: float) -> Array:
+    frames = np.empty(raw.shape, np.uint8)
+    for frame, image in zip(frames, raw, strict=True):
+        scaled = (image.astype(np.float64) - low) * (255 / (high - low or 1))
+        frame[:] = np.nan_to_num(scaled).clip(0, 255).round()
+    return frames
 
 
 def header(provenance: Mapping[str, Any]) -> bytes:
@@ -38,7 +136,14 @@ def header(provenance: Mapping[str, Any]) -> bytes:
 
 def entry(played: Played) -> bytes:
     """What is appended for one episode."""
-    facts = [list(played.streams), played.outcome, played.seed, played.tags, played.reset_state]
+    facts: list[Any] = [
+        list(played.streams),
+        played.outcome,
+        played.seed,
+        played.tags,
+        played.reset_state,
+    ]
+    facts += [played.shown, played.signal_names]
     arrays = io.BytesIO()
     for array in (played.actions, played.rewards, *played.streams.values()):
         np.save(arrays, array, allow_pickle=False)
@@ -61,7 +166,7 @@ def write_as_hdf5(path: Path, journal: IO[bytes], scratch: Path) -> None:
     levels = levels_of(map(_played, filter(None, _entries(journal, end, skip=1))))
     if not (first := next(_entries(journal, end, skip=0), None)):
         raise DsiError(f"{path}: damaged episode file (its recording has no start)")
-    provenance = json.loads(first) | ({"levels": levels} if levels else {})
+    provenance = json.loads(first) | ({"ranges": levels} if levels else {})
     for name, (low, high) in levels.items():
         if (low, high) != (0, 255):
             log.warning("warning: %s: %s keeps 256 levels, from %g to %g", path, name, low, high)

@@ -1,4 +1,4 @@
-"""What, beside its seed, decides how an episode starts: the options and the random generators."""
+"""How an episode starts: who resets the environment, with what options and what randomness."""
 
 import json
 from collections.abc import Iterator
@@ -6,6 +6,10 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.wrappers import Autoreset, TimeLimit
+
+Generator = np.random.Generator | np.random.RandomState
 
 
 def layers_of(env: gym.Env[Any, Any]) -> Iterator[gym.Env[Any, Any]]:
@@ -16,27 +20,56 @@ def layers_of(env: gym.Env[Any, Any]) -> Iterator[gym.Env[Any, Any]]:
     yield env
 
 
-def generators_in(holder: object) -> dict[str, np.random.Generator]:
+def autoreset_mode(env: gym.Env[Any, Any], is_batch: bool) -> AutoresetMode | None:
+    """When `env` begins the next episode by itself. None if only a step after an end can tell."""
+    layers = list(layers_of(env))
+    if any(isinstance(each, Autoreset) for each in layers):
+        return AutoresetMode.NEXT_STEP
+    if declared := env.metadata.get("autoreset_mode"):
+        return AutoresetMode(declared)
+    # ManiSkill's counter of steps, like Gymnasium's time limit, starts again only in `reset`.
+    if env.has_wrapper_attr("elapsed_steps"):
+        return AutoresetMode.DISABLED
+    if is_batch:
+        return AutoresetMode.SAME_STEP  # as in Isaac Lab
+    return AutoresetMode.DISABLED if any(isinstance(each, TimeLimit) for each in layers) else None
+
+
+def generators_in(holder: object) -> dict[str, Generator]:
     """The NumPy generators among its attributes, as `Class.attribute`."""
     return {
         f"{type(holder).__name__}.{name}": value
         for name, value in getattr(holder, "__dict__", {}).items()
-        if isinstance(value, np.random.Generator)
+        if isinstance(value, Generator)
     }
 
 
-def generators_of(env: gym.Env[Any, Any]) -> dict[str, np.random.Generator]:
+def generators_of(env: gym.Env[Any, Any]) -> dict[str, Generator]:
     """`np_random`, and any other that the environment or one of its wrappers holds."""
     main = env.np_random
-    found = {"np_random": main} if isinstance(main, np.random.Generator) else {}
+    found: dict[str, Generator] = {"np_random": main} if isinstance(main, Generator) else {}
     for layer in layers_of(env):
         found |= {name: each for name, each in generators_in(layer).items() if each is not main}
     return found
 
 
+def drawn_seed(generator: Generator) -> int:
+    if isinstance(generator, np.random.RandomState):
+        return generator.randint(2**31 - 1)
+    return int(generator.integers(2**31))
+
+
+def renew(generator: Generator, seed: int) -> None:
+    """In place, for whatever else refers to it."""
+    if isinstance(generator, np.random.RandomState):
+        generator.seed(seed % 2**32)
+    else:
+        generator.bit_generator.state = type(generator.bit_generator)(seed).state
+
+
 def reset_state(env: gym.Env[Any, Any], options: dict[str, Any] | None) -> str:
     """As JSON, taken just before `env.reset`."""
-    generators = {name: each.bit_generator.state for name, each in generators_of(env).items()}
+    generators = {name: _state_of(each) for name, each in generators_of(env).items()}
     try:
         return json.dumps({"generators": generators, "options": options}, default=_encoded)
     except (TypeError, ValueError):
@@ -48,12 +81,25 @@ def reset_again(env: gym.Env[Any, Any], seed: int | None, state: str | None) -> 
     kept = json.loads(state or "{}", object_hook=_decoded)
     for name, generator in generators_of(env).items():
         if name in kept.get("generators", ()):
-            generator.bit_generator.state = kept["generators"][name]
+            _restore(generator, kept["generators"][name])
     return env.reset(seed=seed, options=kept.get("options"))[0]
 
 
 def lost_its_options(state: str | None) -> bool:
     return "options_lost" in json.loads(state or "{}")
+
+
+def _state_of(generator: Generator) -> Any:
+    if isinstance(generator, np.random.RandomState):
+        return generator.get_state(legacy=False)
+    return generator.bit_generator.state
+
+
+def _restore(generator: Generator, state: Any) -> None:
+    if isinstance(generator, np.random.RandomState):
+        generator.set_state(state)
+    else:
+        generator.bit_generator.state = state
 
 
 def _encoded(value: object) -> object:

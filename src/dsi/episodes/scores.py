@@ -11,11 +11,14 @@ import numpy as np
 from dsi.episodes.record import Array, Outcome
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
-from dsi.runtime.files import atomic_output, require_file
+from dsi.runtime.files import Kind, atomic_output, require_file
 
 log = logging.getLogger(__name__)
 
 COLLAPSE_SPREAD = 0.02
+SCORES_FILE = Kind.starting(
+    "table of scores", r'episode,step,score(,(prediction|frame|time|p\([^,]*\)|"p\(.*?\)"))*\r?\n'
+)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
@@ -72,7 +75,10 @@ def write_scores(
 ) -> float:
     """Write (episode name, scores) pairs as they come, and return their mean spread."""
     spreads: list[float] = []
-    with atomic_output(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+    with (
+        atomic_output(path, SCORES_FILE) as scratch,
+        scratch.open("w", encoding="utf-8", newline="") as file,
+    ):
         writer = csv.writer(file)
         for name, scores in episodes:
             columns = {**scores.columns(), **more_columns(len(spreads))}

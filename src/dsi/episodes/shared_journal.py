@@ -12,13 +12,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from io import FileIO
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from dsi.episodes import journal
-from dsi.episodes.layout import require_replaceable
-from dsi.episodes.played import Played, levels_of
+from dsi.episodes.journal import Played, levels_of
+from dsi.episodes.store import EpisodeStore
+from dsi.episodes.streams import UNNAMED
+from dsi.episodes.writer import EPISODE_FILE, make_way
 from dsi.errors import DsiError
-from dsi.runtime.files import prepare_output, replacing, writing
+from dsi.runtime.files import has_content, prepare_output, replacing, writing
 from dsi.runtime.interrupts import interrupts_held
 from dsi.runtime.locks import (
     LOCK_EX,
@@ -38,8 +40,9 @@ log = logging.getLogger(__name__)
 class SharedJournal:
     """One recorder's share in the file at `path`."""
 
-    def __init__(self, path: Path, provenance: Mapping[str, Any]) -> None:
+    def __init__(self, path: Path, provenance: Mapping[str, Any], append: bool) -> None:
         self._path, self._provenance = path.absolute(), provenance  # the script may change folder
+        self._continues = append
         self._lock: FileIO | None = None
         self._process = os.getpid()
         self._was_used = self._has_added = False
@@ -47,7 +50,7 @@ class SharedJournal:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy, in this process or another, is one more recorder."""
-        return SharedJournal, (self._path, self._provenance)
+        return SharedJournal, (self._path, self._provenance, self._continues)
 
     def begin_episode(self) -> None:
         self._was_used = True
@@ -60,18 +63,14 @@ class SharedJournal:
         """When this returns, no kill can lose the episode."""
         self.begin_episode()
         assert self._lock is not None
-        try:
-            shapes = _shapes(played)
-        except DsiError as error:
-            raise DsiError(f"{self._path}: {error}") from None
-        entry = journal.entry(played)
+        form, entry = self._form(played), journal.entry(played)
         with interrupts_held(), self._turn():
             self._lock.seek(0)
             run = json.loads(self._lock.readall().partition(b"\n")[0] or "{}")
-            if not run or not self._path.exists():
-                run = {"shapes": shapes, "outcomes": None}
-            run["outcomes"] = self._checked_outcomes(run, shapes, played)
-            run["size"] = self._append(entry, run["size"]) if "size" in run else self._begin(entry)
+            if run and self._path.exists():
+                run = self._admitted(run, form) | {"size": self._append(entry, run["size"])}
+            else:
+                run = self._begin(form, entry)
             self._lock.seek(0)
             self._lock.write(json.dumps(run).encode() + b"\n")
             self._has_added = True
@@ -96,10 +95,10 @@ class SharedJournal:
 
     def _join(self) -> None:
         prepare_output(self._path)
-        require_replaceable(self._path)
         if self._lock is not None:
             self._lock.close()
         with self._turn():
+            prepare_output(self._path, kind=EPISODE_FILE)
             try:
                 lock = open_locked(lock_file_of(self._path), LOCK_EX | LOCK_NB)
                 lock.truncate(0)  # what a killed run left
@@ -108,21 +107,61 @@ class SharedJournal:
                 lock = open_locked(lock_file_of(self._path), LOCK_SH | LOCK_NB)
             self._lock, self._process = lock, os.getpid()
 
-    def _checked_outcomes(self, run: dict[str, Any], shapes: str, played: Played) -> str | None:
-        """Refuses now what could not be one file later. Returns the kind of the run's outcomes."""
-        if shapes != run["shapes"]:
-            raise DsiError(
-                f"{self._path}: an episode has {shapes}, but earlier ones have {run['shapes']}"
-            )
-        kinds = {run["outcomes"], None if played.outcome is None else type(played.outcome).__name__}
-        if len(kinds - {None}) > 1:
-            raise DsiError(f"{self._path}: outcomes must be all class names or all numbers")
-        return next(filter(None, kinds), None)
+    def _form(self, played: Played) -> dict[str, Any]:
+        """What all episodes of a file must share. It also checks the episode."""
+        try:
+            episode, raw = played.episode(levels_of([played])), played.raw_images()
+        except DsiError as error:
+            raise DsiError(f"{self._path}: {error}") from None
+        arrays = {**(episode.streams or {UNNAMED: episode.observations}), **episode.shown}
+        parts = [
+            f"{name} of shape {values.shape[1:]}"
+            + " that are not bytes" * (name in raw)
+            + f" named {episode.signal_names.get(name)}" * (name in episode.signal_names)
+            for name, values in [*arrays.items(), ("actions", played.actions)]
+        ]
+        outcomes = None if played.outcome is None else type(played.outcome).__name__
+        return {"shapes": ", ".join(parts), "outcomes": outcomes}
 
-    def _begin(self, entry: bytes) -> int:
-        require_replaceable(self._path)
+    def _admitted(self, run: Mapping[str, Any], form: dict[str, Any]) -> dict[str, Any]:
+        """The run's form with one more episode. Refuses now what could not be one file later."""
+        if form["shapes"] != (earlier := run.get("shapes", form["shapes"])):
+            raise DsiError(
+                f"{self._path}: an episode has {form['shapes']}, but earlier ones have {earlier}"
+            )
+        if len(kinds := {run.get("outcomes"), form["outcomes"]} - {None}) > 1:
+            raise DsiError(f"{self._path}: outcomes must be all class names or all numbers")
+        return form | {"outcomes": next(iter(kinds), None)}
+
+    def _begin(self, form: dict[str, Any], entry: bytes) -> dict[str, Any]:
+        """With the run's first episode. Returns how far the run has come."""
+        prepare_output(self._path, kind=EPISODE_FILE)
         with replacing(self._path) as scratch:
-            return scratch.write_bytes(journal.header(self._provenance) + entry)
+            with scratch.open("wb") as file:
+                if self._continues and has_content(self._path):
+                    form = self._admitted(self._copy_earlier(file), form)
+                else:
+                    file.write(journal.header(self._provenance))
+                size = file.tell() + file.write(entry)
+            if not self._continues:
+                make_way(self._path, scratch)
+        return form | {"size": size}
+
+    def _copy_earlier(self, file: IO[bytes]) -> dict[str, Any]:
+        """Begin the journal `file` with the episodes at the path, and return their form."""
+        form: dict[str, Any] = {}
+        with EpisodeStore(self._path) as earlier:
+            file.write(journal.header({**earlier.provenance, **self._provenance}))
+            for position, episode in enumerate(earlier):
+                played = Played.of(episode, earlier.provenance.get("ranges", {}))
+                if played is None or episode.name != str(position):
+                    raise DsiError(
+                        f"{self._path}: holds other episodes than a recorder's, so it cannot be"
+                        " continued; record to another file"
+                    )
+                form = self._admitted(form, self._form(played))
+                file.write(journal.entry(played))
+        return form
 
     def _append(self, entry: bytes, size: int) -> int:
         with self._path.open("rb+") as file:
@@ -150,13 +189,3 @@ class SharedJournal:
                 log.warning("warning: %s: no episode has ended, so nothing is written", self._path)
         finally:
             remove_locked(lock_file_of(self._path), lock)
-
-
-def _shapes(played: Played) -> str:
-    """Also checks the episode."""
-    played.episode(levels_of([played]))
-    raw, arrays = played.raw_images(), [*played.streams.items(), ("actions", played.actions)]
-    return ", ".join(
-        f"{name} of shape {values.shape[1:]}" + f" in {values.dtype}" * (name in raw)
-        for name, values in arrays
-    )

@@ -1,8 +1,8 @@
-"""Splits the observations of a Gymnasium space into streams of frames and of vectors."""
+"""An environment's observations as streams of frames and of vectors, and its actions as rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import getitem
 from typing import Any
@@ -56,28 +56,97 @@ def parts_of(env: Env[Any, Any]) -> list[Part]:
     return list(_parts(env.observation_space, stack_size, ()))
 
 
+def parts_like(observation: Any) -> list[Part]:
+    """For one row of a batch. Isaac Lab's spaces do not always describe what it returns."""
+    parts: list[Part] = []
+    for keys, value in leaves_of(observation):
+        array, space = np.asarray(value), spaces.Space[Any]()
+        if array.dtype.kind in "biuf":
+            space = spaces.Box(0, 1, array.shape, array.dtype.type)
+        parts += _parts(space, None, keys)
+    return parts
+
+
+def leaves_of(value: Any, keys: tuple[str | int, ...] = ()) -> Iterator[tuple[Any, Any]]:
+    """What lies within its mappings and tuples, each with the keys that lead to it."""
+    if isinstance(value, Mapping | tuple):
+        for key, child in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from leaves_of(child, (*keys, key))
+    else:
+        yield keys, value
+
+
+def as_numpy(value: Any) -> Any:
+    """With arrays in place of any torch tensors within it."""
+    if isinstance(value, Mapping):
+        return {key: as_numpy(child) for key, child in value.items()}
+    if isinstance(value, tuple):
+        return tuple(map(as_numpy, value))
+    if not hasattr(value, "detach"):
+        return value
+    tensor = value.detach().cpu()
+    return (tensor.float() if "bfloat" in str(tensor.dtype) else tensor).numpy()
+
+
+def batch_size(env: Env[Any, Any], observation: Any) -> int | None:
+    """How many environments lie side by side in `env`. None if its steps have no such axis."""
+    if not env.has_wrapper_attr("num_envs"):
+        return None
+    size = int(env.get_wrapper_attr("num_envs"))
+    shapes = [each.shape for _, each in leaves_of(as_numpy(observation)) if hasattr(each, "shape")]
+    has_rows = {shape[:1] for shape in shapes} == {(size,)}
+    return size if has_rows and (size > 1 or max(map(len, shapes)) > 1) else None
+
+
+def row_of(batch: Any, row: int, size: int) -> Any:
+    """One environment's share of the observations or the `info` of `size` of them."""
+    if isinstance(batch, Mapping):
+        return {key: row_of(child, row, size) for key, child in batch.items()}
+    if isinstance(batch, tuple):
+        return tuple(row_of(child, row, size) for child in batch)
+    has_rows = isinstance(batch, list) or (isinstance(batch, np.ndarray) and batch.ndim > 0)
+    return as_numpy(batch[row]) if has_rows and len(batch) == size else batch
+
+
 def stored_action(space: spaces.Space[Any], action: Any) -> Array:
     """Floats keep their precision, since a replay of rounded actions drifts away."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
-        return np.array(spaces.flatten(space, action), float)
+        parts = (replace(part, is_image=False) for part in _parts(space, None, ()))
+        return np.concatenate([part.numbers(action) for part in parts], dtype=float)
     given, declared = np.asarray(action), np.dtype(space.dtype or float)
     both_float = given.dtype.kind == declared.kind == "f"
     return np.array(given, np.promote_types(given.dtype, declared) if both_float else declared)
 
 
-def restored_action(space: spaces.Space[Any], stored: Array) -> Any:
-    """The inverse of `stored_action`."""
+def restored_actions(space: spaces.Space[Any], stored: Array) -> list[Any]:
+    """The inverse of `stored_action`, for all of an episode's."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
-        return spaces.unflatten(space, stored)
-    return stored.item() if isinstance(space, spaces.Discrete) else stored.copy()
+        return _unflattened(space, stored)
+    return stored.ravel().tolist() if isinstance(space, spaces.Discrete) else list(stored.copy())
+
+
+def _unflattened(space: spaces.Space[Any], rows: Array) -> list[Any]:
+    """A part gets its declared type, unless some action of the episode had more digits."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        keys, children = zip(*_children(space), strict=True)
+        columns = np.split(rows, np.cumsum(list(map(spaces.flatdim, children)))[:-1], axis=1)
+        steps = list(zip(*map(_unflattened, children, columns), strict=True))
+        is_dict = isinstance(space, spaces.Dict)
+        return [dict(zip(keys, step, strict=True)) for step in steps] if is_dict else steps
+    if isinstance(space, spaces.Box) and not np.array_equal(rows, rows.astype(space.dtype)):
+        return [row.reshape(space.shape).copy() for row in rows]
+    return [spaces.unflatten(space, row) for row in rows]
+
+
+def _children(space: Any) -> Iterable[tuple[Any, spaces.Space[Any]]]:
+    return space.items() if isinstance(space, spaces.Dict) else enumerate(space)
 
 
 def _parts(
     space: spaces.Space[Any], stack_size: int | None, keys: tuple[str | int, ...]
 ) -> Iterator[Part]:
     if isinstance(space, spaces.Dict | spaces.Tuple):
-        children = space.items() if isinstance(space, spaces.Dict) else enumerate(space)
-        for key, child in children:
+        for key, child in _children(space):
             yield from _parts(child, stack_size, (*keys, key))
     elif isinstance(space, spaces.Box):
         is_stack = len(space.shape) > 2 and space.shape[0] == stack_size

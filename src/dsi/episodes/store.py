@@ -4,9 +4,10 @@ import copy
 import hashlib
 import json
 import logging
+import os
 import tempfile
 from collections.abc import Iterable, Iterator
-from os import PathLike
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,13 +15,13 @@ import h5py
 import numpy as np
 
 from dsi.episodes.journal import is_journal, write_as_hdf5
-from dsi.episodes.layout import ABSENT, VERSION, open_hdf5
-from dsi.episodes.layout import FORMAT as FORMAT
+from dsi.episodes.layout import ABSENT, FORMAT, VERSION, open_hdf5
 from dsi.episodes.record import OPTIONAL_PER_STEP, Array, Episode, Outcome
 from dsi.episodes.streams import UNNAMED
 from dsi.errors import DsiError
-from dsi.runtime.files import require_file, require_version, writing
+from dsi.runtime.files import require_file, require_version, sampled_digest, writing
 from dsi.runtime.interrupts import stop_if_asked
+from dsi.runtime.paths import opened_path, opened_provenance
 
 log = logging.getLogger(__name__)
 
@@ -46,8 +47,9 @@ class EpisodeStore:
         (['run-1'], [2.5], (30, 4))
     """
 
-    def __init__(self, path: str | PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
+        self._folder, self._digest_of = self.path.resolve().parent, cache(sampled_digest)
         require_file(self.path)
         try:
             self._file = self._open()
@@ -65,10 +67,10 @@ class EpisodeStore:
             raise
 
     def _open(self) -> h5py.File:
-        cache = {"rdcc_nbytes": _CHUNK_CACHE_BYTES, "rdcc_nslots": 100_003}
+        caching = {"rdcc_nbytes": _CHUNK_CACHE_BYTES, "rdcc_nslots": 100_003}
         with self.path.open("rb") as file:
             if not is_journal(file):
-                return open_hdf5(self.path, **cache)
+                return open_hdf5(self.path, **caching)
             with open_hdf5(self.path) as header:
                 require_version(self.path, int(header.attrs["version"]), VERSION)
             log.warning("warning: %s: was not closed; its finished episodes are read", self.path)
@@ -78,7 +80,7 @@ class EpisodeStore:
                 writing(whole := Path(folder, "episodes.h5")),
             ):
                 write_as_hdf5(self.path, file, whole)
-                return open_hdf5(whole, **cache)
+                return open_hdf5(whole, **caching)
 
     def _read_index(self) -> None:
         attributes = self._file.attrs
@@ -86,7 +88,9 @@ class EpisodeStore:
             raise DsiError(f"{self.path}: an HDF5 file, but not a dsi episode file")
         require_version(self.path, int(attributes["version"]), VERSION)
         index = self._file["episodes"]
-        self.provenance: dict[str, Any] = json.loads(attributes["provenance"])
+        self.provenance = opened_provenance(json.loads(attributes["provenance"]), self._folder)
+        if {"levels", "wrappers"} <= self.provenance.keys():  # as the recorder of version 2 wrote
+            self.provenance.setdefault("ranges", self.provenance["levels"])
         self.digest: str = attributes["digest"]
         self.names: list[str] = index["name"].asstr()[:].tolist()
         self.lengths: Array = index["length"][:]
@@ -95,7 +99,7 @@ class EpisodeStore:
             for label, value in zip(index["label"].asstr()[:], index["return"][:], strict=True)
         ]
         self.tags: list[dict[str, str]] = self._json_column("tags")
-        self._videos: list[dict[str, str]] = self._json_column("videos")
+        self._videos = self._json_column("videos")
         self._seeds = index["seed"][:]
         self._reset_states = self._text_column("reset_state", "")
         self._counts = {name: index[name][:] for name in ("length", "actions", "rewards")}
@@ -109,7 +113,7 @@ class EpisodeStore:
         if any(self.lengths.sum() != len(data) for data in self._data.values()):
             raise ValueError("its index and its observations disagree")
 
-    def _json_column(self, name: str) -> list[dict[str, str]]:
+    def _json_column(self, name: str) -> list[dict[str, Any]]:
         return list(map(json.loads, self._text_column(name, "{}")))
 
     def _text_column(self, name: str, if_absent: str) -> list[str]:
@@ -181,8 +185,38 @@ class EpisodeStore:
         return self._read_places(self._shown, index, start, stop)
 
     def videos(self, index: int) -> dict[str, str]:
-        """By stream, the path of the video that episode `index` came from."""
-        return dict(self._videos[index])
+        """By stream, the path of the video that episode `index` came from.
+
+        A video that has been replaced since is left out. So are all if the import blanked a
+        region, since they would show it.
+        """
+        imported = self.provenance.get("import")
+        if isinstance(imported, dict) and imported.get("blank"):
+            return {}
+        paths = {key: self._video(link) for key, link in self._videos[index].items()}
+        return {key: path for key, path in paths.items() if path}
+
+    def _video(self, link: str | dict[str, Any]) -> str | None:
+        if isinstance(link, str):  # version 2 has only the path
+            return link
+        path = opened_path(link["path"], self._folder)
+        if link["digest"] and path.is_file() and self._digest_of(path) != link["digest"]:
+            return None
+        return str(path) if link["absolute"] else os.path.relpath(path)
+
+    def replay_digest(self, index: int, stride: int = 1) -> str | None:
+        """Of what episode `index` is replayed from, if it can be. No import changes it.
+
+        With a `stride`, it is that of a copy which keeps only every such step.
+        """
+        start, counts = (int(self._seeds[index]), self._reset_states[index]), self._counts
+        if start == (ABSENT, "") or ABSENT in (counts["actions"][index], counts["rewards"][index]):
+            return None
+        actions, rewards = (self._read(self._file[k], k, index) for k in ("actions", "rewards"))
+        # Thinning adds the rewards up in another order, which changes the last digits.
+        total = np.float32(rewards.sum().round(6) + 0.0)
+        facts = [start, actions[::stride].astype(float).tolist(), float(total)]
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
     def _read_places(
         self, places: dict[str, _Place], index: int, start: int, stop: int | None

@@ -1,274 +1,94 @@
-"""Writes an episode file from a stream of episodes."""
+"""Writes episode files, and keeps those that were there before."""
 
-import hashlib
-import io
+import filecmp
 import json
-import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain, count
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import h5py
-import numpy as np
-
-from dsi.episodes.layout import ABSENT, FORMAT, VERSION, require_replaceable
-from dsi.episodes.record import OPTIONAL_PER_STEP, Array, Episode
-from dsi.episodes.streams import main_streams
+from dsi.episodes.layout import FORMAT, hdf5_writer, open_hdf5
+from dsi.episodes.record import Episode
+from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
-from dsi.runtime.files import atomic_output
-from dsi.runtime.interrupts import interrupts_held, stop_if_asked
+from dsi.runtime.files import Kind, atomic_output, has_content
 
-_CHUNK_BYTES = 2**17
+log = logging.getLogger(__name__)
+
+EPISODE_FILE = Kind("episode file", lambda path: _provenance(path) is not None)
 
 
 def write_episodes(
     path: str | PathLike[str],
     episodes: Iterable[Episode],
     provenance: Mapping[str, Any] | None = None,
+    *,
+    append: bool = False,
 ) -> None:
     """Store episodes in one file. A failure leaves `path` untouched.
 
     Args:
-        path: The file. One that exists is replaced only if it is an episode file.
+        path: The file. An earlier episode file is moved aside, as `NAME.earlier-1.h5`.
         episodes: They are written as they come. One without a name is named by its position.
         provenance: A note of how they were made, which JSON can hold.
+        append: Continue an earlier file instead.
 
     Raises:
-        DsiError: If the episodes differ in shape or share a name, or the file cannot be written.
+        DsiError: If the episodes differ in shape or share a name, `path` is another kind of file,
+            or it cannot be written.
 
     Example:
         >>> episodes = (dsi.Episode(np.zeros((30, 4)), n % 2 == 0) for n in range(10))
         >>> dsi.write_episodes("runs.h5", episodes, {"robot": "arm-2"})
     """
-    with episode_writer(Path(path), provenance or {}, over_recording=True) as add:
-        for episode in episodes:
-            add(episode)
+    path, provenance = Path(path), dict(provenance or {})
+    with atomic_output(path, EPISODE_FILE) as scratch:
+        with ExitStack() as open_files:
+            if append and has_content(path):
+                earlier = open_files.enter_context(EpisodeStore(path))
+                episodes, provenance = chain(earlier, episodes), earlier.provenance | provenance
+            add = open_files.enter_context(hdf5_writer(path, scratch, provenance, compress=True))
+            for episode in episodes:
+                add(episode)
+        if not append:
+            make_way(path, scratch)
 
 
 @contextmanager
 def episode_writer(
-    path: Path, provenance: Mapping[str, Any], compress: bool = True, over_recording: bool = False
+    path: Path, provenance: Mapping[str, Any], compress: bool = True
 ) -> Iterator[Callable[[Episode], None]]:
-    """Yield a function that adds one episode. `provenance` is read when the block ends.
-
-    `over_recording` lets it replace a file of `RecordEpisodes`.
-    """
-    with atomic_output(path) as scratch:
-        require_replaceable(path, over_recording)
+    """For an import: yield a function that adds an episode. `provenance` is read at the end."""
+    with atomic_output(path, EPISODE_FILE) as scratch:
+        earlier = _provenance(path) or {}
+        if "environment" in earlier and "import" not in earlier:
+            raise DsiError(f"{path}: is a recording of RecordEpisodes; choose another output")
         with hdf5_writer(path, scratch, provenance, compress) as add:
             yield add
+        if not ("import" in earlier and _is_imported_again(path, scratch)):
+            make_way(path, scratch)
 
 
-@contextmanager
-def hdf5_writer(
-    path: Path, scratch: Path, provenance: Mapping[str, Any], compress: bool
-) -> Iterator[Callable[[Episode], None]]:
-    """The same straight into `scratch`. Messages name `path`."""
-    with _new_hdf5_file(scratch) as (file, disk):
-        writer = _Writer(file, compress)
-
-        def add(episode: Episode) -> None:
-            name = episode.name or str(len(writer.index))
-            stop_if_asked()
-            try:
-                with interrupts_held():
-                    writer.add(name, episode)
-            except DsiError as error:
-                raise DsiError(f"{path}: episode {name!r}: {error}") from None
-            disk.check()
-
-        yield add
-        if not writer.index:
-            raise DsiError(f"{path}: there are no episodes to write")
-        with interrupts_held():
-            writer.finish(provenance)
+def make_way(path: Path, scratch: Path) -> None:
+    """Move the episode file `path` aside, unless `scratch`, which will replace it, is the same."""
+    if has_content(path) and not filecmp.cmp(path, scratch, shallow=False):
+        names = (path.with_stem(f"{path.stem}.earlier-{number}") for number in count(1))
+        path.rename(aside := next(name for name in names if not name.exists()))
+        log.warning("warning: %s: its earlier episodes are kept as %s", path, aside.name)
 
 
-class _Disk(io.FileIO):
-    """Keeps a failed write from HDF5, which would crash the process when it closes the file."""
-
-    _error: OSError | None = None
-
-    def write(self, data: Any) -> int:
-        left = memoryview(data)
-        with self._keeping_errors():
-            while left:
-                left = left[super().write(left) :]
-        return len(data)
-
-    def truncate(self, size: int | None = None) -> int:
-        with self._keeping_errors():
-            return super().truncate(size)
-        return 0
-
-    def check(self) -> None:
-        if self._error:
-            raise self._error
-
-    @contextmanager
-    def _keeping_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            self._error = error
+def _is_imported_again(path: Path, scratch: Path) -> bool:
+    """Mere numbers do not tell, since the episodes of any array have those."""
+    with EpisodeStore(path) as earlier, EpisodeStore(scratch) as new:
+        return set(earlier.names) <= {name for name in new.names if not name.isdigit()}
 
 
-@contextmanager
-def _new_hdf5_file(path: Path) -> Iterator[tuple[h5py.File, _Disk]]:
-    """HDF5 calls back into `_Disk`, so the file may be used only with interrupts held."""
-    with _Disk(path, "w+") as disk, ExitStack() as cleanup:
-        cleanup.callback(disk.check)
-        with interrupts_held():
-            file = h5py.File(disk, "w")
-            cleanup.callback(interrupts_held()(file.close))
-        yield file, disk
-
-
-class _Writer:
-    def __init__(self, file: h5py.File, compress: bool) -> None:
-        self.file, self.compress = file, compress
-        self.index: dict[str, dict[str, Any]] = {}
-        self.datasets: dict[str, h5py.Dataset] = {}
-        self.outcome_types: set[type] = set()
-        self.extra_names: list[str] = []
-        self.places: dict[str, dict[str, dict[str, Any]]] = {}
-        self.signal_names: dict[str, Sequence[str]] = {}
-        self.digest = hashlib.sha256()
-
-    def add(self, name: str, episode: Episode) -> None:
-        extras = {f"truth/{key}": values for key, values in episode.truth.items()} | {
-            key: values
-            for key in OPTIONAL_PER_STEP
-            if (values := getattr(episode, key)) is not None
-        }
-        self._check_against_earlier(name, episode, sorted(extras))
-        others = self._place_streams(episode)
-        outcome = episode.outcome
-        row = {
-            "name": name,
-            "length": len(episode),
-            "label": outcome if isinstance(outcome, str) else "",
-            "return": outcome if isinstance(outcome, float) else math.nan,
-            "seed": ABSENT if episode.seed is None else int(episode.seed),
-            "tags": json.dumps(episode.tags),
-            "videos": json.dumps(episode.videos),
-            "reset_state": episode.reset_state or "",
-        }
-        self._append("observations", episode.observations)
-        for key, values in (("actions", episode.actions), ("rewards", episode.rewards)):
-            row[key] = ABSENT if values is None else len(values)
-            if values is not None:
-                self._append(key, values)
-        for key, values in (extras | others).items():
-            self._append(key, values)
-        self.index[name] = row
-        self.digest.update(repr((episode.observations.shape, outcome)).encode())
-        self.digest.update(np.ascontiguousarray(episode.observations).data)
-        if episode.streams:
-            self.digest.update(repr(self.places["streams"]).encode())
-        for key, values in others.items():
-            if key.startswith("streams/"):
-                self.digest.update(repr(values.shape).encode())
-                self.digest.update(np.ascontiguousarray(values).data)
-
-    def _place_streams(self, episode: Episode) -> dict[str, Array]:
-        """Returns by dataset the streams that `observations` does not hold already."""
-        places: dict[str, dict[str, dict[str, Any]]] = {"streams": {}, "shown": {}}
-        others, main, column = {}, main_streams(episode.streams), 0
-        for group, streams in (("streams", episode.streams), ("shown", episode.shown)):
-            for number, (name, values) in enumerate(streams.items()):
-                place: dict[str, Any] = {"dataset": "observations"}
-                if name not in main:
-                    # By number, since a stream's name may hold a slash.
-                    place["dataset"] = f"{group}/{number}"
-                    others[place["dataset"]] = values
-                elif len(main) > 1:
-                    place["columns"] = [column, column := column + values.shape[1]]
-                places[group][name] = place
-        self.places = self.places or places
-        for group, earlier in self.places.items():
-            if list(places[group]) != list(earlier):
-                names = f"{list(places[group])}, but earlier ones have {list(earlier)}"
-                raise DsiError(f"has the {'shown ' * (group == 'shown')}streams {names}")
-        if places != self.places:
-            raise DsiError(f"its streams {list(episode.streams)} differ in shape from earlier ones")
-        return others
-
-    def _check_against_earlier(self, name: str, episode: Episode, extras: list[str]) -> None:
-        if name in self.index:
-            raise DsiError("an earlier episode has the same name")
-        self.outcome_types.add(type(episode.outcome))
-        if {str, float} <= self.outcome_types:
-            raise DsiError("outcomes must be all class names or all numbers")
-        if not self.index:
-            self.extra_names = extras
-        if extras != self.extra_names:
-            raise DsiError(f"has {extras}, but earlier ones have {self.extra_names}")
-        for stream, names in episode.signal_names.items():
-            if names != (earlier := self.signal_names.setdefault(stream, names)):
-                raise DsiError(f"has the signals {names}, but earlier ones have {earlier}")
-
-    def _append(self, key: str, values: Array) -> None:
-        data = self.datasets.get(key)
-        if data is None or len(data) == 0:  # no rows say nothing of their shape or type
-            self.file.pop(key, None)
-            data = self.datasets[key] = self._create(key, values)
-        if len(values) == 0:
-            return
-        rows, shape = len(data), data.shape[1:]
-        if values.shape[1:] != shape:
-            raise DsiError(
-                f"{self._label(key)} have shape {values.shape[1:]}, but earlier ones have {shape}"
-            )
-        with np.errstate(invalid="ignore", over="ignore"):
-            stored = values.astype(data.dtype, copy=False)
-        if stored is not values and not np.array_equal(stored, values, equal_nan=True):
-            data = self._widened(key, np.result_type(data.dtype, values.dtype))
-        data.resize((rows + len(values), *shape))
-        data[rows:] = values
-
-    def _label(self, key: str) -> str:
-        for places in self.places.values():
-            for name, place in places.items():
-                if place == {"dataset": key}:
-                    return f"the steps of {name!r}"
-        return key
-
-    def _widened(self, key: str, dtype: np.dtype[Any]) -> h5py.Dataset:
-        narrow = self.datasets[key]
-        del self.file[key]  # its rows last until it is closed
-        wide = self.datasets[key] = self._create(key, np.empty((0, *narrow.shape[1:]), dtype))
-        wide.resize(narrow.shape)
-        for chunk in narrow.iter_chunks():
-            wide[chunk] = narrow[chunk].astype(dtype)
-        return wide
-
-    def _create(self, key: str, values: Array) -> h5py.Dataset:
-        shape = values.shape[1:]
-        # A first episode whose rewards happen to be whole must not fix their type.
-        dtype = np.dtype(np.float64) if key == "rewards" else values.dtype
-        rows = max(1, _CHUNK_BYTES // (math.prod(shape) * dtype.itemsize))
-        return self.file.create_dataset(
-            key,
-            (0, *shape),
-            dtype,
-            maxshape=(None, *shape),
-            chunks=(rows, *shape),
-            # Level 1 of gzip, the one filter that every HDF5 reader has. Measurements hardly
-            # shrink, and unpacking them would take a third of a training's time.
-            compression=1 if self.compress and dtype != np.float32 else None,
-        )
-
-    def finish(self, provenance: Mapping[str, Any]) -> None:
-        described = {"provenance": dict(provenance), "signal_names": self.signal_names}
-        self.file.attrs.update(format=FORMAT, version=VERSION)
-        for key, value in (described | self.places).items():
-            self.file.attrs[key] = json.dumps(value, default=str)
-        rows = list(self.index.values())
-        for column in rows[0]:
-            dtype = h5py.string_dtype() if isinstance(rows[0][column], str) else None
-            values = [row[column] for row in rows]
-            self.file.create_dataset(f"episodes/{column}", data=values, dtype=dtype)
-        self.file.attrs["digest"] = self.digest.hexdigest()
+def _provenance(path: Path) -> dict[str, Any] | None:
+    """None unless it is an episode file."""
+    with suppress(OSError, KeyError, ValueError), open_hdf5(path) as file:
+        if str(file.attrs.get("format")) == FORMAT:
+            return dict(json.loads(file.attrs["provenance"]))
+    return None

@@ -24,6 +24,10 @@ class AlarmReport:
     steps_after_the_moment: float | None = None
     """The same from the first known moment, if `truth` gives any."""
 
+    def __bool__(self) -> bool:
+        """Whether there is an alarm."""
+        return self.threshold is not None
+
 
 def calibrate_alarm(
     scores: Sequence[StepScores],

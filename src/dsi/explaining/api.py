@@ -1,5 +1,6 @@
 """From recordings to held-out scores, a verdict and a page."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -23,11 +24,11 @@ from dsi.explaining.evidence import gather_evidence
 from dsi.explaining.explanation import Explanation
 from dsi.explaining.findings import with_findings
 from dsi.explaining.footage import Imported
-from dsi.explaining.groups import groups_of
 from dsi.explaining.members import train_members
 from dsi.explaining.moments import moments_of, reach_of
 from dsi.explaining.options import ExplainOptions
 from dsi.explaining.outputs import EPISODES, work_folder, write_outputs
+from dsi.explaining.splitting import bundles_of, copies_in_words, numbered_by, originals_of
 from dsi.explaining.truth import read_truth
 from dsi.importing.importer import Location, Source, write_import
 from dsi.importing.options import ImportOptions
@@ -35,6 +36,8 @@ from dsi.importing.outcomes.joining import Outcomes
 from dsi.importing.outcomes.label import Label
 from dsi.runtime.files import require_file
 from dsi.settings import Settings
+
+log = logging.getLogger(__name__)
 
 _FEWEST_FOLDS_BY_DEFAULT = 3
 
@@ -105,6 +108,7 @@ def explain(
     check = partial(_refuse_unlearnable, plan, subject, importing.success)
     inputs = [*sources, *lists, *_paths([truth])]
     with work_folder(None if output is None else Path(output), inputs) as work:
+        imported = Imported.now(given, importing)
         # Uncompressed, since every model reads it many times.
         write_import(given, work / EPISODES, outcomes, importing, False, check)
         with EpisodeStore(work / EPISODES) as episodes:
@@ -130,7 +134,7 @@ def explain(
                 count = 1 + max(max(each) for each in explanation.folds.values())
                 used = {"folds": count, "settings": explanation.model.settings.model_dump()}
                 facts = {"options": plan.model_dump() | used}
-                write_outputs(explanation, episodes, Imported(given, importing), facts, work)
+                write_outputs(explanation, episodes, imported, facts, work)
     return explanation
 
 
@@ -155,29 +159,38 @@ def _refuse_unlearnable(
             f"{subject}{len(known)} episodes with an outcome are too few for {folds} folds"
         )
     if plan.group:
-        groups_of(list(known), [label.tags for label in known.values()], plan.group)
+        numbered_by(list(known), [label.tags for label in known.values()], plan.group)
 
 
 def _explain(
     episodes: EpisodeStore, plan: ExplainOptions, settings: Settings, work: Path
 ) -> Explanation:
-    known = episodes.subset(np.flatnonzero([each is not None for each in episodes.outcomes]))
+    labelled = np.flatnonzero([each is not None for each in episodes.outcomes])
+    known, originals = episodes.subset(labelled), originals_of(episodes)
+    if warning := copies_in_words(episodes.names, originals):
+        log.warning("warning: %s", warning)
+        episodes.provenance["warnings"].append(warning)
     data, rng = DataSummary.of(known, successes_suffice=True), np.random.default_rng(plan.seed)
-    groups = groups_of(known.names, known.tags, plan.group) if plan.group else None
+    groups = bundles_of(known, originals[labelled], plan.group)
     targets, count = data.targets(known.outcomes), plan.folds or usual_fold_count(data, len(known))
     folds = np.stack([assign_folds(targets, groups, count, rng) for _ in range(plan.seeds)])
     markers = judges = train_members(plan.method, settings, data, known, folds, plan.seed, work)
     if plan.method != DEFAULT_METHOD:
         usual = ForecastSettings()
         judges = train_members(DEFAULT_METHOD, usual, data, known, folds, plan.seed, work)
-    evidence = gather_evidence(known, markers, judges)
+    # A copy is no further evidence, unless its outcome differs.
+    cases = list(zip(originals[labelled].tolist(), known.outcomes, strict=True))
+    counted = np.sort(np.unique(list(map(repr, cases)), return_index=True)[1])
+    marking = replace(markers, folds=folds[:, counted])
+    judging = marking if judges is markers else replace(judges, folds=folds[:, counted])
+    evidence = gather_evidence(known.subset(counted), marking, judging)
     checks = run_checks(evidence)
-    held_out = dict(zip(known.names, evidence.scores, strict=True))
+    held_out = dict(zip(originals[labelled[counted]], evidence.scores, strict=True))
     scores = {
-        name: held_out.get(name) or markers.ensemble.score(episodes.streams(index))
+        name: held_out.get(originals[index]) or markers.ensemble.score(episodes.streams(index))
         for index, name in enumerate(episodes.names)
     }
-    reach, blind = reach_of(known.lengths), evidence.targets.mean(0)
+    reach, blind = reach_of(known.lengths), data.rows(known.outcomes).mean(0)
     moments = {
         name: moments_of(scores[name], episodes.origin(index), reach, data, blind)
         for index, name in enumerate(episodes.names)

@@ -2,15 +2,15 @@
 
 import csv
 import io
-import json
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -22,13 +22,23 @@ from dsi.episodes.store import EpisodeStore
 from dsi.episodes.streams import UNNAMED
 from dsi.errors import DsiError
 from dsi.explaining.encoding import Codec, encode
+from dsi.explaining.folder import (
+    CHECKS,
+    MOMENTS,
+    episode_rows,
+    read_checks,
+    read_steps,
+    require_folder,
+    require_sources,
+)
 from dsi.explaining.footage import Footage, Imported, Origin, Take
 from dsi.explaining.truth import read_truth
 from dsi.importing.names import listed
 from dsi.importing.options import ImportOptions
 from dsi.importing.outcomes.matching import NameIndex
 from dsi.importing.recording import reading
-from dsi.runtime.files import atomic_output, locked_output, require_file, write_text
+from dsi.runtime.files import Kind, has_content, locked_output, prepare_output, write_text, writing
+from dsi.runtime.interrupts import interrupts_held
 from dsi.runtime.progress import progress
 from dsi.settings import Settings
 
@@ -40,6 +50,7 @@ _SIDES = 256, 4096
 _RATE_WITHOUT_TIMES = 10
 _LONGEST_NAME = 100  # bytes, of the episode's and of the camera's part in a file's name
 _COLUMNS = "file", "episode", "step", "camera", "moment_in_clip"
+_LIST, _LIST_FILE = "clips.csv", Kind.starting("list of clips", ",".join(_COLUMNS) + r"\r?\n")
 
 
 class ClipOptions(Settings):
@@ -62,75 +73,97 @@ class _Reel(NamedTuple):
 
 
 class _Scored:
-    """The episodes of a scores.csv, with as much of an `EpisodeStore` as moments are read by."""
+    """The episodes of a folder, with as much of an `EpisodeStore` as moments are read by."""
 
-    def __init__(self, path: Path) -> None:
-        require_file(path)
-        columns: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-        with reading(path), path.open(encoding="utf-8-sig", newline="") as file:
-            for row in csv.DictReader(file):
-                own = columns[row["episode"].removeprefix("'")]
-                own["score"].append(float(row["score"]))
-                own["frame"].append(int(row.get("frame") or row["step"]))
-                if row.get("time"):
-                    own["time"].append(float(row["time"]))
-        if not columns:
-            raise DsiError(f"{path}: has no scores")
-        self.names, self._columns = list(columns), list(columns.values())
+    def __init__(self, folder: Path) -> None:
+        steps = read_steps(folder)
+        self.names, self._columns = list(steps), list(steps.values())
         self.scores = [each.pop("score") for each in self._columns]
         self.lengths = np.array(list(map(len, self.scores)))
 
     def origin(self, index: int) -> Origin:
-        return {key: np.array(values) for key, values in self._columns[index].items()}
+        return self._columns[index]
 
 
 def export_clips(folder: Path, output: Path, options: ClipOptions) -> int:
     """Cuts the moments of a folder of `dsi explain` into `output`, and returns how many clips."""
-    if not folder.is_dir():
-        raise DsiError(f"{folder}: no such folder; give the output of dsi explain")
-    source, ranges = _source(folder / "checks.json", options.source)
-    scored, subject = _Scored(folder / "scores.csv"), listed(source.paths, 3)
-    moments = _moments(options.moments or folder / "moments.csv", scored, options)
-    names, stems, rows = scored.names, _stems(scored.names), list[tuple[Any, ...]]()
+    require_folder(folder)
+    checks, scored = read_checks(folder), _Scored(folder)
+    marks = options.moments or folder / MOMENTS
+    moments, rows = _moments(marks, scored, options), list[tuple[Any, ...]]()
     with ExitStack() as held:
-        footage = Footage(source, ranges, held)
-        if lost := [names[n] for n in moments if names[n] not in footage.recordings]:
-            raise DsiError(f"{subject}: holds no readable episode {listed(lost, 3)}")
-        cameras = {n: footage.cameras(names[n], scored.origin(n)) for n in moments}
+        footage, subject = _footage(folder, checks, options.source, held)
+        explained = checks.get("digests", {}).get("cameras", {})
+        _require_unchanged(footage, [scored.names[n] for n in moments], explained, subject)
+        cameras = {n: footage.cameras(scored.names[n], scored.origin(n)) for n in moments}
         if not any(cameras.values()):
             raise DsiError(f"{subject}: holds no video, so there is nothing to cut")
         held.enter_context(locked_output(output))
+        prepare_output(output / _LIST, marks, kind=_LIST_FILE)
+        work = Path(held.enter_context(TemporaryDirectory(prefix=".clips-", dir=output)))
+        stems = _stems(scored.names)
         for index, steps in progress(list(moments.items()), "cutting"):
-            name = names[index]
+            name = scored.names[index]
             for camera, ending in _stems(list(cameras[index])).items():
                 if not (reel := _reel(cameras[index][camera], scored.origin(index), name)):
                     continue
                 for step in steps:
                     file = f"{stems[name]}_step{step}{f'_{ending}' * (camera != UNNAMED)}.mp4"
                     with reading(footage.recordings[name]):
-                        second = _cut(reel, step, output / file, options)
+                        second = _cut(reel, step, work / file, options)
                     rows.append((file, as_cell(name), step, as_cell(camera), second))
         if not rows:
             raise DsiError(f"{subject}: none of its videos could be cut")
-        csv.writer(table := io.StringIO(), lineterminator="\n").writerows([_COLUMNS, *rows])
-        write_text(output / "clips.csv", table.getvalue())
+        used = (footage.recordings.get(name) for name in scored.names)
+        _publish(
+            rows, work, output, {path for each in used if each for path in each.videos.values()}
+        )
     return len(rows)
 
 
-def _source(path: Path, given: Sequence[Path]) -> tuple[Imported, dict[str, Any]]:
-    """The recordings that were explained, and the `ranges` of their frames."""
-    require_file(path)
-    with reading(path):
-        checks = dict(json.loads(path.read_bytes()))
-        sources, imported = list(given or map(Path, checks.get("sources", ()))), checks["import"]
+def _footage(
+    folder: Path, checks: Mapping[str, Any], given: Sequence[Path], open_files: ExitStack
+) -> tuple[Footage, str]:
+    """The recordings that were explained, and what to call them."""
+    sources = list(given) or require_sources(folder, checks["sources"], "--source")
+    with reading(folder / CHECKS):
+        imported = dict(checks["import"])
         options = ImportOptions.parse(checks.get("source_options", imported), "options")
-    if not sources:
-        raise DsiError(f"{path}: names no recordings; give them as --source")
-    for source in sources:
-        if not source.exists():
-            advice = "; give its new place as --source" * (not given)
-            raise DsiError(f"{source}: no such file or folder{advice}")
-    return Imported(sources, options), options.ranges | dict(imported).get("ranges", {})
+    return Footage(Imported(sources, options), imported, open_files), listed(sources, 3)
+
+
+def _require_unchanged(
+    footage: Footage, names: Sequence[str], digests: Mapping[str, Mapping[str, str]], subject: str
+) -> None:
+    """The moments of one video mean nothing in another that has taken its name."""
+    if lost := [name for name in names if name not in footage.recordings]:
+        raise DsiError(f"{subject}: holds no readable episode {listed(lost, 3)}")
+    for name in names:
+        now, then = footage.digests(name), digests.get(name, {})
+        if any(now[camera] != then[camera] for camera in now.keys() & then.keys()):
+            raise DsiError(
+                f"{footage.recordings[name]}: has changed since it was explained; explain it again"
+            )
+
+
+def _publish(rows: Sequence[tuple[Any, ...]], work: Path, output: Path, videos: set[Path]) -> None:
+    """The clips in `work` replace those that an earlier export lists, and no others."""
+    earlier = set()
+    if has_content(output / _LIST):
+        with episode_rows(output / _LIST, ",".join(_COLUMNS)) as listing:
+            earlier = {row["file"] for _, row in listing} & {x.name for x in output.glob("*.mp4")}
+    clip = Kind("clip", lambda path: path.name in earlier)
+    inputs = [video for video in videos if video.resolve().parent == output.resolve()]
+    for name in {row[0] for row in rows} | earlier:
+        prepare_output(output / name, *inputs, kind=clip)
+    csv.writer(table := io.StringIO(), lineterminator="\n").writerows([_COLUMNS, *rows])
+    # In this order, not even a kill leaves a clip that is not listed.
+    with interrupts_held(), writing(output):
+        for name in earlier:
+            (output / name).unlink()
+        write_text(output / _LIST, table.getvalue())
+        for file in list(work.glob("*.mp4")):
+            file.replace(output / file.name)
 
 
 def _moments(path: Path, scored: _Scored, options: ClipOptions) -> dict[int, list[int]]:
@@ -192,6 +225,6 @@ def _cut(reel: _Reel, step: int, file: Path, options: ClipOptions) -> float:
     period = np.ptp(clock[first : last + 1]) / max(last - first, 1) or 1 / _RATE_WITHOUT_TIMES
     rate = Fraction(1 / period).limit_denominator(1001) or Fraction(1, 1001)
     pictures: Iterator[Any] = (picture for picture, _ in islice(take.read(), first, last + 1))
-    with atomic_output(file) as scratch, scratch.open("wb") as video:
+    with writing(file), file.open("wb") as video:
         encode(video, pictures, _CODEC, rate, _SIDES)
     return round(float((moment - first) / rate), 3)

@@ -67,12 +67,17 @@ def as_rgb(picture: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(picture[..., :3] if is_colour else picture[..., -1:].repeat(3, 2))
 
 
-def _upright(picture: Picture) -> av.VideoFrame:
+def as_array(picture: Picture) -> np.ndarray:
+    """Upright, and in RGB."""
     if isinstance(picture, av.VideoFrame):
-        if not (turns := round(picture.rotation / 90) % 4):
-            return picture
-        picture = np.rot90(picture.to_ndarray(format="rgb24"), turns)
-    return av.VideoFrame.from_ndarray(as_rgb(picture), "rgb24")
+        picture = np.rot90(picture.to_ndarray(format="rgb24"), round(picture.rotation / 90))
+    return as_rgb(picture)
+
+
+def _upright(picture: Picture) -> av.VideoFrame:
+    if isinstance(picture, av.VideoFrame) and not round(picture.rotation / 90) % 4:
+        return picture
+    return av.VideoFrame.from_ndarray(as_array(picture), "rgb24")
 
 
 def _size(frame: av.VideoFrame, least: int, most: int) -> list[int]:

@@ -6,12 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 from dsi.detectors.base import Detector
 from dsi.episodes.scores import StepScores
+from dsi.errors import DsiError
+from dsi.explaining import page
 from dsi.explaining.alarms import AlarmReport
 from dsi.explaining.attribution import Attribution
 from dsi.explaining.baselines import Hits, agreement_in_words, hits_in_words
 from dsi.explaining.checks import CAVEAT, MEANINGS, Check, Verdict
 from dsi.explaining.grouping import Group
 from dsi.explaining.moments import Moment
+from dsi.explaining.plotting import plot_episode
+from dsi.importing.names import listed
+from dsi.importing.outcomes.matching import NameIndex
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,7 +55,7 @@ class Explanation:
         """`agreement`, `hits` and `alarm` in words."""
         both = (self.agreement, agreement_in_words), (self.hits, hits_in_words)
         sentences = [in_words(counts) for counts, in_words in both if counts]
-        return sentences + ([self.alarm.says] if self.alarm else [])
+        return sentences + ([] if self.alarm is None else [self.alarm.says])
 
     def plot(self, episode: str | None = None) -> "Figure":
         """Draw an episode's score and forecast, and what moved that at its main moment.
@@ -61,14 +66,25 @@ class Explanation:
         Returns:
             A Matplotlib figure, which a notebook shows.
         """
-        from dsi.explaining.plotting import plot_episode
-
-        return plot_episode(self, episode)
+        names = list(self.scores)
+        typed = self.groups[0].episodes[0] if episode is None else str(episode)
+        if (place := NameIndex(names).find(typed)) is None:
+            raise DsiError(f"there is no episode {typed!r}, only {listed(names, 5)}")
+        name = names[place]
+        group = next(each for each in self.groups if name in each.episodes)
+        step = group.moments[name].step if name in group.moments else -1
+        return plot_episode(
+            f"{name}: {group.title} (verdict: {self.verdict})",
+            self.scores[name],
+            self.model.data.best,
+            [each.step for each in self.moments[name]],
+            step,
+            self.attributions[name].get(step, []),
+        )
 
     def _repr_html_(self) -> str:
-        from dsi.explaining.page.notebook import as_html
-
-        return as_html(self)
+        template = page.templates(page.__name__).get_template("notebook.html")
+        return template.render(found=self, meaning=MEANINGS[self.verdict], caveat=CAVEAT)
 
     def __repr__(self) -> str:
         verdict = f"verdict: {self.verdict}. {MEANINGS[self.verdict]}"

@@ -13,12 +13,10 @@ from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore
 from dsi.explaining.attribution import Attribution, attribute, signal_names
 from dsi.explaining.explanation import Explanation
-from dsi.explaining.failures import Kinds
-from dsi.explaining.grouping import Case, groups_of_kind
+from dsi.explaining.grouping import Case, Kinds, groups_of_kind
 from dsi.explaining.moments import Moment, reach_of, turn_at
 from dsi.explaining.occlusion import occlusion_class, resting
-from dsi.explaining.partners import find_partners
-from dsi.explaining.states import States
+from dsi.explaining.states import States, find_partners
 from dsi.runtime.progress import progress
 
 _MOST_CONTRASTED = 100  # episodes of each kind

@@ -1,19 +1,23 @@
 """An episode's cameras as they were recorded, not as the detector saw them."""
 
+import hashlib
 import logging
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
-from os import PathLike
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from dsi.episodes.pictures import Levels
+from dsi.episodes.pictures import Levels, blank
 from dsi.episodes.record import Array
+from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
+from dsi.explaining.encoding import as_array
+from dsi.explaining.folder import CHECKS
 from dsi.importing.alignment import Timeline, rows_at
 from dsi.importing.bundles import stream_names
 from dsi.importing.discovery import find_recordings
@@ -21,7 +25,8 @@ from dsi.importing.keys import last_part, with_chosen_keys
 from dsi.importing.options import ImportOptions
 from dsi.importing.readers import videos
 from dsi.importing.readers.memory import memory_recordings
-from dsi.importing.recording import Moment, Recording, Signals
+from dsi.importing.recording import IN_MEMORY, Moment, Recording, Signals, reading
+from dsi.runtime.files import sampled_digest
 
 _WITHOUT_FRAMES = (".csv", ".tsv", ".npy", ".json", ".md", ".txt")
 
@@ -35,14 +40,25 @@ class Imported(NamedTuple):
     given: Sequence[Any]
     """Paths, arrays or episodes."""
     options: ImportOptions
+    digests: Sequence[str | None] = ()
+    """Of each of its `paths` that is a file."""
+
+    @classmethod
+    def now(cls, given: Sequence[Any], options: ImportOptions) -> Self:
+        """With the digests that its files have at present."""
+        digests: list[str | None] = []
+        for path in cls(given, options).paths:
+            with reading(path):
+                digests.append(sampled_digest(path) if path.is_file() else None)
+        return cls(given, options, digests)
 
     @property
     def paths(self) -> list[Path]:
-        return [Path(each) for each in self.given if isinstance(each, str | PathLike)]
+        return [Path(each) for each in self.given if isinstance(each, str | os.PathLike)]
 
     def may_have_frames(self) -> bool:
         """Beside its vectors. A folder of tables is slow to search, and need not be."""
-        names = (file.name.lower() for file in _files(self.paths) if not file.is_dir())
+        names = (file.name.lower() for file in _files(self.paths))
         return not all(name.endswith(_WITHOUT_FRAMES) for name in names)
 
 
@@ -68,13 +84,16 @@ class Take(NamedTuple):
 class Footage:
     """Finds the recordings again. They can be read until `open_files` closes."""
 
-    def __init__(self, source: Imported, ranges: Mapping[str, Any], open_files: ExitStack) -> None:
-        """`ranges` gives black and white for the cameras whose frames are not bytes."""
-        self.options, self.ranges, paths = source.options, ranges, source.paths
+    def __init__(self, source: Imported, settled: Mapping[str, Any], open_files: ExitStack) -> None:
+        """`settled` has the options as the import left them, such as the `ranges` that it found."""
+        self.options, paths = source.options, source.paths
+        self.ranges = self.options.ranges | settled.get("ranges", {})
+        self._blank_size = settled.get("blank_size")
         with _quiet_import():
             found = _recordings(paths, self.options, open_files) if paths else None
         found = found or memory_recordings(source.given)
         self.recordings = _usable(found, self.options)
+        self._digest_of = cache(_digest_of)
         self._uses = Counter(path for each in found for path in each.videos.values())
 
     def cameras(self, name: str, origin: Origin) -> dict[str, list[Take]]:
@@ -84,12 +103,45 @@ class Footage:
         keys = _cameras_among(recording, (*recording.keys, *recording.shown))
         if not (self.options.show and _cameras_among(recording, recording.shown)):
             keys += _cameras_among(recording, recording.parts)
-        return {key: self._takes(recording, key, origin) for key in keys}
+        return {key: self._blanked(recording, key, origin) for key in keys}
+
+    def digests(self, name: str) -> dict[str, str]:
+        """By camera, of the files that hold it."""
+        digests = {}
+        if (recording := self.recordings.get(name)) and recording.path != IN_MEMORY:
+            others = tuple(dict.fromkeys(each.path for each in (recording, *recording.members)))
+            for key in _cameras_among(recording, recording.parts):
+                video = None if recording.stored else recording.videos.get(key)
+                with reading(recording):
+                    digests[key] = self._digest_of((video,) if video else others)
+        return digests
 
     def is_video(self, name: str) -> bool:
         """Whether only videos hold its cameras. Other sources cannot be read by several threads."""
         each = self.recordings.get(name)
         return bool(each and set(_cameras_among(each, each.parts)) <= set(each.videos) != set())
+
+    def _blanked(self, recording: Recording, key: str, origin: Origin) -> list[Take]:
+        """Every picture that leaves the project passes through here."""
+        takes = self._takes(recording, key, origin)
+        if not (regions := self.options.blank):
+            return takes
+
+        def read(take: Take) -> Iterator[Moment]:
+            # The regions count the pixels of the source, which the last take reads, or else of
+            # the import's first camera. A camera that is only shown hides both.
+            if (first := next(iter(takes[-1].read()), None)) is None:
+                return
+            own = as_array(first.picture).shape
+            sizes = [self._blank_size or own] + [own] * (key not in recording.keys)
+            for picture, time in take.read():
+                frame = as_array(picture).copy()
+                for size in sizes:
+                    inside = [each for each in regions if each[0] < size[1] and each[1] < size[0]]
+                    blank(frame[None], size, inside)
+                yield Moment(frame, time)
+
+        return [take._replace(read=partial(read, take)) for take in takes]
 
     def _takes(self, recording: Recording, key: str, origin: Origin) -> list[Take]:
         own = partial(self._pictures, recording, key)
@@ -114,6 +166,22 @@ class Footage:
                     raise DsiError(f"the frames of {key} are not bytes, and no --show names it")
                 picture = Levels(*span).as_bytes(picture)
             yield Moment(picture, time)
+
+
+@contextmanager
+def footage_of(source: Imported, episodes: EpisodeStore) -> Iterator[Footage | None]:
+    """None if there is none, or if the recordings have gone since `episodes` were imported."""
+    shapes, footage = (episodes.stream_shapes | episodes.shown_shapes).values(), None
+    with ExitStack() as open_files:
+        if any(len(x) == 3 for x in shapes) or source.options.encoder or source.may_have_frames():
+            with suppress(DsiError):
+                footage = Footage(source, episodes.provenance["import"], open_files)
+        yield footage
+
+
+def _digest_of(paths: tuple[Path, ...]) -> str:
+    digests = [sampled_digest(file) for file in _files(paths) if file.is_file()]
+    return hashlib.sha256("".join(digests).encode()).hexdigest()[:16]
 
 
 def stride_of(origin: Origin) -> int:
@@ -151,8 +219,15 @@ def _cameras_among(recording: Recording, keys: Iterable[str]) -> list[str]:
 
 
 def _files(paths: Sequence[Path]) -> Iterator[Path]:
+    """Without hidden ones, and without any folder of `dsi explain`, which may hold clips."""
     for path in paths:
-        yield from sorted(path.rglob("[!.]*")) if path.is_dir() else [path]
+        if not path.is_dir():
+            yield path
+        for folder, inner, names in os.walk(path):
+            inner[:] = sorted(
+                x for x in inner if x[0] != "." and not Path(folder, x, CHECKS).exists()
+            )
+            yield from (Path(folder, name) for name in sorted(names) if name[0] != ".")
 
 
 @contextmanager

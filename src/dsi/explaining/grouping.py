@@ -1,19 +1,23 @@
-"""Failures in groups, by what happened at their moments."""
+"""Which episodes went wrong, and their groups by what happened at their moments."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
+from dsi.detectors.data import named_success
+from dsi.episodes.outcomes import class_name, success_among
 from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
 from dsi.episodes.streams import UNNAMED
 from dsi.explaining.attribution import Attribution
-from dsi.explaining.clusters import clusters_of
 from dsi.explaining.moments import Moment
 from dsi.explaining.states import States
+
+LOW, HIGH, UNKNOWN = "low return", "high return", "no outcome"
 
 _EXAMPLES = 3
 _STEPS_FOR_THE_USUAL = 32
@@ -21,6 +25,48 @@ _LEAST_GAP = 1.2  # in logarithms: of any two groups, one moves some signal thre
 _MOST_NAMED, _LEAST_NAMED = 3, 0.1  # signals, and their mean share
 _MOSTLY = 0.75
 _THIRDS = ("upper", "", "lower"), ("left", "", "right")
+
+_MOST_CLUSTERS, _FEWEST_MEMBERS = 6, 3
+_LEAST_SILHOUETTE = 0.3  # below it there is no structure to speak of
+_STARTS, _MOST_FITTED = 8, 600
+
+
+class Kinds(NamedTuple):
+    """A kind is a class, a return below or above the mean, or the lack of an outcome."""
+
+    of_episode: list[str]
+    best: str | None
+    """None if the classes' names do not tell, as those of two policies do not."""
+
+    @classmethod
+    def of(cls, episodes: EpisodeStore) -> "Kinds":
+        outcomes = episodes.outcomes
+        known = [each for each in outcomes if each is not None]
+        classes = sorted(set(known))
+        if len(classes) > 2 and not isinstance(classes[0], str):
+            mean = np.mean(np.array(known, float))
+            return cls(
+                [UNKNOWN if o is None else LOW if float(o) < mean else HIGH for o in outcomes], HIGH
+            )
+        success = success_among(classes, named_success(episodes))
+        best = None if success is None else class_name(success)
+        return cls([UNKNOWN if each is None else class_name(each) for each in outcomes], best)
+
+    def members(self) -> dict[str, list[int]]:
+        """The commonest failure comes first, and the best kind and the unknown come last."""
+        members: dict[str, list[int]] = {}
+        for index, kind in enumerate(self.of_episode):
+            members.setdefault(kind, []).append(index)
+        order = sorted(members, key=lambda k: (k == self.best, k == UNKNOWN, -len(members[k])))
+        return {kind: members[kind] for kind in order}
+
+    def rivals(self, kind: str) -> list[int]:
+        """The successes; or, where no class is the best, the episodes of the other classes."""
+        return [
+            index
+            for index, each in enumerate(self.of_episode)
+            if (each == self.best if self.best else each not in (kind, UNKNOWN))
+        ]
 
 
 @dataclass(frozen=True)
@@ -161,3 +207,35 @@ def _where(camera: str, causes: Sequence[tuple[Case, Attribution]]) -> str:
     picture = "the picture" if camera == UNNAMED else f"the {camera} picture"
     place = " ".join(filter(None, words)) or "middle" * (len(words) == 2)
     return f"the {place} part of {picture}" if place else "" if camera == UNNAMED else picture
+
+
+def clusters_of(views: Sequence[Array], gap: float) -> Array:
+    """A number for each point, from the view of them in which they cluster best; or else 0.
+
+    Any two centres lie `gap` apart on some axis, since noise in few dimensions clusters too.
+    """
+    silhouette, labels = max((_best_clusters(each, gap) for each in views), key=lambda x: x[0])
+    return labels if silhouette >= _LEAST_SILHOUETTE else np.zeros_like(labels)
+
+
+def _best_clusters(points: Array, gap: float) -> tuple[float, Array]:
+    """By k-means, for the number of clusters that has the best silhouette (Rousseeuw, 1987)."""
+    fitted = np.random.default_rng(0).permutation(points)[:_MOST_FITTED]
+    most = min(_MOST_CLUSTERS, len(fitted) // _FEWEST_MEMBERS, len(np.unique(fitted, axis=0)))
+    best, labels = 0.0, np.zeros(len(points), int)
+    if most < 2 or np.ptp(fitted, axis=0).max() < gap:
+        return best, labels  # before scikit-learn, which is slow to import
+    from sklearn.cluster import KMeans
+    from sklearn.metrics import pairwise_distances_argmin, silhouette_score
+
+    for count in range(2, most + 1):
+        found = KMeans(count, n_init=_STARTS, random_state=0).fit(fitted)
+        # A few strays join the nearest cluster.
+        means = found.cluster_centers_[
+            np.bincount(found.labels_, minlength=count) >= _FEWEST_MEMBERS
+        ]
+        if len(means) > 1 and all(np.abs(a - b).max() >= gap for a, b in combinations(means, 2)):
+            silhouette = silhouette_score(fitted, pairwise_distances_argmin(fitted, means))
+            if silhouette > best:
+                best, labels = silhouette, pairwise_distances_argmin(points, means)
+    return best, labels

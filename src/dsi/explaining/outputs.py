@@ -1,4 +1,4 @@
-"""The folder that `dsi explain` writes."""
+"""What `dsi explain` writes, and the page of `dsi label`."""
 
 import json
 import shutil
@@ -9,33 +9,49 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from dsi.episodes.scores import write_scores
+from dsi.detectors.base import MODEL_FORMAT
+from dsi.episodes.scores import SCORES_FILE, write_scores
 from dsi.episodes.store import EpisodeStore
+from dsi.errors import DsiError
+from dsi.explaining import folder
 from dsi.explaining.checks import CAVEAT, MEANINGS
 from dsi.explaining.explanation import Explanation
-from dsi.explaining.footage import Imported
+from dsi.explaining.footage import Imported, footage_of
 from dsi.explaining.moments import write_moments
 from dsi.explaining.page.writer import write_page
+from dsi.importing.importer import write_import
+from dsi.importing.names import folded, repeated
+from dsi.importing.options import ImportOptions
 from dsi.runtime.files import locked_output, prepare_output, write_text
 from dsi.runtime.interrupts import interrupts_held
+from dsi.runtime.paths import stored_path, stored_provenance
 
-OUTPUTS = ("model.safetensors", "scores.csv", "moments.csv", "checks.json", "report.html")
 EPISODES = "episodes.h5"
 
-_CHECKS_VERSION = 1
+_OUTPUTS = {
+    folder.MODEL: MODEL_FORMAT.file_kind,
+    folder.SCORES: SCORES_FILE,
+    folder.MOMENTS: folder.MOMENTS_FILE,
+    folder.CHECKS: folder.CHECKS_FILE,
+    folder.REPORT: folder.REPORT_FILE,
+}
+
+_USUAL_CLASSES = ("success", "failure")
+_MOST_CLASSES = 9  # one for each digit
 
 
 @contextmanager
 def work_folder(output: Path | None, inputs: Sequence[Path]) -> Iterator[Path]:
     """After a failure, only the models that a second try can use stay in it."""
     if output is None:
-        with tempfile.TemporaryDirectory() as folder:
-            yield Path(folder)
+        with tempfile.TemporaryDirectory() as temporary:
+            yield Path(temporary)
         return
     is_new, work = not output.exists(), output / ".resume"
     with locked_output(output):
-        for name in OUTPUTS:
-            prepare_output(output / name, *inputs)
+        for name, kind in {**_OUTPUTS, folder.VERIFIED: folder.VERIFIED_FILE}.items():
+            prepare_output(output / name, *inputs, kind=kind)
+        (work / EPISODES).unlink(missing_ok=True)  # a kill may have left it
         try:
             yield work
         except BaseException:
@@ -57,33 +73,75 @@ def write_outputs(
     work: Path,
 ) -> None:
     """They are made in `work`, and move to its parent together. `facts` go into checks.json."""
-    explanation.model.save(work / "model.safetensors")
-    write_scores(work / "scores.csv", explanation.scores.items(), episodes.origin)
-    write_moments(work / "moments.csv", explanation.moments)
+    output = work.parent
+    with footage_of(source, episodes) as footage:
+        write_page(work / folder.REPORT, source, footage, episodes, explanation)
+        filmed = {name: footage.digests(name) for name in episodes.names} if footage else {}
+    replayed = {name: episodes.replay_digest(n) for n, name in enumerate(episodes.names)}
+    write_scores(work / folder.SCORES, explanation.scores.items(), episodes.origin)
+    write_moments(work / folder.MOMENTS, explanation.moments)
     checks = {
         "format": "dsi-checks",
-        "version": _CHECKS_VERSION,
+        "version": folder.CHECKS_VERSION,
         "verdict": explanation.verdict,
         "meaning": f"{MEANINGS[explanation.verdict]} {CAVEAT}",
         "reasons": explanation.reasons,
         "checks": {name: asdict(check) for name, check in explanation.checks.items()},
         "agreement": explanation.agreement and asdict(explanation.agreement),
         "hits": explanation.hits and asdict(explanation.hits),
-        "alarm": explanation.alarm and asdict(explanation.alarm),
+        "alarm": None if explanation.alarm is None else asdict(explanation.alarm),
         "groups": [
             {key: getattr(group, key) for key in ("title", "outcome", "says", "episodes")}
             for group in explanation.groups
         ],
         "warnings": episodes.provenance["warnings"],
-        "import": episodes.provenance["import"],
-        "sources": [str(each.absolute()) for each in source.paths],
-        "source_options": source.options.model_dump(exclude_defaults=True, mode="json"),
+        "success": explanation.model.data.success,
+        "import": stored_provenance(episodes.provenance, output)["import"],
+        "sources": [stored_path(each, output) for each in source.paths],
+        "source_options": source.options.model_dump(
+            exclude={"encoder"}, exclude_defaults=True, mode="json"
+        ),
+        "digests": {
+            "episodes": episodes.digest,
+            "sources": source.digests,
+            "cameras": {name: each for name, each in filmed.items() if each},
+            "replays": {name: each for name, each in replayed.items() if each},
+        },
         **facts,
         "folds": explanation.folds,
     }
-    write_text(work / "checks.json", json.dumps(checks, indent=1) + "\n")
-    write_page(work / "report.html", source, episodes, explanation)
+    write_text(work / folder.CHECKS, json.dumps(checks, indent=1) + "\n")
     with interrupts_held():
-        (work.parent / "verify.json").unlink(missing_ok=True)  # it tested the earlier marks
-        for name in OUTPUTS:
-            (work / name).replace(work.parent / name)
+        explanation.model.save(output / folder.MODEL)  # in place, since it may name a path
+        (output / folder.VERIFIED).unlink(missing_ok=True)  # it tested the earlier marks
+        for name in _OUTPUTS.keys() - {folder.MODEL}:
+            (work / name).replace(output / name)
+
+
+def write_labelling_page(
+    sources: Sequence[Path],
+    page: Path,
+    outcomes: Path | None,
+    classes: Sequence[str],
+    options: Mapping[str, Any],
+) -> None:
+    """`outcomes` holds those known so far. Without `classes`, the keys give those, or the usual."""
+    importing = ImportOptions.parse(options, "options")
+    if classes and (repeated(map(folded, classes)) or not 2 <= len(classes) <= _MOST_CLASSES):
+        raise DsiError(f"--classes: give 2 to {_MOST_CLASSES} different names, with commas between")
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise DsiError(f"{page}: the page's name must end in .html")
+    prepare_output(page, *sources, kind=folder.LABELLING_FILE)
+    with tempfile.TemporaryDirectory() as temporary:
+        write_import(sources, Path(temporary, EPISODES), outcomes, importing, compress=False)
+        with EpisodeStore(Path(temporary, EPISODES)) as episodes:
+            known = {each for each in episodes.outcomes if each is not None}
+            if not classes and known <= set(_USUAL_CLASSES):
+                classes = _USUAL_CLASSES
+            if classes and (others := known - set(classes)):
+                raise DsiError(
+                    f"{outcomes or sources[0]}: has the outcome {min(others)!r}, which is not"
+                    " among --classes"
+                )
+            with footage_of(source := Imported(sources, importing), episodes) as footage:
+                write_page(page, source, footage, episodes, None, classes)

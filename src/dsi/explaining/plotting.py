@@ -1,5 +1,6 @@
 """One episode of an explanation as a Matplotlib figure."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dsi.episodes.outcomes import class_name
@@ -7,9 +8,6 @@ from dsi.episodes.scores import StepScores
 from dsi.errors import DsiError
 from dsi.explaining.attribution import Attribution
 from dsi.explaining.encoding import as_rgb
-from dsi.explaining.explanation import Explanation
-from dsi.importing.names import listed
-from dsi.importing.outcomes.matching import NameIndex
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,19 +17,20 @@ _MOST_CAUSES = 3
 _ORANGE = "#c85a05"
 
 
-def plot_episode(found: Explanation, episode: str | None) -> "Figure":
+def plot_episode(
+    title: str,
+    scores: StepScores,
+    best: int | None,
+    moments: Sequence[int],
+    step: int,
+    causes: Sequence[Attribution],
+) -> "Figure":
+    """The `causes` are those at `step`, and `best` is the success among the classes."""
     try:
         from matplotlib import pyplot
     except ModuleNotFoundError:
         raise DsiError("plotting needs Matplotlib: pip install matplotlib") from None
-    names = list(found.scores)
-    typed = found.groups[0].episodes[0] if episode is None else str(episode)
-    if (place := NameIndex(names).find(typed)) is None:
-        raise DsiError(f"there is no episode {typed!r}, only {listed(names, 5)}")
-    name, scores = names[place], found.scores[names[place]]
-    group = next(each for each in found.groups if name in each.episodes)
-    step = group.moments[name].step if name in group.moments else -1
-    causes = found.attributions[name].get(step, [])[:_MOST_CAUSES]
+    causes = causes[:_MOST_CAUSES]
     signals, cameras = ([c for c in causes if bool(c.region) == each] for each in (False, True))
     count = 1 + (scores.prediction is not None) + len(signals)
     # Names are the user's text, in which a dollar starts no formula.
@@ -39,7 +38,7 @@ def plot_episode(found: Explanation, episode: str | None) -> "Figure":
         figure = pyplot.figure(figsize=(9, 1 + 1.2 * count), layout="constrained")
         grid = figure.add_gridspec(count, 1 + len(cameras), width_ratios=[3] + [1] * len(cameras))
         lanes = [figure.add_subplot(grid[row, 0]) for row in range(count)]
-        _draw_scores(lanes, scores, found.model.data.best)
+        _draw_scores(lanes, scores, best)
         for lane, cause in zip(lanes[count - len(signals) :], signals, strict=True):
             lane.plot(cause.values, color="0.3")
             lane.set_title(
@@ -48,12 +47,12 @@ def plot_episode(found: Explanation, episode: str | None) -> "Figure":
         for lane in lanes:
             lane.set_xlim(-0.5, len(scores.score) - 0.5)
             lane.tick_params(labelbottom=lane is lanes[-1])
-            for moment in found.moments[name]:
-                lane.axvline(moment.step, color=_ORANGE, linestyle="--", linewidth=1)
+            for moment in moments:
+                lane.axvline(moment, color=_ORANGE, linestyle="--", linewidth=1)
         lanes[-1].set_xlabel("step")
         for column, cause in enumerate(cameras, 1):
             _draw_region(figure.add_subplot(grid[:, column]), cause, step)
-        figure.suptitle(f"{name}: {group.title} (verdict: {found.verdict})")
+        figure.suptitle(title)
     pyplot.close(figure)  # or a notebook would show it twice
     return figure
 

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from dsi.runtime.files import atomic_output
-from dsi.runtime.save_timer import SaveTimer
+from dsi.runtime.progress import SaveTimer
 
 log = logging.getLogger(__name__)
 

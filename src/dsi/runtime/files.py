@@ -1,14 +1,35 @@
-"""Checks on input files, and outputs that appear whole or not at all."""
+"""Checks on input files, the guard of every output, and outputs that appear whole or not at all."""
 
 import glob
 import hashlib
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import NamedTuple, Self
 
 from dsi.errors import DsiError
 from dsi.runtime.locks import exclusive, lock_file_of
+
+_BLOCK_BYTES, _BLOCKS_SAMPLED = 2**16, 64
+
+
+class Kind(NamedTuple):
+    """A kind of output. It is told by its content, since a name may be given by mistake."""
+
+    name: str
+    holds: Callable[[Path], bool]
+
+    @classmethod
+    def starting(cls, name: str, pattern: str) -> Self:
+        """Its files begin with the regular expression `pattern`."""
+
+        def holds(path: Path) -> bool:
+            with path.open("rb") as file:
+                return bool(re.match(pattern.encode(), file.read(_BLOCK_BYTES), re.DOTALL))
+
+        return cls(name, holds)
 
 
 def require_file(path: Path) -> None:
@@ -30,12 +51,39 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def prepare_output(path: Path, *inputs: Path) -> None:
-    """Make the folder of `path`, and fail now if nothing can or should be written there."""
-    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
-        raise DsiError(f"{path}: is also an input; choose another output")
-    if path.is_dir():
-        raise DsiError(f"{path}: is a folder; give a file name")
+def sampled_digest(path: Path) -> str:
+    """Tells quickly whether a video was replaced. Of a file over 4 MiB, it reads only that much."""
+    size = path.stat().st_size
+    digest, spacing = hashlib.sha256(str(size).encode()), max(size // _BLOCKS_SAMPLED, _BLOCK_BYTES)
+    with path.open("rb") as file:
+        for start in (*range(0, size, spacing), max(size - _BLOCK_BYTES, 0)):
+            file.seek(start)
+            digest.update(file.read(_BLOCK_BYTES))
+    return digest.hexdigest()[:16]
+
+
+def has_content(path: Path) -> bool:
+    """An empty file, as `mktemp` makes it, is as good as none."""
+    return path.is_file() and path.stat().st_size > 0
+
+
+def prepare_output(path: Path, *inputs: Path, kind: Kind | None = None) -> None:
+    """Make the folder of `path`, and fail now if nothing can or should be written there.
+
+    An output replaces none of its `inputs`, and no file of another `kind` than its own.
+    """
+    with writing(path):
+        if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+            raise DsiError(f"{path}: is also an input; choose another output")
+        if path.exists() and not path.is_file():
+            raise DsiError(
+                f"{path}: is a {'folder' if path.is_dir() else 'device'}; give a file name"
+            )
+        if kind and has_content(path) and not kind.holds(path):
+            raise DsiError(
+                f"{path}: exists and is not a dsi {kind.name}, so it is not replaced; move it, or"
+                " choose another output"
+            )
     _make_folder_of(path)
     if not os.access(path.parent, os.W_OK):
         raise DsiError(f"{path}: its folder is not writable")
@@ -70,9 +118,9 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def atomic_output(path: Path) -> Iterator[Path]:
+def atomic_output(path: Path, kind: Kind | None = None) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` only if the block succeeds."""
-    prepare_output(path)
+    prepare_output(path, kind=kind)
     with locked_output(path), replacing(path) as scratch:
         yield scratch
 

@@ -4,15 +4,17 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from dsi.runtime.paths import without_folders
+
 
 @contextmanager
 def collected_warnings() -> Iterator[list[str]]:
-    """They are still shown. The list fills as they come."""
+    """They are still shown. The list fills as they come, and holds no absolute path."""
     messages: list[str] = []
 
     def keep(record: logging.LogRecord) -> bool:
         if record.levelno >= logging.WARNING:
-            messages.append(record.getMessage().removeprefix("warning: "))
+            messages.append(without_folders(record.getMessage().removeprefix("warning: ")))
         return True
 
     # A filter, since a handler of our own would silence Python's default one.

@@ -11,27 +11,38 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from dsi.episodes.record import Outcome
 from dsi.episodes.recorder import OutcomeOf
 from dsi.errors import DsiError
-from dsi.runtime.files import locked_output, prepare_output, write_text
+from dsi.explaining.folder import (
+    CHECKS,
+    MOMENTS,
+    REPORT,
+    REPORT_FILE,
+    SCORES,
+    VERIFIED,
+    VERIFIED_FILE,
+    read_checks,
+    require_folder,
+    require_sources,
+)
+from dsi.explaining.page import templates
+from dsi.runtime.files import file_digest, locked_output, prepare_output, write_text
 from dsi.runtime.progress import progress
 from dsi.runtime.sources import source_digest
-from dsi.simulating.experiment import Case, Experiment
-from dsi.simulating.ledger import Ledger
-from dsi.simulating.marks import Scored, read_marks, read_sources
-from dsi.simulating.options import VerifyOptions
-from dsi.simulating.page.section import add_to_page
-from dsi.simulating.recordings import Recording, find_recordings
+from dsi.settings import Settings
+from dsi.simulating.experiment import Case, Experiment, Ledger
+from dsi.simulating.recordings import Recording, Scored, find_recordings, read_marks
 from dsi.simulating.reproduction import Reproduced, reproduce
 from dsi.simulating.simulator import Factory, Policy, Setup, Simulator
-from dsi.simulating.success import Success
-from dsi.simulating.tries import Rules
-from dsi.simulating.verification import Verification, moments_of, side_of
+from dsi.simulating.tries import Rules, Success, conduct
+from dsi.simulating.verification import COLUMNS, LEGEND, Verification, moments_of, side_of
 from dsi.simulating.workers import Workers, workers_like
 
 log = logging.getLogger(__name__)
+
 
 Location = str | PathLike[str]
 
@@ -39,6 +50,21 @@ _VERSION = 1
 _ACTIONS_BEFORE_A_STRIDE = 2
 _LONGEST_TRY = 10  # times the longest recording
 _MOSTLY = 0.99
+_BEGIN, _END, _BEFORE = '<section id="verification">', "</section><!-- verification -->\n", "<main>"
+
+
+class VerifyOptions(Settings):
+    tries: int = Field(8, ge=1, le=10_000)
+    width: PositiveInt | None = None
+    """The actions that one try changes. By default two more than the stride."""
+    moments: PositiveInt = 3
+    """Of an episode, at most."""
+    limit: PositiveInt | None = None
+    """The most successes to replay, and the most failures."""
+    success: str | float | None = None
+    """The class that is a success, or the lowest return that is."""
+    seed: NonNegativeInt = 0
+    workers: PositiveInt | None = None
 
 
 def verify(
@@ -66,7 +92,8 @@ def verify(
         episodes: The recorder's file, if the folder does not name it.
         env_arguments: For `env`.
         outcome: The recorder's. This, `env` and `policy` may also be named as `module:name`.
-        success: The class that counts as a success, or the lowest return that does.
+        success: The class that counts as a success, or the lowest return that does. By default
+            that of `explain`, or else the median return.
         tries: How often each moment is changed.
         width: How many actions a try changes.
         moments: The most that are tried in an episode.
@@ -78,7 +105,7 @@ def verify(
         How many successes were undone and failures rescued, beside the blind baselines.
 
     Raises:
-        DsiError: If the environment does not replay the recordings, or nothing is marked.
+        DsiError: If the recordings have changed or do not replay, or nothing is marked.
 
     Example:
         >>> def policy(observation):
@@ -95,27 +122,35 @@ def verify(
     """
     counts = {"tries": tries, "width": width, "moments": moments, "limit": limit}
     plan = VerifyOptions.parse({**counts, "success": success, "seed": seed, "workers": workers}, "")
-    folder = Path(folder)
-    if not folder.is_dir():
-        raise DsiError(f"{folder}: no such folder; give the output of dsi explain")
-    scored = read_marks(folder)
-    if not any(each.marks for each in scored.values()):
-        raise DsiError(f"{folder}: marks no moment, so there is nothing to verify")
-    given = [episodes] if isinstance(episodes, str | PathLike) else episodes
-    sources = list(map(Path, given or read_sources(folder)))
-    prepare_output(output := folder / "verify.json")
+    require_folder(folder := Path(folder))
+    given = list(map(Path, [episodes] if isinstance(episodes, str | PathLike) else episodes or ()))
     with ExitStack() as held:
-        held.enter_context(locked_output(output))
-        recordings = find_recordings(scored, sources, held)
+        held.enter_context(locked_output(folder))  # which `explain` takes too
+        prepare_output(output := folder / VERIFIED, *given, kind=VERIFIED_FILE)
+        marks, scored = _digests_of_marks(folder), read_marks(folder)
+        if not any(each.marks for each in scored.values()):
+            raise DsiError(f"{folder}: marks no moment, so there is nothing to verify")
+        checks = {} if given and not (folder / CHECKS).exists() else read_checks(folder)
+        sources = given or require_sources(folder, checks["sources"], "--episodes")
+        digests = checks.get("digests", {}) | ({"sources": ()} if given else {})
+        recordings = find_recordings(scored, sources, digests, held)
         simulator = Simulator(Setup(env, env_arguments or {}, policy, outcome))
         held.callback(simulator.env.close)
         resume = folder / ".verify.resume"
         with workers_like(simulator, plan.workers, len(recordings)) as pool:
-            found = _verify(scored, recordings, simulator, pool, plan, resume)
-        write_text(output, _as_json(found))
-        add_to_page(folder / "report.html", found)
+            found = _verify(
+                scored, recordings, simulator, pool, plan, checks.get("success"), resume
+            )
+        if _digests_of_marks(folder) != marks:
+            raise DsiError(f"{folder}: its marks changed while they were verified; verify again")
+        write_text(output, _as_json(found, marks))
+        _add_to_page(folder / REPORT, found)
         resume.unlink()
     return found
+
+
+def _digests_of_marks(folder: Path) -> dict[str, str]:
+    return {n: file_digest(folder / n) for n in (SCORES, MOMENTS) if (folder / n).exists()}
 
 
 def _verify(
@@ -124,10 +159,12 @@ def _verify(
     simulator: Simulator,
     workers: Workers,
     plan: VerifyOptions,
+    explained_success: Outcome | None,
     resume: Path,
 ) -> Verification:
     replays = _reproduce_all(recordings, workers)
-    success = Success.among([each.outcome for each in replays.values()], plan.success)
+    outcomes = [each.outcome for each in replays.values()]
+    success = Success.among(outcomes, plan.success, explained_success)
     won = {name: success.includes(each.outcome) for name, each in replays.items()}
     cases = [
         Case(name, replays[name].script, won[name], scored[name].marks[: plan.moments])
@@ -138,9 +175,11 @@ def _verify(
     rules = Rules(width, success, _LONGEST_TRY * longest)
     options = plan.model_dump(exclude={"workers", "success"}) | {"width": width}
     warnings = _warnings(list(replays.values()))
+    conducts = dict(workers.run(conduct, ((case.name, (case.script,)) for case in cases)))
     identity = [
-        [options, rules, len(warnings), simulator.identity(), source_digest(__name__)],
+        [options, rules, simulator.identity(), source_digest(__name__)],
         [(case.name, case.marks, recordings[case.name].store.digest) for case in cases],
+        [(conducts[case.name], replays[case.name].repeated_actions) for case in cases],
     ]
     ledger = Ledger(resume, hashlib.sha256(ascii(identity).encode()).hexdigest())
     findings = Experiment(workers, ledger, rules, plan.tries, plan.seed).run(cases)
@@ -187,11 +226,24 @@ def _warnings(replays: Sequence[Reproduced]) -> list[str]:
     return warnings
 
 
-def _as_json(found: Verification) -> str:
-    content = {"format": "dsi-verify", "version": _VERSION, **asdict(found)}
+def _as_json(found: Verification, marks: Mapping[str, str]) -> str:
+    content = {"format": "dsi-verify", "version": _VERSION, "digests": marks, **asdict(found)}
     for key, side in (("undone", found.undone), ("rescued", found.rescued)):
         if side:
             content[key]["says"] = side.says
     for row, moment in zip(content["moments"], found.moments, strict=True):
         row["says"] = moment.says
     return json.dumps(content, indent=1, ensure_ascii=False) + "\n"
+
+
+def _add_to_page(path: Path, found: Verification) -> None:
+    """In place of any earlier section, so that the page's clips need not be made again."""
+    page = path.read_text("utf-8", "replace") if path.is_file() and REPORT_FILE.holds(path) else ""
+    head, player, rest = page.partition(_BEFORE)
+    if '<template id="verified">' not in head:
+        log.warning("warning: %s: is no page of dsi explain, so it gains no section", path)
+        return
+    moments = [[each.episode, each.step, each.says] for each in found.moments]
+    template = templates(__package__).get_template("section.html")
+    section = template.render(found=found, columns=COLUMNS, legend=LEGEND, moments=moments)
+    write_text(path, f"{head.partition(_BEGIN)[0]}{_BEGIN}\n{section}\n{_END}{player}{rest}")

@@ -1,24 +1,65 @@
-"""Which tries are made: at the marks, at random steps, and in the best fixed windows."""
+"""Which tries are made: at the marks, at random steps, and in the best fixed windows.
 
+A fixed window has a place: the actions before it or, if negative, one more than those after it.
+"""
+
+import json
+import logging
 import zlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from dsi.runtime.files import write_text, writing
 from dsi.runtime.progress import counter
-from dsi.simulating import windows
-from dsi.simulating.ledger import Ledger
-from dsi.simulating.marks import Mark
-from dsi.simulating.recordings import Script
+from dsi.simulating.recordings import Mark, Script
 from dsi.simulating.tries import Rules, Try, Turned, run_tries
-from dsi.simulating.windows import MEASURES, Measure
 from dsi.simulating.workers import Workers
+
+log = logging.getLogger(__name__)
+
 
 _SURVEYED_A_TRY = 2
 _TRIES_A_FINAL = 4
+
+Measure = Literal["changed", "net"]
+MEASURES: tuple[Measure, ...] = ("changed", "net")
+
+_FINALISTS = 3
+
+
+class Ledger:
+    """A line with the run's `fingerprint`, then one for each episode that has passed a stage."""
+
+    def __init__(self, path: Path, fingerprint: str) -> None:
+        self.path = path
+        self._done: dict[str, dict[str, list[Turned]]] = {}
+        lines = path.read_text("ascii", "replace").splitlines() if path.is_file() else []
+        kept = [fingerprint]
+        if lines[:1] == kept:
+            log.info("resuming from %s", path)
+            for line in lines[1:]:
+                with suppress(ValueError, TypeError):  # a kill may have cut it short
+                    stage, name, results = json.loads(line)
+                    self.done(stage)[name] = [Turned(*each) for each in results]
+                    kept.append(line)
+        elif lines:
+            log.warning("%s was made with other settings, data or code: starting afresh", path)
+        write_text(path, "\n".join(kept) + "\n")
+
+    def done(self, stage: str) -> dict[str, list[Turned]]:
+        """By episode name."""
+        return self._done.setdefault(stage, {})
+
+    def add(self, stage: str, name: str, results: list[Turned]) -> None:
+        self.done(stage)[name] = results
+        with writing(self.path), self.path.open("a", encoding="ascii") as file:
+            file.write(json.dumps([stage, name, results]) + "\n")
 
 
 @dataclass(frozen=True)
@@ -100,7 +141,7 @@ class Experiment:
     def _finalists(self, halves: Sequence[Sequence[Case]]) -> list[list[int]]:
         """Each episode tries a sample of all windows once."""
         width, sampled = self.rules.width, {}
-        places = [windows.places_within(max(c.actions for c in half), width) for half in halves]
+        places = [places_within(max(c.actions for c in half), width) for half in halves]
         for half, own in zip(halves, places, strict=True):
             for case in half:
                 every = sorted({self._start_at(case, place) for place in own})
@@ -110,7 +151,7 @@ class Experiment:
         results = self._stage("surveying windows", [c for half in halves for c in half], starts)
         surveys = {name: dict(zip(sampled[name], results[name], strict=True)) for name in sampled}
         return [
-            windows.finalists([(case.actions, surveys[case.name]) for case in half], own, width)
+            _best_places([(case.actions, surveys[case.name]) for case in half], own, width)
             for half, own in zip(halves, places, strict=True)
         ]
 
@@ -141,7 +182,56 @@ class Experiment:
         return np.random.default_rng(self._key(case, purpose))
 
     def _start_at(self, case: Case, place: int) -> int:
-        return windows.start_at(place, case.actions, self.rules.width)
+        return start_at(place, case.actions, self.rules.width)
 
     def _start_before(self, case: Case, mark: Mark) -> int:
-        return windows.start_before(mark.frame, case.actions, self.rules.width)
+        return start_before(mark.frame, case.actions, self.rules.width)
+
+
+def start_before(frame: int, actions: int, width: int) -> int:
+    """Of the window whose last action leads to the observation `frame`."""
+    return start_at(max(frame - width, 0), actions, width)
+
+
+def start_at(place: int, actions: int, width: int) -> int:
+    """A window past an episode's edge slides back in."""
+    last = max(actions - width, 0)
+    return min(place, last) if place >= 0 else max(last + 1 + place, 0)
+
+
+def places_within(actions: int, width: int) -> list[int]:
+    """Side by side, once from the start and once from the end."""
+    return [place for offset in range(0, actions, width) for place in (offset, -1 - offset)]
+
+
+def in_words(place: int, width: int) -> str:
+    if place >= 0:
+        return f"from action {place}"
+    return f"from {width - 1 - place} before the end"
+
+
+def _best_places(
+    surveys: Iterable[tuple[int, Mapping[int, Turned]]], places: Sequence[int], width: int
+) -> list[int]:
+    """The places that do best by either measure.
+
+    A survey is an episode's number of actions, and the results of some of its windows by start.
+    """
+    weights = defaultdict[int, float](float)
+    sums = {measure: defaultdict[int, float](float) for measure in MEASURES}
+    for actions, results in surveys:
+        starts = {place: start_at(place, actions, width) for place in places}
+        # A short episode has more of its windows in the sample, but must not count for more.
+        weight = len(set(starts.values())) / len(results)
+        for place, start in starts.items():
+            if start in results:
+                weights[place] += weight
+                for measure in MEASURES:
+                    sums[measure][place] += weight * getattr(results[start], measure)
+    # Means shrink towards zero, or a place with one lucky try would win.
+    prior = sum(weights.values()) / len(weights) / 4
+    best = []
+    for totals in sums.values():
+        means = {place: totals[place] / (weights[place] + prior) for place in places}
+        best += sorted(means, key=means.__getitem__, reverse=True)[:_FINALISTS]
+    return list(dict.fromkeys(best))

@@ -1,20 +1,60 @@
-"""Finds the recorded episodes behind a folder's scores."""
+"""The marks in a folder of `dsi explain`, and the recorded episodes behind them."""
 
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from dsi.episodes.record import Array, Episode, Outcome
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
-from dsi.simulating.marks import Scored
+from dsi.explaining.folder import MOMENTS, episode_rows, read_steps
+from dsi.runtime.files import sampled_digest
 
 _ADVICE = "a replay needs the file of dsi.RecordEpisodes; give that as --episodes"
+_STALE = "has changed since it was explained, so its marks are of another recording; explain again"
+
+
+class Mark(NamedTuple):
+    step: int
+    """As scores.csv and the page count."""
+    frame: int
+    """As the environment counts."""
+
+
+@dataclass
+class Scored:
+    """One episode of the folder."""
+
+    frames: list[int]
+    marks: list[Mark]
+    """The strongest first."""
+
+    @property
+    def stride(self) -> int:
+        return self.frames[1] - self.frames[0] if len(self.frames) > 1 else 1
+
+
+def read_marks(folder: Path) -> dict[str, Scored]:
+    """By episode name. Without moments.csv, an episode's one mark is its top step."""
+    steps = read_steps(folder)
+    episodes = {name: Scored(own["frame"].tolist(), []) for name, own in steps.items()}
+    if (path := folder / MOMENTS).exists():
+        with episode_rows(path, "episode,step") as rows:
+            marked = [(name, int(row["step"])) for name, row in rows]
+    else:
+        marked = [
+            (n, int(own["score"].argmax())) for n, own in steps.items() if own["score"].max() > 0
+        ]
+    for name, step in marked:
+        if name not in episodes or not 0 <= step < len(episodes[name].frames):
+            raise DsiError(f"{path}: scores.csv has no step {step} of an episode {name!r}")
+        episodes[name].marks.append(Mark(step, episodes[name].frames[step]))
+    return episodes
 
 
 @dataclass(frozen=True)
@@ -38,9 +78,8 @@ class Script:
             raise DsiError(f"{subject} has no actions; {_ADVICE}")
         if episode.seed is None and episode.reset_state is None:
             raise DsiError(
-                f"{subject} has no seed, nor the state of its random generator. Give the file of"
-                " dsi.RecordEpisodes itself as --episodes or, if this is it, record again: an"
-                " earlier release did not keep that state"
+                f"{subject} has no seed, nor the state of its random generator; {_ADVICE}. It must"
+                " be of one environment that does not reset itself in the step of an end"
             )
         return cls(subject, episode.seed, episode.reset_state, episode.actions, episode.rewards)
 
@@ -63,11 +102,18 @@ class Recording:
 
 
 def find_recordings(
-    scored: Mapping[str, Scored], sources: Sequence[Path], open_files: ExitStack
+    scored: Mapping[str, Scored],
+    sources: Sequence[Path],
+    digests: Mapping[str, Any],
+    open_files: ExitStack,
 ) -> dict[str, Recording]:
-    """One for each episode of `scored`, which must have the same steps."""
+    """One for each episode of `scored`. They must be those whose `digests` checks.json holds."""
     stores = [open_files.enter_context(_opened(path)) for path in _files(sources)]
     known = _by_name(stores)
+    # A recording that has been continued differs too, but still holds what was explained.
+    for source, digest in zip(sources, digests.get("sources", ()), strict=False):
+        if digest and len(known) <= len(scored) and sampled_digest(source) != digest:
+            raise DsiError(f"{source}: {_STALE}")
     for name, episode in scored.items():
         if name not in known:
             files = ", ".join(map(str, sources))
@@ -80,6 +126,9 @@ def find_recordings(
                 f"{store.path}: episode {name!r} has {length} steps, but its scores end at step"
                 f" {episode.frames[-1]}; was the file recorded again, or imported with a stride?"
             )
+        digest = digests.get("replays", {}).get(name)
+        if digest and store.replay_digest(known[name].index, stride) not in (digest, None):
+            raise DsiError(f"{store.path}: episode {name!r} {_STALE}")
     return {name: known[name] for name in scored}
 
 

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dsi.episodes.played import as_frames
+from dsi.episodes.journal import as_frames
 from dsi.episodes.record import Array, Episode, Outcome
-from dsi.episodes.recorder import described
+from dsi.episodes.recorder import Tally, described
 from dsi.episodes.resets import lost_its_options
-from dsi.episodes.spaces import parts_of, restored_action
+from dsi.episodes.spaces import parts_of, restored_actions
 from dsi.episodes.streams import UNNAMED, observations_of
 from dsi.errors import DsiError
 from dsi.simulating.recordings import Script
@@ -21,7 +21,7 @@ TOLERANCE = 1e-4
 
 _GREY_LEVELS_APART = 2
 _INERT_WRAPPERS = {
-    *("OrderEnforcing", "PassiveEnvChecker", "TimeLimit"),
+    *("OrderEnforcing", "PassiveEnvChecker", "TimeLimit", "Autoreset"),
     *("Monitor", "RecordEpisodeStatistics", "RecordVideo"),
 }
 
@@ -37,7 +37,7 @@ class Reproduced(NamedTuple):
 @dataclass
 class _Replay:
     observed: list[dict[str, Array]] = field(default_factory=list)
-    rewards: list[float] = field(default_factory=list)
+    tally: Tally = field(default_factory=Tally)
     outcome: Outcome | None = None
     """None if the episode has not ended."""
     repeated_actions: int = 0
@@ -79,14 +79,13 @@ def _replay(simulator: Simulator, script: Script, provenance: Mapping[str, Any])
 
     observation = simulator.start(script)
     replay.observed.append(observed(observation))
-    for stored in script.actions:
-        action = restored_action(env.action_space, stored)
-        replay.repeated_actions += simulator.is_same_action(simulator.policy(observation), action)
+    for action in restored_actions(env.action_space, script.actions):
+        replay.repeated_actions += simulator.is_same_action(simulator.act(observation), action)
         observation, reward, ended, cut, info = env.step(action)
         replay.observed.append(observed(observation))
-        replay.rewards.append(float(reward))
+        replay.tally.add(reward, info)
         if ended or cut:
-            replay.outcome = simulator.outcome(sum(replay.rewards), ended, cut, info)
+            replay.outcome = simulator.outcome(replay.tally, ended, cut, info)
             break
     return replay
 
@@ -95,7 +94,7 @@ def _pairs(
     replay: _Replay, episode: Episode, provenance: Mapping[str, Any]
 ) -> list[tuple[Array, Array]]:
     """Replayed and recorded streams, where they are meant to be alike."""
-    streams, levels = replay.streams(), provenance.get("levels", {})
+    streams, levels = replay.streams(), provenance.get("ranges", {})
     for name in streams.keys() & levels.keys():
         streams[name] = as_frames(streams[name], *levels[name])
     if not streams:
@@ -116,7 +115,7 @@ def _pairs(
 def _difference(replay: _Replay, script: Script, pairs: list[tuple[Array, Array]]) -> str | None:
     """The earliest."""
     found: list[tuple[int, str]] = []
-    steps = len(replay.rewards)
+    steps = len(replay.tally.rewards)
     for ours, theirs in pairs:
         if ours.shape[1:] != theirs.shape[1:]:
             return f"its observations have the shape {ours.shape[1:]}, not {theirs.shape[1:]}"
@@ -124,9 +123,9 @@ def _difference(replay: _Replay, script: Script, pairs: list[tuple[Array, Array]
             found.append((step, f"the observation at step {step} differs"))
     if script.rewards is not None:
         rewards = script.rewards[:steps]
-        is_close = np.isclose(replay.rewards[: len(rewards)], rewards, TOLERANCE, TOLERANCE)
+        is_close = np.isclose(replay.tally.rewards[: len(rewards)], rewards, TOLERANCE, TOLERANCE)
         for step in np.flatnonzero(~is_close)[:1]:
-            says = f"action {step} earns {replay.rewards[step]:g}, not {rewards[step]:g}"
+            says = f"action {step} earns {replay.tally.rewards[step]:g}, not {rewards[step]:g}"
             found.append((step + 1, says))
     if replay.outcome is None:
         found.append((steps + 1, f"it goes on after its {steps} recorded actions"))
@@ -156,7 +155,7 @@ def _likely_cause(
         return "Its reset had options that could not be stored; give only numbers, text and arrays"
     second = _replay(simulator, script, provenance)
     streams = zip(first.streams().values(), second.streams().values(), strict=True)
-    is_repeatable = first.rewards == second.rewards and all(np.array_equal(*x) for x in streams)
+    is_repeatable = first.tally == second.tally and all(np.array_equal(*x) for x in streams)
     if script.seed is None:
         advice = "record with RecordEpisodes(..., reseed=True)"
         if not is_repeatable:

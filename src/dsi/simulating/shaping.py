@@ -13,7 +13,7 @@ import gymnasium as gym
 
 from dsi.detectors.api import load_model
 from dsi.detectors.base import Detector
-from dsi.episodes.spaces import parts_of
+from dsi.episodes.spaces import batch_size, parts_of
 from dsi.errors import DsiError
 
 Potential = Callable[[Any, int], float]
@@ -42,7 +42,7 @@ class PotentialShaping(gym.Wrapper[Any, Any, Any, Any]):
         return observation, float(reward) + bonus, terminated, truncated, info
 
 
-class ShapeRewards(PotentialShaping):
+class ShapeRewards(PotentialShaping, gym.utils.RecordConstructorArgs):
     """Adds to each reward the rise in a model's value, which leaves the best policy the same.
 
     Args:
@@ -75,6 +75,9 @@ class ShapeRewards(PotentialShaping):
     ) -> None:
         if not isinstance(env, gym.Env) and hasattr(env, "num_envs"):
             raise DsiError("wrap each environment inside a vector environment")
+        gym.utils.RecordConstructorArgs.__init__(
+            self, _disable_deepcopy=True, model=model, discount=discount, scale=scale, render=render
+        )
         detector = model if isinstance(model, Detector) else load_model(model)
         if (fitted := getattr(detector.settings, "discount", None)) is None:
             subject = "the model" if isinstance(model, Detector) else f"{model}:"
@@ -89,6 +92,8 @@ class ShapeRewards(PotentialShaping):
 
     def _value(self, observation: Any, step: int) -> float:
         if step == 0:
+            if batch_size(self.env, observation):
+                raise DsiError("rewards are shaped in one environment, not in a batch of them")
             self._stream.reset()
         seen: Any = (
             self.env.render()

@@ -16,11 +16,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from dsi.episodes.record import Outcome, as_outcome
-from dsi.episodes.recorder import OutcomeOf, RecordEpisodes, usual_outcome
-from dsi.episodes.resets import generators_in, generators_of, layers_of, reset_again
+from dsi.episodes.record import Outcome
+from dsi.episodes.recorder import OutcomeOf, RecordEpisodes, Tally, usual_outcome
+from dsi.episodes.resets import generators_in, generators_of, layers_of, renew, reset_again
+from dsi.episodes.spaces import as_numpy
 from dsi.errors import DsiError
 from dsi.runtime.named import load_named
+from dsi.runtime.paths import without_folders
 from dsi.simulating.recordings import Script
 
 Policy = Callable[[Any], Any]
@@ -70,9 +72,13 @@ class Simulator:
             sys.modules["torch"].default_generator.manual_seed(torch)
         self._other_actions.seed(actions)
         for generator in (generators_of(self.env) | generators_in(self.policy)).values():
-            # In place, for whatever else refers to it.
-            bits = generator.bit_generator
-            bits.state = type(bits)(seeds.integers(2**63)).state
+            renew(generator, int(seeds.integers(2**63)))
+
+    def act(self, observation: Any) -> Any:
+        """Stable-Baselines3 gives a discrete action as an array, which is no key of a table."""
+        action = as_numpy(self.policy(observation))
+        is_discrete = isinstance(self.env.action_space, gym.spaces.Discrete)
+        return np.asarray(action).item() if is_discrete else action
 
     def another_action(self, usual: Any) -> Any:
         """A random action other than `usual`."""
@@ -89,17 +95,15 @@ class Simulator:
             one, other = (gym.spaces.flatten(space, each) for each in (one, other))
         return bool(np.allclose(one, other, atol=1e-5))
 
-    def outcome(self, total: float, ended: bool, cut: bool, info: Mapping[str, Any]) -> Outcome:
+    def outcome(self, tally: Tally, ended: bool, cut: bool, info: Mapping[str, Any]) -> Outcome:
         """As the recorder works it out."""
-        outcome = as_outcome(
-            self._outcome(total, {"terminated": bool(ended), "truncated": bool(cut), **info})
-        )
-        if outcome is None:
+        if (outcome := tally.outcome(self._outcome, ended, cut, info)) is None:
             raise DsiError("the outcome of a replay is None; --outcome must judge every episode")
         return outcome
 
     def names(self) -> dict[str, str]:
-        return {"env": _name(self.setup.env), "policy": _name(self.setup.policy)}
+        given = {"env": self.setup.env, "policy": self.setup.policy}
+        return {key: without_folders(_name(each)) for key, each in given.items()}
 
     def identity(self) -> list[object]:
         """Changes when the files that define the user's functions do."""
@@ -168,7 +172,7 @@ def _checked(env: object) -> gym.Env[Any, Any]:
         raise DsiError(f"expected one Gymnasium environment, not a {type(env).__name__}")
     if any(isinstance(layer, RecordEpisodes) for layer in layers_of(env)):
         env.close()
-        raise DsiError("make the environment without RecordEpisodes, which would replace its file")
+        raise DsiError("make the environment without RecordEpisodes, which would record the tries")
     return env
 
 

@@ -1,18 +1,68 @@
-"""Replays an episode up to some step, changes it there, and lets the policy go on."""
+"""Replays an episode up to some step, changes it there, and sees whether it then succeeds."""
 
+import hashlib
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import NamedTuple
+from statistics import median_high
+from typing import NamedTuple, Self
 
+import numpy as np
+
+from dsi.episodes.outcomes import success_among
 from dsi.episodes.record import Outcome
-from dsi.episodes.spaces import restored_action
+from dsi.episodes.recorder import Tally
+from dsi.episodes.spaces import restored_actions, stored_action
 from dsi.errors import DsiError
 from dsi.runtime.interrupts import stop_if_asked
 from dsi.simulating.recordings import Script
 from dsi.simulating.reproduction import TOLERANCE
 from dsi.simulating.simulator import Simulator, users_code
-from dsi.simulating.success import Success
+
+_SHARES_PUSHED = 0, 0.2, 1
+
+
+@dataclass(frozen=True)
+class Success:
+    wanted: Outcome
+    """A class, or the lowest return."""
+    is_class: bool = False
+
+    @classmethod
+    def among(
+        cls, outcomes: Sequence[Outcome], chosen: Outcome | None, explained: Outcome | None = None
+    ) -> Self:
+        """By default the class that was `explained` or is named as one, or the median return."""
+        if (
+            chosen is None
+            and explained is not None
+            and explained in outcomes
+            and len(set(outcomes)) <= 2
+        ):
+            return cls(explained, is_class=True)  # it may be the lower of two numbers
+        if classes := sorted({each for each in outcomes if isinstance(each, str)}):
+            named = chosen or (explained if explained in classes else None)
+            wanted = success_among(classes, None if named is None else str(named))
+            if wanted is None and named in (None, "success") and classes == ["failure"]:
+                wanted = "success"
+            if wanted is None:
+                raise DsiError(f"--success must name one of the outcomes: {', '.join(classes)}")
+            return cls(wanted, is_class=True)
+        if chosen is not None:
+            try:
+                return cls(float(chosen))
+            except ValueError:
+                raise DsiError(f"--success must be a return, not {chosen!r}") from None
+        returns = sorted(map(float, outcomes))
+        # Where most returns are the lowest, the median would leave no failures.
+        above_the_lowest = next((each for each in returns if each > returns[0]), returns[0])
+        return cls(max(median_high(returns), above_the_lowest))
+
+    def includes(self, outcome: Outcome) -> bool:
+        if self.is_class or isinstance(self.wanted, str) or isinstance(outcome, str):
+            return outcome == self.wanted
+        return outcome >= self.wanted
 
 
 class Try(NamedTuple):
@@ -62,17 +112,39 @@ def run_tries(
         ]
 
 
+def conduct(simulator: Simulator, script: Script) -> str:
+    """A digest of how the policy acts from this start, by itself and when it is pushed astray.
+
+    Other weights change it, wherever they are kept.
+    """
+    digest, luck = hashlib.sha256(), [zlib.crc32(script.actions.tobytes())]
+    with users_code(f"{script.subject}: in a try"):
+        for share in _SHARES_PUSHED:
+            observation, tally = simulator.start(script), Tally()
+            simulator.renew_randomness(luck)
+            for is_pushed in np.random.default_rng(luck).random(2 * len(script.actions)) < share:
+                action = simulator.act(observation)
+                digest.update(stored_action(simulator.env.action_space, action).tobytes())
+                action = simulator.another_action(action) if is_pushed else action
+                observation, reward, ended, cut, info = simulator.env.step(action)
+                tally.add(reward, info)
+                if ended or cut:
+                    break
+            digest.update(repr(simulator.outcome(tally, ended, cut or not ended, info)).encode())
+    return digest.hexdigest()
+
+
 def _play(
     simulator: Simulator, script: Script, window: range, luck: list[int], most_steps: int
 ) -> Outcome:
-    env, policy, total = simulator.env, simulator.policy, 0.0
+    env, tally = simulator.env, Tally()
+    actions = restored_actions(env.action_space, script.actions)
     observation = simulator.start(script)
     for step in range(window.start):
         if simulator.policy_has_state:
-            policy(observation)
-        action = restored_action(env.action_space, script.actions[step])
-        observation, reward, ended, cut, _ = env.step(action)
-        total += (earned := float(reward))
+            simulator.act(observation)
+        observation, reward, ended, cut, info = env.step(actions[step])
+        tally.add(earned := float(reward), info)
         recorded = earned if script.rewards is None else script.rewards[step]
         if ended or cut or abs(earned - recorded) > TOLERANCE * (1 + abs(recorded)):
             raise DsiError(
@@ -82,12 +154,11 @@ def _play(
             )
     simulator.renew_randomness(luck)
     for step in count(window.start):
-        action = policy(observation)
+        action = simulator.act(observation)
         if step in window:
-            action = restored_action(env.action_space, script.actions[step])
-            action = simulator.another_action(action)
+            action = simulator.another_action(actions[step])
         observation, reward, ended, cut, info = env.step(action)
-        total += float(reward)
+        tally.add(reward, info)
         if ended or (cut := cut or step + 1 >= most_steps):
             break
-    return simulator.outcome(total, ended, cut, info)
+    return simulator.outcome(tally, ended, cut, info)

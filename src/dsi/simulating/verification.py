@@ -1,16 +1,17 @@
 """What `verify` finds, in numbers and in words. docs/simulator.md gives their meanings."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dsi.episodes.record import Outcome
-from dsi.simulating import intervals, windows
-from dsi.simulating.experiment import Findings
-from dsi.simulating.intervals import Estimate
-from dsi.simulating.windows import Measure
+from dsi.simulating.experiment import Findings, Measure, in_words, start_before
+
+_NORMAL_95 = 1.96
 
 COLUMNS = ("turned", "owed to these steps")
 LEGEND = (
@@ -27,6 +28,35 @@ _ROWS = {
     "marked_minus_window": "marked less window",
 }
 _MOMENTS_PRINTED = 5
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """With a 95% interval over episodes.
+
+    Made-up episodes at the extremes keep it honest where the real ones are few or all agree. For
+    single tries, these are the adjustments of Agresti and Coull, and of Bonett and Price.
+    """
+
+    value: float
+    low: float
+    high: float
+
+
+def share(per_episode: ArrayLike) -> Estimate:
+    return _mean(per_episode, [0, 0, 1, 1], 0, 1)
+
+
+def difference(per_episode: ArrayLike, largest: float = 1) -> Estimate:
+    """Of differences that were taken within each episode."""
+    return _mean(per_episode, [-1, 1], -largest, largest)
+
+
+def _mean(values: ArrayLike, made_up: list[int], lowest: float, highest: float) -> Estimate:
+    mean, padded = float(np.mean(np.asarray(values))), np.append(values, made_up)
+    centre, margin = float(padded.mean()), _NORMAL_95 * float(padded.std()) / math.sqrt(len(padded))
+    low, high = max(centre - margin, lowest), min(centre + margin, highest)
+    return Estimate(mean, min(low, mean), max(high, mean))
 
 
 @dataclass(frozen=True)
@@ -66,15 +96,15 @@ class Comparison:
 
     @classmethod
     def of(cls, findings: Sequence[Findings], measure: Measure) -> Self:
-        level, largest = (intervals.difference, 2) if measure == "net" else (intervals.share, 1)
+        level, largest = (difference, 2) if measure == "net" else (share, 1)
         marked = np.array([getattr(each.marks[0], measure) for each in findings])
         random = np.array([getattr(each.random, measure) for each in findings])
-        known = level(marked), level(random), intervals.difference(marked - random, largest)
+        known = level(marked), level(random), difference(marked - random, largest)
         if not findings[0].windows:
             return cls(*known)
         places, results = zip(*(each.windows[measure] for each in findings), strict=True)
         window = np.array([getattr(each, measure) for each in results])
-        lead = intervals.difference(marked - window, largest)
+        lead = difference(marked - window, largest)
         return cls(*known, level(window), lead, tuple(dict.fromkeys(places)))
 
 
@@ -110,9 +140,7 @@ class Side:
 
     def windows_in_words(self, width: int) -> str:
         turned, owed = (
-            " or, in the other half, ".join(
-                windows.in_words(place, width) for place in each.window_places
-            )
+            " or, in the other half, ".join(in_words(place, width) for place in each.window_places)
             for each in (self.turned, self.owed)
         )
         if not turned:
@@ -180,9 +208,9 @@ def moments_of(findings: Sequence[Findings], tries: int, width: int) -> list[Mom
     moments = []
     for case, results, *_ in findings:
         for rank, (mark, result) in enumerate(zip(case.marks, results, strict=True)):
-            start = windows.start_before(mark.frame, case.actions, width)
+            start = start_before(mark.frame, case.actions, width)
             actions = start, min(start + width, case.actions) - 1
-            changed, after = (round(tries * share) for share in result)
+            changed, after = (round(tries * each) for each in result)
             moments.append(Moment(case.name, *mark, rank, case.won, actions, tries, changed, after))
     return sorted(moments, key=lambda each: (each.turned_after - each.turned, each.rank))
 

@@ -13,7 +13,7 @@ from dsi.explaining.attribution import signal_names
 from dsi.explaining.explanation import Explanation
 from dsi.explaining.footage import Footage
 from dsi.explaining.page import media
-from dsi.explaining.page.cameras import MOST_CAMERAS, Cameras, origin_of
+from dsi.explaining.page.media import MOST_CAMERAS, Cameras, origin_of
 from dsi.runtime.progress import progress
 
 log = logging.getLogger(__name__)

@@ -1,33 +1,36 @@
-"""Puts the page together."""
+"""Puts the page together, with its list of episodes and its gallery of groups."""
 
+import hashlib
 import tempfile
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+import numpy as np
 
 from dsi.episodes.outcomes import class_name
 from dsi.episodes.record import as_text
 from dsi.episodes.store import EpisodeStore
-from dsi.errors import DsiError
 from dsi.explaining.checks import CAVEAT, MEANINGS
 from dsi.explaining.explanation import Explanation
-from dsi.explaining.failures import Kinds
 from dsi.explaining.footage import Footage, Imported
-from dsi.explaining.page import media
+from dsi.explaining.grouping import Group, Kinds
+from dsi.explaining.moments import reach_of, turn_at
+from dsi.explaining.page import media, templates
 from dsi.explaining.page.details import Details
-from dsi.explaining.page.overview import card_of, identity, rows_of
 from dsi.importing.names import listed
 from dsi.runtime.files import atomic_output
+
+_EPISODES_HASHED = 8
+_SPARKLINE_POINTS = 200
 
 
 def write_page(
     path: Path,
     source: Imported,
+    footage: Footage | None,
     episodes: EpisodeStore,
     found: Explanation | None,
     choices: Sequence[str] = (),
@@ -42,11 +45,11 @@ def write_page(
     in_list = in_list or sorted(places.values(), key=lambda n: episodes.outcomes[n] is not None)
     foremost = _with_partners(list(examples), rows)
     order = _with_partners([*examples, *in_list], rows)
-    with atomic_output(path) as scratch, ExitStack() as open_files:
-        details = Details(episodes, _footage(source, episodes, open_files), found)
-        body = open_files.enter_context(
-            tempfile.TemporaryFile("w+", encoding="utf-8", dir=scratch.parent)
-        )
+    details = Details(episodes, footage, found)
+    with (
+        atomic_output(path) as scratch,
+        tempfile.TemporaryFile("w+", encoding="utf-8", dir=scratch.parent) as body,
+    ):
         # The details come last in the page, which works while they load. Its head tells of them.
         body.writelines(details.scripts(order, examples, set(foremost)))
         classes = list(next(iter(found.scores.values())).chances) if found else []
@@ -62,7 +65,7 @@ def write_page(
             "choices": list(choices) or _outcomes(episodes, kinds),
             "clipFps": media.CLIP_FPS,
         }
-        head = templates().get_template("page.html")
+        head = templates(__package__).get_template("page.html")
         page = head.generate(
             title=_title(source, path),
             found=found,
@@ -79,32 +82,11 @@ def write_page(
             file.writelines(page)
 
 
-def templates() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment
-
-
 def _title(source: Imported, page: Path) -> str:
     """Each source with its folder. Episodes from memory go by the folder of the outputs."""
     paths = [each.resolve() for each in source.paths]
     own = next((each.name for each in page.resolve().parents if each.name[:1] != "."), "")
     return as_text(listed((Path(path.parent.name, path.name) for path in paths), 3) or own)
-
-
-def _footage(source: Imported, episodes: EpisodeStore, files: ExitStack) -> Footage | None:
-    """None if there is none, or if the recordings have gone since they were imported."""
-    shapes = (episodes.stream_shapes | episodes.shown_shapes).values()
-    if any(len(each) == 3 for each in shapes) or source.options.encoder or source.may_have_frames():
-        with suppress(DsiError):
-            return Footage(source, episodes.provenance["import"].get("ranges", {}), files)
-    return None
 
 
 def _with_partners(indices: list[int], rows: list[dict[str, Any]]) -> list[int]:
@@ -130,3 +112,75 @@ def _modules() -> dict[str, str]:
         for each in scripts
         if each.name.endswith(".js")
     }
+
+
+def identity(episodes: EpisodeStore) -> str:
+    """Under it a browser keeps a review. It stays the same when outcomes are corrected."""
+    digest = hashlib.sha256(ascii([episodes.names, episodes.lengths.tolist()]).encode())
+    for index in range(min(len(episodes), _EPISODES_HASHED)):
+        digest.update(episodes.observations(index).tobytes())
+    return digest.hexdigest()[:16]
+
+
+def rows_of(episodes: EpisodeStore, found: Explanation | None) -> list[dict[str, Any]]:
+    facts = zip(
+        episodes.names, episodes.outcomes, episodes.lengths.tolist(), episodes.tags, strict=True
+    )
+    rows = [
+        {"name": name, "outcome": outcome, "steps": steps, "tags": list(tags.items())}
+        for name, outcome, steps, tags in facts
+    ]
+    if found is None:
+        return rows
+    places = {name: index for index, name in enumerate(episodes.names)}
+    reach, kinds = reach_of(episodes.lengths), Kinds.of(episodes).of_episode
+    for number, group in enumerate(found.groups):
+        for name in group.episodes:
+            row = rows[places[name]]
+            row |= {"group": number, "kind": kinds[places[name]]}
+            if moment := group.moments.get(name):
+                row |= {"step": moment.step, "score": round(moment.size, 6)}
+                row |= _turn(found, name, moment.step, reach)
+            if partner := found.partners.get(name):
+                row["partner"] = places[partner[0]], partner[1]
+    return rows
+
+
+def card_of(
+    group: Group, found: Explanation, places: dict[str, int], stills: dict[int, tuple[str, str]]
+) -> dict[str, Any]:
+    """An example shows a still, or else the signal that moved the forecast most."""
+    examples = []
+    for name in group.examples:
+        index, step = places[name], group.moments[name].step
+        causes = found.attributions.get(name, {}).get(step, [])
+        example: dict[str, Any] = {"index": index}
+        if index in stills:
+            camera, example["still"] = stills[index]
+            example["region"] = next((c.region for c in causes if c.stream == camera), None)
+        else:
+            curves = [(each.name, each.values) for each in causes if each.signal is not None]
+            example["curve"], values = (*curves, ("score", found.scores[name].score))[0]
+            kept = values[:: len(values) // _SPARKLINE_POINTS + 1]
+            example["values"] = media.numbers(kept - np.float64(kept[0]))
+        examples.append(example)
+    return {
+        "title": group.title,
+        "kind": group.outcome,
+        "count": len(group.episodes),
+        "says": group.says,
+        "examples": examples,
+    }
+
+
+def _turn(found: Explanation, name: str, step: int, reach: int) -> dict[str, Any]:
+    """Up is better. Where no class is the best, the turn names the class that gains most."""
+    scores = found.scores[name]
+    if scores.prediction is None:
+        return {}
+    classes = list(scores.chances)
+    forecasts = np.column_stack([*scores.chances.values()] or [scores.prediction])
+    turns = turn_at(forecasts, step, reach, forecasts[0])
+    if (best := found.model.data.best) is not None:
+        return {"turn": float(f"{turns[best]:.3g}")}
+    return {"turn": float(f"{turns.max():.3g}"), "toward": class_name(classes[turns.argmax()])}

@@ -1,1 +1,0 @@
-"""The section that a verification adds to report.html."""
