@@ -13,8 +13,8 @@ from typing import NamedTuple
 from dsi.errors import DsiError
 from dsi.importing.keys import keys_described, keys_spelled, last_part
 from dsi.importing.names import column_key, episode_number, folded, listed
+from dsi.importing.outcomes.label import OUTCOME_WORDS
 from dsi.importing.outcomes.matching import NameIndex
-from dsi.importing.outcomes.paths import OUTCOME_WORDS
 from dsi.importing.recording import Recording, Steps, reading
 
 log = logging.getLogger(__name__)

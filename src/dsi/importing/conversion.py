@@ -1,25 +1,33 @@
-"""From a recording's parts to an episode whose streams have one row for each step."""
+"""From a recording's parts to an episode: a row for each step, and small frames of bytes."""
 
 import logging
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
 
+import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
-from dsi.episodes.pictures import Levels, blank, has_alpha
-from dsi.episodes.record import Array, Episode, as_observations
+from dsi.episodes.pictures import (
+    Levels,
+    Size,
+    blank,
+    has_alpha,
+    require_finite,
+    resized,
+    target_shape,
+)
+from dsi.episodes.record import MAX_EPISODE_BYTES, MAX_STEPS, Array, Episode, as_observations
 from dsi.episodes.streams import UNNAMED, as_numbers
 from dsi.errors import DsiError
 from dsi.importing.alignment import Timeline, rows_at
-from dsi.importing.frames import Footage, shrunk
 from dsi.importing.keys import keys_called
-from dsi.importing.levels import Survey
 from dsi.importing.options import ImportOptions
 from dsi.importing.readers.tables import SIGNALS
 from dsi.importing.recording import IN_MEMORY, Moment, Picture, Recording, Signals, reading
@@ -30,11 +38,22 @@ log = logging.getLogger(__name__)
 DEFAULT_SIZE = 64
 ENCODER_SIZE = 112
 _STEPS_AT_DEFAULT_STRIDE = 600  # at least, and under twice as many, in the median episode
+_OVERSHOOT = 0.25  # of the range, as noise or sharpening leaves it
+_ROUNDING = 1e-4  # of a level
 
 
 def default_stride(recordings: Sequence[Recording]) -> int:
     lengths = [each.length for each in recordings if not each.problem]
     return max(int(np.median(lengths)) // _STEPS_AT_DEFAULT_STRIDE, 1)
+
+
+class Footage(NamedTuple):
+    frames: Array
+    """Those of the steps."""
+    length: int
+    times: Array | None
+    """Of all `length` pictures."""
+    source_shape: tuple[int, ...]
 
 
 class Converted(NamedTuple):
@@ -213,3 +232,88 @@ def _with_extras(episode: Episode, whole: Episode, kept: Array) -> Episode:
         source_frames=kept if whole.source_frames is None else whole.source_frames[kept],
         pictures=None if whole.pictures is None else whole.pictures[kept],
     )
+
+
+def shrunk(
+    moments: Iterable[Moment],
+    size: Size | None,
+    stride: int,
+    declared: int,
+    prepare: Callable[[Picture], Picture],
+) -> Footage:
+    """`declared` is how many pictures the source claims, and `prepare` makes bytes of each."""
+    frames, times, scaler = list[Array](), list[float | None](), VideoReformatter()
+    for count, (picture, time) in enumerate(moments):
+        times.append(time)
+        if count % stride:
+            continue
+        picture = prepare(picture)
+        if not frames:
+            stored = _shape(picture)
+            # As phones mark an upright video.
+            turns = round(picture.rotation / 90) if isinstance(picture, av.VideoFrame) else 0
+            source = (stored[1], stored[0], stored[2]) if turns % 2 else stored
+            height, width = target_shape(source, size)
+            height, width = (width, height) if turns % 2 else (height, width)
+            most = min(MAX_STEPS, MAX_EPISODE_BYTES // (height * width * stored[2]))
+        elif _shape(picture) != stored:
+            raise DsiError(f"its frames change their shape at {count}")
+        if max(len(frames) + 1, declared // stride) > most:
+            raise DsiError(
+                f"is past the limit of {MAX_STEPS:,} steps and {MAX_EPISODE_BYTES // 2**30}"
+                " GiB; raise --stride or lower --size"
+            )
+        frames.append(_resized(picture, height, width, scaler))
+    if not frames:
+        raise DsiError("there are no observations")
+    known = None if None in times else np.array(times).round(6)
+    upright = np.ascontiguousarray(np.rot90(np.array(frames), turns, axes=(1, 2)))
+    return Footage(upright, len(times), known, source)
+
+
+def _resized(picture: Picture, height: int, width: int, scaler: VideoReformatter) -> Array:
+    if isinstance(picture, av.VideoFrame):
+        small = scaler.reformat(picture, width, height, "rgb24", interpolation="AREA", threads=1)
+        return small.to_ndarray().copy()
+    return resized(picture, height, width)
+
+
+def _shape(picture: Picture) -> tuple[int, ...]:
+    if not isinstance(picture, av.VideoFrame):
+        return np.atleast_3d(picture).shape
+    return picture.height, picture.width, 3
+
+
+class Survey:
+    """The values that a camera's frames take."""
+
+    def __init__(self) -> None:
+        self.low, self.high = np.inf, -np.inf
+        self.is_colour = self.is_integer_type = False
+        self._exact = {1.0, 255.0}
+        """The whites under which every value so far is one of 256 levels."""
+
+    def add(self, pictures: Iterable[Array]) -> None:
+        for picture in pictures:
+            require_finite(picture)
+            values = picture.astype(float)
+            self.low, self.high = min(self.low, values.min()), max(self.high, values.max())
+            self.is_colour = picture.shape[2:] in ((3,), (4,))
+            self.is_integer_type = picture.dtype.kind in "iu"
+            # Half precision holds k / 255 only roughly.
+            rounding = 1000 * _ROUNDING if picture.dtype == np.float16 else _ROUNDING
+            for white in list(self._exact):
+                levels = values * (255 / white)
+                if np.abs(levels - np.rint(levels)).max() > rounding:
+                    self._exact.remove(white)
+
+    def levels(self) -> tuple[Levels, bool]:
+        """And whether they are the usual ones of a picture, so that there is nothing to report."""
+        low, high = float(self.low), float(self.high)
+        for white in (255.0,) if self.is_integer_type else (1.0, 255.0):
+            if white in self._exact and low >= 0 and high <= white:
+                return Levels(0, white), True
+            margin = white * _OVERSHOOT
+            if self.is_colour and low >= -margin and white / 16 < high <= white + margin:
+                return Levels(0, white), True
+        return Levels(low, high if high > low else low + 1), False

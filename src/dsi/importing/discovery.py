@@ -15,7 +15,7 @@ from dsi.importing.bundles import are_told_apart, bundled, named_after, stream_n
 from dsi.importing.keys import keys_called, keys_spelled
 from dsi.importing.names import in_number_order, listed, repeated
 from dsi.importing.options import ImportOptions
-from dsi.importing.outcomes.paths import with_labels_from_paths
+from dsi.importing.outcomes.label import with_labels_from_paths
 from dsi.importing.readers import arrays, hdf5, stills, tables, videos
 from dsi.importing.readers.lerobot import LeRobotDataset, is_lerobot
 from dsi.importing.readers.memory import stored_recordings

@@ -1,15 +1,18 @@
-"""A CSV file as spreadsheets save it or people type it."""
+"""Files with a row for each episode: a CSV, a monitor's log, or lerobot-eval's results."""
 
 import codecs
 import csv
 import io
-from collections.abc import Callable, Sequence
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dsi.errors import DsiError
-from dsi.importing.names import column_key, repeated
+from dsi.importing.names import column_key, episode_number, listed, repeated
+from dsi.importing.recording import Recording
 from dsi.runtime.files import require_file
 
 MAX_BYTES = 256 * 2**20
@@ -22,6 +25,11 @@ _MARKED = (
     ((codecs.BOM_UTF8,), "utf-8-sig"),
 )
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
+log = logging.getLogger(__name__)
+
+_EXTRA_FRAMES = (0, 1)  # a video may begin with the frame of the reset
+_METRICS = {"success": "successes", "sum_reward": "sum_rewards", "max_reward": "max_rewards"}
+_COLUMNS = {"success": "success", "sum_reward": "return", "max_reward": "max_reward"}
 
 
 class Row(NamedTuple):
@@ -91,3 +99,74 @@ def _rows(body: str, separator: str, columns: list[str], lines_before: int) -> l
             padded = cells + [""] * len(columns)
             rows.append(Row(line, {k: v for k, v in zip(columns, padded, strict=False) if k}))
     return rows
+
+
+def is_monitor(columns: Sequence[str]) -> bool:
+    return {"r", "l", "t"} <= set(columns)
+
+
+def gym_statistics(path: Path, kept: Mapping[str, Any]) -> Sheet:
+    """A `.stats.json`, as the monitor.csv that took its place."""
+    episodes = zip(kept["episode_rewards"], kept["episode_lengths"], strict=True)
+    rows = [Row(n, {"r": str(r), "l": str(steps)}) for n, (r, steps) in enumerate(episodes, 1)]
+    return Sheet(path, ",", ["r", "l", "t"], rows)
+
+
+def rows_by_number(sheet: Sheet, recordings: Sequence[Recording]) -> dict[int, Row]:
+    """By the recording's index."""
+    numbers = [episode_number(each.name) for each in recordings]
+    counts, rows, disagreeing = Counter(numbers), {}, []
+    for index, (recording, number) in enumerate(zip(recordings, numbers, strict=True)):
+        if number is None or counts[number] > 1 or "-step-" in recording.name:
+            raise DsiError(
+                f"{sheet.path}: its rows go by episode number, and {recording.name!r} has none of"
+                " its own; write a CSV of episode,outcome instead"
+            )
+        if number < len(sheet.rows):
+            rows[index] = row = sheet.rows[number]
+            if row.cells["l"] not in [str(recording.length - extra) for extra in _EXTRA_FRAMES]:
+                disagreeing.append(f"{recording.name} ({recording.length}, not {row.cells['l']})")
+    if disagreeing:
+        log.warning(
+            "warning: %s: its lengths differ from those of %s. The rows may belong to other"
+            " episodes, as they do after an early reset or with several workers",
+            *(sheet.path, listed(disagreeing)),
+        )
+    return rows
+
+
+def is_evaluation(content: Any) -> bool:
+    return isinstance(content, dict) and ("per_task" in content or "per_episode" in content)
+
+
+def evaluation_sheet(path: Path, content: Mapping[str, Any]) -> Sheet:
+    """A row for each episode that has a video."""
+    episodes = list(_episodes(content))
+    rows = [Row(line, cells) for line, cells in enumerate(episodes, 1) if cells["episode"]]
+    if len(rows) < len(episodes):
+        log.warning(
+            "warning: %s: %d of its %d episodes have no video, since lerobot-eval films only the"
+            " first ten of a task",
+            *(path, len(episodes) - len(rows), len(episodes)),
+        )
+    return Sheet(path, ",", list(episodes[0]) if episodes else [], rows)
+
+
+def _episodes(content: Mapping[str, Any]) -> Iterator[dict[str, str]]:
+    tasks = content.get("per_task")
+    if tasks is None:  # as releases with a single task wrote it
+        each = content["per_episode"]
+        metrics = {many: [e[one] for e in each if one in e] for one, many in _METRICS.items()}
+        tasks = [{"metrics": metrics | {"video_paths": content.get("video_paths", [])}}]
+    for task in tasks:
+        metrics, videos = task["metrics"], task["metrics"].get("video_paths") or []
+        given = {
+            _COLUMNS[one]: metrics[many] for one, many in _METRICS.items() if metrics.get(many)
+        }
+        tags = {}
+        if "task_group" in task:
+            group = str(task["task_group"])
+            tags = {"task_group": group, "task": f"{group}_{task['task_id']}"}
+        for number, values in enumerate(zip(*given.values(), strict=True)):
+            cells = dict(zip(given, map(str, values), strict=True))
+            yield {"episode": videos[number] if number < len(videos) else "", **cells, **tags}

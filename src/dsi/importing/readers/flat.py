@@ -13,9 +13,8 @@ from dsi.errors import DsiError
 from dsi.importing.keys import ACTIONS, default_keys, is_reward, keys_called, last_part
 from dsi.importing.names import column_key
 from dsi.importing.options import ImportOptions
-from dsi.importing.outcomes.offered import is_outcome, offered_by
-from dsi.importing.readers.cuts import MARKS, UNFINISHED, find_cuts
-from dsi.importing.readers.rows import row_lengths, rows_are_episodes
+from dsi.importing.outcomes.label import is_outcome, offered_by
+from dsi.importing.readers.cuts import MARKS, UNFINISHED, find_cuts, row_lengths, rows_are_episodes
 from dsi.importing.readers.steps import LazyArray, steps_of
 from dsi.importing.recording import Part, Recording, Steps, by_key
 

@@ -17,7 +17,7 @@ from dsi.errors import DsiError
 from dsi.importing.names import column_key, folded, repeated
 from dsi.importing.outcomes.sheet import read_text
 from dsi.importing.outcomes.values import FLAGS, is_missing, is_number, parse_numbers
-from dsi.importing.readers.columns import numbers
+from dsi.importing.readers.steps import numbers
 
 _SEPARATORS = "\t;|,"  # the comma is last, since it also marks decimals
 _ROWS_SAMPLED = 200

@@ -16,7 +16,7 @@ from dsi.errors import DsiError
 from dsi.importing.keys import default_keys, last_part
 from dsi.importing.names import in_number_order
 from dsi.importing.options import ImportOptions
-from dsi.importing.outcomes.offered import is_outcome, offered_by
+from dsi.importing.outcomes.label import is_outcome, offered_by
 from dsi.importing.readers.flat import FlatArrays
 from dsi.importing.readers.steps import LazyArray, decoded, steps_of
 from dsi.importing.recording import Part, Recording, Steps, by_key

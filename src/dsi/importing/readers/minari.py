@@ -12,10 +12,17 @@ import pyarrow
 from dsi.importing.keys import default_keys
 from dsi.importing.names import in_number_order
 from dsi.importing.options import ImportOptions
-from dsi.importing.outcomes.offered import is_outcome, offered_by
-from dsi.importing.readers.columns import numbers
+from dsi.importing.outcomes.label import is_outcome, offered_by
 from dsi.importing.readers.hdf5 import hdf5_recordings
-from dsi.importing.readers.steps import LazyArray, Shape, decoded, is_picture, steps_of, timed
+from dsi.importing.readers.steps import (
+    LazyArray,
+    Shape,
+    decoded,
+    is_picture,
+    numbers,
+    steps_of,
+    timed,
+)
 from dsi.importing.recording import Part, Recording, Steps, reading
 
 _OBSERVATIONS = "observations"

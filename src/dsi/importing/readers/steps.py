@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pyarrow
 from PIL import Image, ImageOps
 
 from dsi.episodes.record import MAX_EPISODE_BYTES, Array
@@ -127,3 +128,16 @@ def _has_channels_first(shape: Shape) -> bool:
     if len(shape) < 3 or shape[2] < _SMALLEST_PICTURE:
         return False
     return shape[0] < _SMALLEST_PICTURE or shape[0] < min(shape[1:])
+
+
+def numbers(column: pyarrow.ChunkedArray) -> Array:
+    """As (row, value), whether a cell is a number or a list of them. A null becomes NaN."""
+    values = column.combine_chunks()
+    if isinstance(values, pyarrow.ExtensionArray):
+        values = values.storage
+    while pyarrow.types.is_nested(values.type):
+        if values.null_count or len(values.value_lengths().unique()) > 1:
+            raise DsiError("its rows differ in shape")
+        values = values.flatten()
+    flat: Array = values.to_numpy(zero_copy_only=False)
+    return flat.reshape(len(column), len(flat) // max(len(column), 1))

@@ -11,13 +11,13 @@ import numpy as np
 
 from dsi.episodes.record import Array
 from dsi.errors import DsiError
+from dsi.importing.alignment import seconds, time_column
 from dsi.importing.keys import default_keys, last_part
 from dsi.importing.names import NAME_COLUMNS, column_key, listed
 from dsi.importing.options import ImportOptions
-from dsi.importing.outcomes.monitors import is_monitor
-from dsi.importing.outcomes.offered import is_outcome, offered_by
+from dsi.importing.outcomes.label import is_outcome, offered_by
+from dsi.importing.outcomes.sheet import is_monitor
 from dsi.importing.readers import stills
-from dsi.importing.readers.clock import seconds, time_column
 from dsi.importing.readers.cuts import END_FLAGS, UNFINISHED, called, find_cuts
 from dsi.importing.readers.grid import Grid, read_grid
 from dsi.importing.readers.steps import LazyArray
