@@ -1,4 +1,4 @@
-"""Importing videos, against FFmpeg's decoding of them."""
+"""Importing videos, against FFmpeg's decoding of them, and tables, against their size."""
 
 import os
 from collections.abc import Iterator
@@ -10,11 +10,12 @@ import numpy as np
 from PIL import Image
 
 import dsi
-from benchmarks.measuring import Line, in_rounds, seconds_of
+from benchmarks.measuring import Line, apart, in_rounds, seconds_of, usage_of
 
 _VIDEOS, _FRAMES, _WIDTH, _HEIGHT = 8, 300, 640, 480
 _BITS_A_SECOND = 2_000_000
 _NOISE = 16
+_ROWS, _COLUMNS = 132_500, 20  # 24 MiB
 
 
 def videos(folder: Path) -> Iterator[Line]:
@@ -30,6 +31,27 @@ def videos(folder: Path) -> Iterator[Line]:
             "%",
             at_least=target,
         )
+
+
+def tables(folder: Path) -> Iterator[Line]:
+    """The peak memory of `dsi import`, less what it takes for a table of a few rows."""
+    peaks = []
+    for rows in (10, _ROWS):
+        apart(_write_table, file := folder / f"{rows}.csv", rows)
+        peaks.append(usage_of("dsi", "import", file, "-o", file.with_suffix(".h5")).megabytes)
+    size = file.stat().st_size
+    yield Line(
+        f"Importing a CSV of {size / 2**20:.0f} MiB",
+        f"a peak of {peaks[1]:.0f} MB, and {peaks[0]:.0f} MB for ten rows",
+        (peaks[1] - peaks[0]) * 10**6 / size,
+        at_most=5,
+    )
+
+
+def _write_table(file: Path, rows: int) -> None:
+    values = np.random.default_rng(0).normal(size=(rows, _COLUMNS))
+    header = ",".join(f"joint{place}" for place in range(_COLUMNS))
+    np.savetxt(file, values, "%.6f", ",", header=header, comments="")
 
 
 def _seconds(folder: Path) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """Datasets in the layouts that their own writers give them."""
 
+import io
 import json
 
 import cv2
@@ -9,6 +10,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 import zarr
+from PIL import Image
 from recordings import frame_numbers, grey_ramp, imported, outcomes_of, write_video
 
 import dsi
@@ -144,7 +146,7 @@ def test_lerobot_rows_are_found_wherever_they_lie(tmp_path, files):
     ("column", "outcomes"),
     [
         (None, [None, "failure", "failure"]),
-        ("lifted", ["failure", "success", "failure"]),
+        ("lifted", ["lifted=no", "lifted=yes", "lifted=no"]),
         ("Rating", ["bad", "good", "bad"]),
     ],
 )
@@ -192,3 +194,41 @@ def test_lerobots_evaluation(tmp_path, caplog):
     (tmp_path / "old.json").write_text(json.dumps({"per_episode": each, "video_paths": videos}))
     old = imported(tmp_path / "videos/libero_1", tmp_path, tmp_path / "old.json")
     assert list(outcomes_of(old).values()) == ["failure", "success"]
+
+
+def encoded(frame, kind):
+    Image.fromarray(frame).save(file := io.BytesIO(), kind)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "JPEG2000"])
+def test_a_camera_of_strings_is_read_and_other_strings_are_named(tmp_path, caplog, kind):
+    with h5py.File(tmp_path / "a.hdf5", "w") as file:
+        file["observations/top"] = np.array([encoded(each, kind) for each in grey_ramp(7)])
+        file["observations/prompt"], file["observations/qpos"] = ["lift"] * 7, ROWS
+    assert frame_numbers(imported(tmp_path, tmp_path)["a"].observations) == [*range(7)]
+    assert "its prompt cannot be read" in caplog.text
+
+
+def test_a_zarr_with_jpeg_2000_and_an_unknown_codec(tmp_path, caplog):
+    root = zarr.create_group(tmp_path / "d.zarr", zarr_format=2)
+    root.create_group("meta").create_array("episode_ends", data=np.array([3]))
+    data = root.create_group("data")
+    for name, codec in (("top", "imagecodecs_jpeg2k"), ("side", "unheard_of")):
+        data.create_array(name, shape=(3, 32, 32, 3), chunks=(1, 32, 32, 3), dtype="u1")
+        declared = tmp_path / f"d.zarr/data/{name}/.zarray"
+        compressor = {"compressor": {"id": codec, "level": 50}}
+        declared.write_text(json.dumps(json.loads(declared.read_text()) | compressor))
+        for step, frame in enumerate(grey_ramp(3, 5)):
+            (declared.parent / f"{step}.0.0.0").write_bytes(encoded(frame, "JPEG2000"))
+    assert frame_numbers(imported(tmp_path, tmp_path)["d"].observations) == [5, 6, 7]
+    assert "its side cannot be read" in caplog.text
+
+
+def test_lerobots_frames_are_looked_up_by_their_timestamps(tmp_path):
+    write_lerobot(tmp_path, files=(0, 0, 0))
+    write_video(next(tmp_path.rglob("*.mp4")), grey_ramp(24), fps=20)
+    rows = pyarrow.parquet.read_table(file := next(tmp_path.glob("data/*/*")))
+    pyarrow.parquet.write_table(rows.append_column("timestamp", [[0, 0.1, 0.25, 0.35] * 3]), file)
+    episode = imported(tmp_path, tmp_path)["episode_000001"]
+    assert frame_numbers(episode.observations) == [8, 10, 13, 15]

@@ -201,3 +201,33 @@ def test_the_importer_loads_no_slow_library_that_its_source_does_not_need():
     modules = set(loaded.stdout.split())
     assert "av" in modules
     assert modules.isdisjoint(["pandas", "bs4", "pyarrow.parquet", "torch", "zarr"])
+
+
+def test_a_word_that_all_tables_share_is_no_part_of_their_names(tmp_path):
+    write_layout(tmp_path, "run{}_camera.mp4", "run{}_state.csv")
+    episodes = imported(tmp_path, tmp_path, {"run0": True, "run1": False}, keys="state")
+    assert outcomes_of(episodes) == {"run0": "success", "run1": "failure", "run2": None}
+
+
+def test_what_was_done_to_an_episode_file_stays_on_record(tmp_path):
+    ranges = {"ranges": {"observations": [0, 1]}}
+    dsi.write_episodes(tmp_path / "0.h5", [dsi.Episode(grey_ramp(12))], ranges)
+    for count, options in enumerate(
+        ({"stride": 2, "size": 16, "blank": ["0,0,8,8"]}, {"stride": 3})
+    ):
+        dsi.import_episodes(tmp_path / f"{count}.h5", tmp_path / f"{count + 1}.h5", options=options)
+    with dsi.EpisodeStore(tmp_path / "2.h5") as store:
+        record = store.provenance["import"]
+        assert store.provenance["ranges"] == ranges["ranges"]
+    assert (record["stride"], record["blank"], record["blank_size"]) == (
+        6,
+        [[0, 0, 8, 8]],
+        [32, 32],
+    )
+
+
+def test_a_blanked_region_follows_the_resolution(tmp_path):
+    frames = [np.full((2, side, side, 3), 9, np.uint8) for side in (32, 64)]
+    small, large = imported(frames, tmp_path, size=16, blank=["16,0,16,32"]).values()
+    np.testing.assert_array_equal(small.observations, large.observations)
+    assert not large.observations[:, :, 8:].any()

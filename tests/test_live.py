@@ -1,11 +1,13 @@
 """`model.stream()` and its alarm."""
 
+import copy
 import gc
 import json
 import tracemalloc
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from easy_problems import cliff_walks, planted_episodes
 from programs import run
@@ -13,6 +15,7 @@ from programs import run
 import dsi
 from benchmarks.field.synthetic import sensors
 from dsi.detectors.live import Alarm, fewest_successes
+from dsi.explaining.fitting import score_recordings
 
 TINY = {"width": 0.25, "epochs": 3}
 
@@ -64,6 +67,10 @@ def test_raw_streams_are_picked_shrunk_blanked_and_skipped_as_the_recordings_wer
     live = [each.prediction for each in followed(model, by_step(episodes[0]))]
     assert np.ptp(whole) > 1e-3
     assert live == pytest.approx(whole.repeat(2)[: len(live)], abs=1e-4)
+    larger = episodes[0] | {"camera": episodes[0]["camera"].repeat(2, 1).repeat(2, 2)}
+    assert [each.prediction for each in followed(model, by_step(larger))] == pytest.approx(
+        live, abs=1e-3
+    )
 
 
 def test_a_stream_keeps_no_more_as_it_goes_on_and_survives_a_reused_buffer_and_a_bad_step():
@@ -127,3 +134,74 @@ def test_too_few_successes_set_no_alarm():
     found = dsi.explain(list(cliff_walks(20, 0)), settings=TINY)
     assert "5% false alarms need 19 successes, not 10" in found.alarm.says
     assert not followed(found.model, np.full((9, 4), -8.0))[-1].alarm
+
+
+COLUMNS = ["torque", "angle", "speed", "load"]
+
+
+def table_of(observations, rate=10):
+    return pd.DataFrame(observations, columns=COLUMNS).assign(
+        time=np.arange(len(observations)) / rate
+    )
+
+
+@pytest.fixture(scope="module")
+def named():
+    """A model of tables at ten rows a second, of which it keeps every second; and one more."""
+    *episodes, new = cliff_walks(31, 0)
+    tables, outcomes = [table_of(e.observations) for e in episodes], [e.outcome for e in episodes]
+    return dsi.fit(
+        tables, outcomes=outcomes, settings=TINY, options={"stride": 2}
+    ), new.observations
+
+
+def scored(model, source, folder, **options):
+    score_recordings(model, source, options, folder / "scores.csv")
+    return pd.read_csv(folder / "scores.csv").prediction.tolist()
+
+
+def test_signals_are_taken_by_name_and_thinned_alike_live_and_in_scoring(named, tmp_path):
+    model, backwards = named[0], table_of(named[1])[["time", *COLUMNS[::-1]]]
+    expected = scored(model, [table_of(named[1])], tmp_path)
+    assert np.ptp(expected) > 1e-3
+    dsi.import_episodes([backwards], tmp_path / "new.h5")
+    assert scored(model, tmp_path / "new.h5", tmp_path) == expected
+    for steps in ([row for _, row in backwards.iterrows()], backwards.to_dict("records"), named[1]):
+        live = [each.prediction for each in followed(model, steps)]
+        assert live[::2] == pytest.approx(expected, abs=1e-4)
+    assert model.score(backwards).prediction.tolist() == model.score(named[1]).prediction.tolist()
+    with pytest.raises(dsi.DsiError, match="'load', which is missing"):
+        model.score(backwards.drop(columns="load"))
+
+
+def test_a_model_whose_import_kept_no_extremes_still_only_samples(named, tmp_path):
+    model, steps = copy.deepcopy(named[0]), named[1]
+    del model.provenance["import"]["thinning"]
+    expected = pytest.approx(model.score(steps[::2]).prediction, abs=1e-4)
+    assert scored(model, [table_of(steps)], tmp_path) == expected
+    assert [each.prediction for each in followed(model, steps)][::2] == expected
+    assert scored(named[0], [table_of(steps)], tmp_path) != expected
+
+
+def test_scoring_converts_a_faster_rate_and_refuses_a_slower(named, tmp_path):
+    model, steps = named
+    dsi.import_episodes([table_of(steps.repeat(3, 0), 30)], tmp_path / "fast.h5")
+    expected = scored(model, [table_of(steps)], tmp_path)
+    for source in (tmp_path / "fast.h5", [table_of(steps.repeat(3, 0), 30)]):
+        assert len(scored(model, source, tmp_path)) == len(expected)
+    with pytest.raises(dsi.DsiError, match="2 steps a second, too few for 5"):
+        scored(model, [table_of(steps, 2)], tmp_path)
+    assert scored(model, [table_of(steps, 2)], tmp_path, rate="any") == expected
+
+
+def test_streams_are_taken_by_name():
+    def streams(steps):
+        return {"arm": steps[:, :3], "grip": steps[:, 3]}
+
+    episodes = list(cliff_walks(20, 0))
+    given, steps = [streams(each.observations) for each in episodes], episodes[0].observations
+    model = dsi.fit(given, outcomes=[each.outcome for each in episodes], settings=TINY)
+    backwards, expected = {"grip": steps[:, 3:], "arm": steps[:, :3]}, model.score(steps).prediction
+    assert model.score(backwards).prediction.tolist() == expected.tolist()
+    live = [each.prediction for each in followed(model, by_step(backwards))]
+    assert live == pytest.approx(expected, abs=1e-4)

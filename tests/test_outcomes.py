@@ -1,9 +1,12 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
 from recordings import imported, outcomes_of
 
 import dsi
+from dsi.detectors.data import DataSummary
 
 NAMES = "run-0", "run-1", "Café-2"
 
@@ -216,3 +219,62 @@ def test_the_folder_is_the_parent_unless_one_above_is_an_outcome(tmp_path):
     assert outcomes_of(mixed) == {"a": "success", "b": "success", "c": "failure"}
     winners = imported(tmp_path / "success", tmp_path, outcome_column="folder")
     assert outcomes_of(winners) == {"a": "ppo", "b": "sac"}
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "success", "outcomes"),
+    [
+        ("crashed", "yes no no", None, "crashed=yes crashed=no crashed=no"),
+        ("not_ok", "1 0 0", None, "not_ok=yes not_ok=no not_ok=no"),
+        ("no success", "1 0 0", None, "no_success=yes no_success=no no_success=no"),
+        ("crashed", "yes no FALSE", "no", "failure success success"),
+        ("label", "1 0 0", 0, "failure success success"),
+        ("Task Success?", "1.00 0.00 y", None, "success failure success"),
+        ("result", "yes fail no", None, "success failure failure"),
+        ("status", "Succeeded failed success", None, "success failure success"),
+        ("outcome", "yes timeout no", None, "success timeout failure"),
+        ("outcome", "good ok bad", None, "good ok bad"),
+        ("outcome", "x y n", None, "x y n"),
+    ],
+)
+def test_a_flag_is_a_success_only_where_that_is_certain(read, heading, cells, success, outcomes):
+    rows = map(",".join, zip(("episode", *NAMES), (heading, *cells.split()), strict=True))
+    assert read("\n".join(rows), outcome_column=heading, success=success) == outcomes.split()
+
+
+def test_a_named_success_is_checked_and_lasts(tmp_path):
+    def success(source, *outcomes, **options):
+        dsi.import_episodes(
+            source, file := tmp_path / f"{next(count)}.h5", *outcomes, options=options
+        )
+        with dsi.EpisodeStore(file) as store:
+            return DataSummary.of(store).success
+
+    runs, count = np.zeros((2, 3, 1)), itertools.count()
+    assert success(runs, ["no_fault", "jammed"]) is None
+    assert success(runs, ["no_fault", "jammed"], success="No_Fault") == "no_fault"
+    assert success(tmp_path / "1.h5") == "no_fault"
+    assert success(runs, pd.Series([1, 0], name="crashed")) is None
+    assert success(tmp_path / "3.h5", success="no") == "crashed=no"
+    with pytest.raises(dsi.DsiError, match="'fine'; choose from jammed, no_fault"):
+        success(runs, ["no_fault", "jammed"], success="fine")
+
+
+@pytest.mark.parametrize(
+    ("names", "outcomes"),
+    [
+        ([f"episode={n}-success={n}.00-goal_reward=-0.50" for n in (0, 1)], ["failure", "success"]),
+        (["failure_obj_episode_0_grasped_True", "success_lift"], ["failure", "success"]),
+        (["no_failure", "run_without_failure", "run_no_success=1"], [None] * 3),
+        (["success_rate_a", "ep=1-goal_reward=3"], [None] * 2),
+    ],
+)
+def test_only_whole_words_of_a_name_give_an_outcome(tmp_path, names, outcomes):
+    found = outcomes_of(imported(save(tmp_path, *names), tmp_path))
+    assert [found[name] for name in names] == outcomes
+
+
+def test_the_guard_of_a_downloaded_cell_comes_off(tmp_path):
+    (tmp_path / "outcomes.csv").write_text("episode,outcome,task,note\n'-a,'=b,'+5 mm,'tis")
+    episode = imported(save(tmp_path, "-a"), tmp_path)["-a"]
+    assert (episode.outcome, episode.tags["task"], episode.tags["note"]) == ("=b", "+5 mm", "'tis")

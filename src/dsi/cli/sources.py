@@ -12,7 +12,7 @@ def add_sources(command: ArgumentParser, with_outcomes: bool = True) -> None:
         nargs="+",
         help="videos, folders of frames, tables, .npy or .npz files, or a folder of them; a Minari,"
         " LeRobot or diffusion policy dataset; HDF5 of robomimic, Isaac Lab, ManiSkill, ALOHA or"
-        " D4RL; an episode file",
+        " D4RL; ROS bags; an episode file",
     )
     if with_outcomes:
         _add_outcomes(command)
@@ -21,12 +21,18 @@ def add_sources(command: ArgumentParser, with_outcomes: bool = True) -> None:
         "--keys",
         "--camera",
         metavar="KEY[,KEY]",
-        help="the streams to learn from: keys, columns, folders or words in the files' names;"
+        help="the streams to learn from: keys, columns, topics, folders or words in files' names;"
         " default: one camera, or else all vectors",
     )
     add("--show", metavar="KEY[,KEY]", help="streams for the page only")
     add("--size", metavar="N|HxW", help="frames shrink to the area of N x N; default: 64")
     add("--stride", metavar="N", type=int, help="keep every Nth step; default: 1, up to 1199 steps")
+    add(
+        "--thinning",
+        choices=["extremes", "samples"],
+        help="what a step keeps of the signals since the step before; default: extremes",
+    )
+    add("--rate", metavar="HZ|any", help="steps a second; default: the first episode's or model's")
     add(
         "--blank",
         metavar="LEFT,TOP,WIDTH,HEIGHT",
@@ -47,6 +53,11 @@ def add_sources(command: ArgumentParser, with_outcomes: bool = True) -> None:
     )
     add("--decimal", metavar="MARK", choices=[".", ","], help="for numbers such as 1.234")
     add("--time-column", metavar="COLUMN", help="of a table; default: one called time or the like")
+    add(
+        "--time-unit",
+        choices=["ns", "us", "ms", "s", "min", "h", "days"],
+        help="of that column, where neither its heading nor its values tell",
+    )
     add = command.add_argument_group("episodes").add_argument
     add("--rows", choices=["episodes", "steps"], help="what an array's first axis counts")
     add("--ends", metavar="KEY[,KEY]", help="the arrays that mark where episodes end")
@@ -63,8 +74,4 @@ def _add_outcomes(command: ArgumentParser) -> None:
     )
     add("--name-column", metavar="COLUMN", help="in place of `episode`")
     add("--outcome-column", metavar="COLUMN", help="of that file or of the dataset, or `folder`")
-    add(
-        "--success",
-        metavar="OUTCOME",
-        help="the outcome that is the success; default: by name",
-    )
+    add("--success", metavar="OUTCOME", help="the outcome or flag that is the success, such as no")

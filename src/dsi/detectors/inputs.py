@@ -50,7 +50,7 @@ def step_inputs(data: DataSummary, provenance: Mapping[str, Any], observation: A
         if hasattr(value, "reindex"):  # a pandas Series
             value, names[name] = _labelled(data, value, value.index)
         values = np.atleast_1d(as_numbers(name, [value])[0])
-        if values.size == 1 and name != UNNAMED:
+        if values.size == 1 and name not in (UNNAMED, *data.stream_shapes, *data.joined_shapes):
             names[name] = [name]  # a mapping of single numbers names its signals
         shape = data.stream_shapes.get(name, () if data.stream_shapes else data.observation_shape)
         if len(shape) == 3 and values.ndim > 1:

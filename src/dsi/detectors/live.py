@@ -9,9 +9,10 @@ import torch
 from numpy.typing import ArrayLike
 
 from dsi.detectors.data import DataSummary
-from dsi.detectors.inputs import step_inputs
+from dsi.detectors.inputs import Streams, step_inputs
 from dsi.episodes.record import Array, Outcome
 from dsi.episodes.scores import StepScores
+from dsi.episodes.thinning import extremes_at
 from dsi.errors import DsiError
 from dsi.runtime.device import reproducible
 from dsi.settings import Settings
@@ -82,11 +83,14 @@ class Stream:
         if imported.get("encoder"):
             raise DsiError("a model that reads the features of --encoder cannot run live")
         self._stride = imported.get("stride", 1)
+        self._keeps_extremes = imported.get("thinning") == "extremes"
         self.reset()
 
     def reset(self) -> None:
         """Begin a new episode."""
         self._follower, self._steps = self._follow(), 0
+        self._signals: list[Streams] = []
+        """Of the last step that the model read, and of those since."""
         self._reading = Reading(np.nan, {}, alarm=False)
 
     def __call__(self, observation: ArrayLike | Mapping[str, Any]) -> Reading:
@@ -102,12 +106,25 @@ class Stream:
         Raises:
             DsiError: If it is unlike the recordings. The stream then stays as it was.
         """
-        if self._steps % self._stride == 0:
+        is_due = self._steps % self._stride == 0
+        if is_due or self._keeps_extremes:
             streams = step_inputs(self._data, self._provenance, observation)
+            self._signals.append({name: each for name, each in streams.items() if each.ndim == 2})
+        if is_due:
+            if self._keeps_extremes:
+                streams |= self._extremes()
+            del self._signals[:-1]
             with torch.no_grad(), reproducible():
                 self._reading = self._read(self._follower(streams))
         self._steps += 1
         return self._reading
+
+    def _extremes(self) -> Streams:
+        ends = np.array([0, len(self._signals) - 1])
+        return {
+            name: extremes_at(np.concatenate([each[name] for each in self._signals]), ends)[1:]
+            for name in self._signals[0]
+        }
 
     def _read(self, scores: StepScores) -> Reading:
         assert scores.prediction is not None

@@ -11,8 +11,10 @@ _SUCCESSES = (
 )
 _FAILURES = (
     *("failure", "failures", "fail", "fails", "failed", "unsuccessful", "not ok", "nok", "ng"),
-    *("bad", "loss", "losses", "lost", "lose", "crash", "crashed", "fault", "error", "fell"),
-    *("drop", "dropped", "timeout", "collision"),
+    *("bad", "loss", "losses", "lost", "lose"),
+)
+_KINDS_OF_FAILURE = (
+    *("crash", "crashed", "fault", "error", "fell", "drop", "dropped", "timeout", "collision"),
 )
 
 
@@ -20,8 +22,19 @@ def valence(outcome: Outcome | None) -> int:
     """1 for a certain success, -1 for a certain failure, and 0 for any other name."""
     if not isinstance(outcome, str):
         return int(outcome == 1)
-    name = " ".join(re.findall(r"[^\W_]+", outcome.casefold()))
-    return (name in _SUCCESSES) - (name in _FAILURES)
+    name = _whole(outcome)
+    return (name in _SUCCESSES) - (name in _FAILURES + _KINDS_OF_FAILURE)
+
+
+def verdict(name: str) -> bool | None:
+    """True or False if `name` merely spells success or failure. `good` may rank above `ok`."""
+    if _whole(name) in _FAILURES:
+        return False
+    return True if valence(name) > 0 and _whole(name) != "good" else None
+
+
+def _whole(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", name.casefold()))
 
 
 def success_among(classes: Sequence[Outcome], named: str | None = None) -> Outcome | None:

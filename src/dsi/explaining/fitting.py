@@ -12,12 +12,14 @@ from dsi.detectors.base import Detector
 from dsi.detectors.registry import DEFAULT_METHOD
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
+from dsi.importing.alignment import times_faster
 from dsi.importing.importer import Source, write_import
 from dsi.importing.options import ImportOptions
 from dsi.importing.outcomes.joining import Outcomes
 from dsi.importing.readers.hdf5 import is_episode_file
 
-_ABOUT_ONE_DATASET = ("name_column", "outcome_column", "skip_broken", "show")
+_ABOUT_ONE_DATASET = ("name_column", "outcome_column", "success", "skip_broken", "show")
+_DONE_ONCE = ("size", "blank", "blank_size", "encoder")
 
 
 def fit(
@@ -60,11 +62,20 @@ def fit(
 def score_recordings(
     detector: Detector[Any], source: Source, options: Mapping[str, Any], scores: Path
 ) -> None:
-    """Raw recordings are read as the detector's own were, but for what `options` changes."""
+    """Recordings are read as the detector's own were, but for what `options` changes."""
     stored = detector.provenance.get("import") or {}
-    kept = {key: value for key, value in stored.items() if key not in _ABOUT_ONE_DATASET}
-    is_ready = not options and _is_stored(source) and _fits(detector, source)
-    with as_episode_file(source, None, {} if is_ready else kept | dict(options)) as file:
+    # A record without `thinning` is of an import that kept no extremes.
+    kept: dict[str, Any] = {
+        "thinning": "samples",
+        "rate": detector.data.period and 1 / detector.data.period,
+    }
+    kept |= {key: value for key, value in stored.items() if key not in _ABOUT_ONE_DATASET}
+    files: list[Any] = [source] if isinstance(source, str | PathLike) else list(source)
+    if _is_stored(files[0]):
+        kept, is_ready = _left_to_do(detector, files[0], kept, options)
+        if is_ready and not options and len(files) == 1:
+            kept = {}
+    with as_episode_file(source, None, kept | dict(options)) as file:
         api.score_to_file(detector, file, scores)
 
 
@@ -96,9 +107,29 @@ def _is_stored(source: Source) -> bool:
     return isinstance(source, str | PathLike) and is_episode_file(Path(source))
 
 
-def _fits(detector: Detector[Any], file: Any) -> bool:
-    """An imported file has had its stride and size already; a recorder's may not have."""
+def _left_to_do(
+    detector: Detector[Any], file: Path, kept: Mapping[str, Any], options: Mapping[str, Any]
+) -> tuple[dict[str, Any], bool]:
+    """Those of `kept` that an episode file has not had yet, and whether it can do without."""
     with EpisodeStore(file) as episodes:
-        stride = (detector.provenance.get("import") or {}).get("stride", 1)
-        is_converted = "import" in episodes.provenance or stride == 1
-        return is_converted and episodes.observation_shape == detector.data.observation_shape
+        done, rate = episodes.provenance.get("import") or {}, kept["rate"]
+        left = {k: v for k, v in kept.items() if k not in _DONE_ONCE or done.get(k) != v}
+        if not set(kept.get("keys", ())) <= {
+            *episodes.stream_shapes,
+            *episodes.shown_shapes,
+            "actions",
+        }:
+            del left["keys"]  # they are columns of a table, which the model finds by name
+        times = [episodes.origin(index).get("time") for index in range(len(episodes))]
+        stride = kept.get("stride", 1) / done.get("stride", 1)
+        if isinstance(rate, float) and times[0] is not None:
+            left["stride"], is_in_step = 1, all(times_faster(each, rate) == 1 for each in times)
+        elif stride > 0.8 or "any" in (rate, options.get("rate")):
+            left["stride"], is_in_step = max(round(stride), 1), round(stride) <= 1
+        else:
+            raise DsiError(
+                f"{file}: has the stride {done['stride']}, but the model {kept.get('stride', 1)};"
+                " score the recordings themselves, or take it as it is with --rate any"
+            )
+        has_shape = episodes.observation_shape == detector.data.observation_shape
+        return left, is_in_step and has_shape and "blank" not in left

@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from dsi.errors import DsiError
-from dsi.importing.keys import keys_described, keys_spelled, last_part
+from dsi.importing.keys import keys_described, keys_spelled, last_part, observed
 from dsi.importing.names import column_key, episode_number, folded, listed
 from dsi.importing.outcomes.label import OUTCOME_WORDS
 from dsi.importing.outcomes.matching import NameIndex
@@ -55,9 +55,13 @@ def bundled(recordings: Sequence[Recording], names: Sequence[str]) -> list[Recor
 
 
 def are_told_apart(recordings: Sequence[Recording], names: Sequence[str]) -> bool:
-    """Whether `names` are words in the paths of some of `recordings`, but not of all."""
+    """Whether `names` are words in the paths of some of `recordings`, or in their own names."""
     claims = _claims(recordings, names, _root(recordings))
-    return any(len(members) < len(recordings) for members in claims.values())
+    return any(
+        len(members) < len(recordings)
+        or members[0].place.name not in ("", members[0].recording.place.name)
+        for members in claims.values()
+    )
 
 
 def named_after(rows: list[Recording], files: Sequence[Recording]) -> list[Recording]:
@@ -132,14 +136,13 @@ def _called(name: str, path: PurePath, root: Path, is_alone: bool) -> tuple[str,
 
 def _labelled(recording: Recording, label: str) -> Recording:
     """Its observations under the name `label`."""
-    observed = recording.keys or [k for k, part in recording.parts.items() if part.is_observation]
-    observed = observed or list(recording.parts)
+    read = recording.keys or observed(recording.parts) or list(recording.parts)
     is_table = any(part.stream for part in recording.parts.values())
-    if len(observed) == 1 and not is_table:
-        return _only(recording, {label: observed[0]})
+    if len(read) == 1 and not is_table:
+        return _only(recording, {label: read[0]})
     own = _only(recording, {f"{label}/{key}": key for key in recording.parts})
     parts = {
-        new: part._replace(is_observation=old in observed, stream=part.stream and label)
+        new: part._replace(is_observation=old in read, stream=part.stream and label)
         for old, (new, part) in zip(recording.parts, own.parts.items(), strict=True)
     }
     return replace(own, parts=parts)

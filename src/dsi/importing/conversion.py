@@ -17,7 +17,6 @@ from av.video.reformatter import VideoReformatter
 from dsi.episodes.pictures import (
     Levels,
     Size,
-    blank,
     has_alpha,
     require_finite,
     resized,
@@ -25,12 +24,13 @@ from dsi.episodes.pictures import (
 )
 from dsi.episodes.record import MAX_EPISODE_BYTES, MAX_STEPS, Array, Episode, as_observations
 from dsi.episodes.streams import UNNAMED, as_numbers
+from dsi.episodes.thinning import extremes_at
 from dsi.errors import DsiError
-from dsi.importing.alignment import Timeline, rows_at
+from dsi.importing.alignment import Timeline, rows_at, steps_in_common
 from dsi.importing.keys import keys_called
 from dsi.importing.options import ImportOptions
 from dsi.importing.readers.tables import SIGNALS
-from dsi.importing.recording import IN_MEMORY, Moment, Picture, Recording, Signals, reading
+from dsi.importing.recording import IN_MEMORY, Moment, Part, Picture, Recording, Signals, reading
 from dsi.runtime.interrupts import stop_if_asked
 
 log = logging.getLogger(__name__)
@@ -60,6 +60,7 @@ class Converted(NamedTuple):
     episode: Episode
     source_shapes: dict[str, tuple[int, ...]]
     """Of a step of each stream, before any shrinking."""
+    warnings: list[str]
 
 
 class Converter:
@@ -70,11 +71,13 @@ class Converter:
         self.stride = options.stride or default_stride(recordings)
         self.levels: dict[str, Levels] = {}
         """By key, for the cameras whose frames are not bytes."""
+        self.keeps_extremes = False
+        """Whether any signal was thinned to its extremes."""
         self.is_cancelled = False
         self._has_alpha: dict[str, bool] = {}
         self._surveying = threading.Lock()
 
-    def converted(self, recording: Recording) -> Converted:
+    def converted(self, recording: Recording, stride: float) -> Converted:
         """An episode file's own frames change only where an option says so."""
         whole = recording.stored and recording.stored()
         read = recording.read([*recording.keys, *recording.shown])
@@ -84,43 +87,41 @@ class Converter:
         parts: dict[str, Signals | Footage] = {}
         for key, steps in read.items():
             # The first camera sets the steps. The others' rows are picked once those are known.
-            stride = self.stride if [key] == cameras[:1] else 1
-            with reading(key) if len(read) > 1 and key in recording.videos else nullcontext():
+            own_stride = stride if [key] == cameras[:1] else 1
+            with reading(key) if len(recording.parts) > 1 else nullcontext():
                 parts[key] = (
                     _checked(steps)
                     if isinstance(steps, Signals)
-                    else self._footage(recording, key, steps, stride)
+                    else self._footage(recording, key, steps, own_stride)
                 )
-        lines = {key: _timeline(key, part) for key, part in parts.items()}
+        lines = {key: _timeline(key, part, recording.parts[key]) for key, part in parts.items()}
         lead = lines[cameras[0] if cameras else max(recording.keys, key=lambda k: lines[k].rows)]
         if not lead.rows:
             raise DsiError("there are no observations")
-        kept = np.arange(0, lead.rows, self.stride)
-        arrays = {}
+        every = np.ceil(np.arange((lead.rows - 1) // stride + 1) * stride).astype(int)
+        begun, warnings = steps_in_common(every, lead, [lines[key] for key in recording.keys])
+        kept, arrays = every[begun], {}
         for key, part in parts.items():
-            values = part.values if isinstance(part, Signals) else part.frames
-            is_picked = cameras and key == lead.key
-            arrays[key] = values if is_picked else values[rows_at(kept, lead, lines[key])]
+            rows = rows_at(kept, lead, lines[key]).clip(0)
+            if isinstance(part, Footage):
+                arrays[key] = part.frames[begun if key == lead.key else rows]
+            elif self.options.thinning == "extremes" and np.diff(rows).max(initial=0) > 1:
+                arrays[key], self.keeps_extremes = extremes_at(part.values, rows), True
+            else:
+                arrays[key] = part.values[rows]
         timed = [each for each in (lead, *lines.values()) if each.rows == lead.rows]
         times = next((each.times[kept] for each in timed if each.times is not None), None)
-        converted = _assembled(recording, parts, arrays, kept, times)
-        if whole is None:
-            return converted
-        return converted._replace(episode=_with_extras(converted.episode, whole, kept))
+        episode, shapes = _assembled(recording, parts, arrays, kept, times)
+        return Converted(_with_extras(episode, whole, kept) if whole else episode, shapes, warnings)
 
     def _footage(
-        self, recording: Recording, key: str, moments: Iterable[Moment], stride: int
+        self, recording: Recording, key: str, moments: Iterable[Moment], stride: float
     ) -> Footage:
         size = self.options.size
         if size is None and (recording.stored is None or recording.path == IN_MEMORY):
             size = ENCODER_SIZE if self.options.encoder else DEFAULT_SIZE
         wanted = takewhile(lambda _: not self.is_cancelled, moments)
-        footage = shrunk(
-            wanted, size, stride, recording.length, partial(self._bytes, recording, key)
-        )
-        if key in recording.keys:
-            blank(footage.frames, footage.source_shape, self.options.blank)
-        return footage
+        return _shrunk(wanted, size, stride, recording.length, partial(self._bytes, recording, key))
 
     def _bytes(self, recording: Recording, key: str, picture: Picture) -> Picture:
         stop_if_asked()
@@ -178,8 +179,11 @@ def _checked(signals: Signals) -> Signals:
     return signals
 
 
-def _timeline(key: str, part: Signals | Footage) -> Timeline:
-    return Timeline(key, len(part.values) if isinstance(part, Signals) else part.length, part.times)
+def _timeline(key: str, steps: Signals | Footage, part: Part) -> Timeline:
+    if isinstance(steps, Footage):
+        return Timeline(key, steps.length, steps.times, part.origin)
+    origin = part.origin if steps.origin is None else steps.origin
+    return Timeline(key, len(steps.values), steps.times, origin)
 
 
 def _assembled(
@@ -188,7 +192,7 @@ def _assembled(
     arrays: Mapping[str, Array],
     kept: Array,
     times: Array | None,
-) -> Converted:
+) -> tuple[Episode, dict[str, tuple[int, ...]]]:
     members = defaultdict(list)
     for key in recording.keys:
         members[recording.parts[key].stream or key].append(key)
@@ -213,7 +217,7 @@ def _assembled(
         source_frames=kept,
         source_times=times,
     )
-    return Converted(episode, shapes)
+    return episode, shapes
 
 
 def _with_extras(episode: Episode, whole: Episode, kept: Array) -> Episode:
@@ -234,10 +238,10 @@ def _with_extras(episode: Episode, whole: Episode, kept: Array) -> Episode:
     )
 
 
-def shrunk(
+def _shrunk(
     moments: Iterable[Moment],
     size: Size | None,
-    stride: int,
+    stride: float,
     declared: int,
     prepare: Callable[[Picture], Picture],
 ) -> Footage:
@@ -245,7 +249,7 @@ def shrunk(
     frames, times, scaler = list[Array](), list[float | None](), VideoReformatter()
     for count, (picture, time) in enumerate(moments):
         times.append(time)
-        if count % stride:
+        if count < len(frames) * stride:
             continue
         picture = prepare(picture)
         if not frames:

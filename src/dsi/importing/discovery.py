@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from dsi.episodes.record import as_text
-from dsi.episodes.store import EpisodeStore
 from dsi.episodes.streams import UNNAMED
 from dsi.errors import DsiError
 from dsi.importing.bundles import are_told_apart, bundled, named_after, stream_names
@@ -16,20 +15,18 @@ from dsi.importing.keys import keys_called, keys_spelled
 from dsi.importing.names import in_number_order, listed, repeated
 from dsi.importing.options import ImportOptions
 from dsi.importing.outcomes.label import with_labels_from_paths
-from dsi.importing.readers import arrays, hdf5, stills, tables, videos
-from dsi.importing.readers.lerobot import LeRobotDataset, is_lerobot
-from dsi.importing.readers.memory import stored_recordings
-from dsi.importing.readers.minari import is_minari, minari_recordings
-from dsi.importing.readers.zarrs import is_zarr, zarr_recordings
-from dsi.importing.recording import Recording, reading
+from dsi.importing.readers import arrays, hdf5, lerobot, minari, ros, stills, tables, videos, zarrs
+from dsi.importing.recording import Format, Recording, reading
 from dsi.runtime.interrupts import stop_if_asked
 
 log = logging.getLogger(__name__)
 
-_KINDS = (videos.SUFFIXES, hdf5.SUFFIXES, arrays.SUFFIXES)
-"""After datasets, a folder is read for the first of these that it holds."""
+_KINDS = ((zarrs, lerobot, minari), (ros,), (videos,), (hdf5,), (arrays,))
+"""The modules of the formats. A folder is read for the first kind that it holds."""
+_FORMATS: list[Format] = [each.FORMAT for kind in (*_KINDS, [tables]) for each in kind]
 _SIDECARS = (".csv", ".tsv", ".json")
-_READABLE = "videos, folders of frames, tables, .npy or .npz files, HDF5 files, or a dataset"
+_ONLY_OUTCOMES = "holds no observations; if it lists outcomes, give it as --outcomes"
+_READABLE = "videos, folders of frames, tables, .npy or .npz files, HDF5 files, bags, or a dataset"
 
 
 def find_recordings(
@@ -77,7 +74,7 @@ def _from_several_files(
         return named_after(inside, usual) + broken
     if options.keys and (bundles := bundled(every, names)):
         return bundles
-    if any(len(each.parts) > 1 for each in usual):
+    if any(len(each.parts) > 1 or not (each.keys or each.problem) for each in usual):
         return usual  # choosing will name the keys that they do have
     if len(names) == 1 and not stream_names(every):
         # As when a model that was trained on one camera of a dataset scores a plain video.
@@ -93,7 +90,6 @@ def _from_several_files(
 class _Finder:
     def __init__(self, lists: Sequence[Path], options: ImportOptions, files: ExitStack) -> None:
         self.lists, self.options, self.open_files = {p.resolve() for p in lists}, options, files
-        self.loaded = arrays.Loaded()
         self.opened: dict[Path, list[Recording]] = {}
         self.notes: list[str] = []
 
@@ -104,25 +100,22 @@ class _Finder:
         if not source.is_dir():
             return self._of_file(source)
         found = self._files(source)
-        for suffixes in ((), *_KINDS):
-            is_kind = (lambda p, s=suffixes: p.suffix.lower() in s) if suffixes else _is_dataset
-            if chosen := list(filter(is_kind, found)):
+        for kind in _KINDS:
+            if chosen := [path for path in found if any(m.FORMAT.claims(path) for m in kind)]:
                 return self._noting_the_rest(source, found, self._of_all(chosen))
         # Images may be plots of the tables, or tables may be notes on the frames.
-        logs = self._of_all([path for path in found if path.suffix.lower() in tables.SUFFIXES])
+        logs = self._of_all(list(filter(tables.FORMAT.claims, found)))
         if recordings := max(_stills(found), logs, key=len):
             return self._noting_the_rest(source, found, recordings)
-        if any(path.suffix.lower() in tables.SUFFIXES for path in found):
+        if any(map(tables.FORMAT.claims, found)):
             raise DsiError(f"{source}: holds tables that are outcomes, but no recordings")
         raise DsiError(f"{source}: holds no {_READABLE}")
 
     def every(self, source: Path) -> list[Recording]:
         if not source.is_dir():
             return self._of_all([source])
-        suffixes = [suffix for kind in (*_KINDS, tables.SUFFIXES) for suffix in kind]
         found = self._files(source)
-        units = [path for path in found if path.suffix.lower() in suffixes or _is_dataset(path)]
-        return self._of_all(units) + _stills(found)
+        return self._of_all(list(filter(_format_of, found))) + _stills(found)
 
     def _files(self, folder: Path) -> list[Path]:
         with reading(folder):
@@ -141,13 +134,14 @@ class _Finder:
     def _of_file(self, file: Path) -> list[Recording]:
         if (sibling := file.with_stem(f"{file.stem}_failed")).exists():
             log.info("%s holds this dataset's failures; give both files to use them", sibling)
-        if any(map(is_lerobot, file.absolute().parents[:3])) and file.suffix == ".parquet":
+        if (
+            any(map(lerobot.FORMAT.claims, file.absolute().parents[:3]))
+            and file.suffix == ".parquet"
+        ):
             raise DsiError(f"{file}: is only a part of a dataset; give the folder that holds meta/")
         if recordings := self._of_all([file]):
             return recordings
-        raise DsiError(
-            f"{file}: holds no observations; if it lists outcomes, give it as --outcomes"
-        )
+        raise DsiError(f"{file}: {_ONLY_OUTCOMES}")
 
     def _of_all(self, units: Sequence[Path]) -> list[Recording]:
         for unit in units:
@@ -161,39 +155,22 @@ class _Finder:
         return [recording for unit in units for recording in self.opened[unit]]
 
     def _open(self, unit: Path) -> list[Recording]:
-        if unit.suffix.lower() in tables.SUFFIXES and not unit.is_dir():
-            return tables.table_recordings(unit, self.options)
-        if not (recordings := self._episodes(unit, unit.suffix.lower())):
+        kind = _format_of(unit) or (hdf5.FORMAT if hdf5.is_episode_file(unit) else None)
+        if kind is None:
+            if unit.suffix.lower() in stills.SUFFIXES:
+                raise DsiError("is one frame; give the folder that holds the episode's frames")
+            raise DsiError(_ONLY_OUTCOMES if unit.suffix == ".json" else f"expected {_READABLE}")
+        recordings = kind.recordings(unit, self.options, self.open_files)
+        if not recordings and kind is not tables.FORMAT:
             raise DsiError("holds no episodes")
-        if not unit.is_dir():
+        if not unit.is_dir() or kind is ros.FORMAT:
             return recordings
         name = unit.resolve().parent.name if unit.resolve().name == "data" else unit.resolve().name
         return [replace(each, tags={"folder": name, **each.tags}) for each in recordings]
 
-    def _episodes(self, unit: Path, suffix: str) -> list[Recording]:
-        if is_zarr(unit):
-            return zarr_recordings(unit, self.options, self.open_files)
-        if is_lerobot(unit):
-            return LeRobotDataset(unit, self.options).recordings()
-        if unit.is_dir():
-            return minari_recordings(unit, self.options)
-        if suffix in arrays.SUFFIXES:
-            return arrays.array_recordings(unit, self.options, self.loaded)
-        if suffix in videos.SUFFIXES:
-            return [videos.video_recording(unit)]
-        if hdf5.is_episode_file(unit):
-            return stored_recordings(self.open_files.enter_context(EpisodeStore(unit)))
-        if suffix in hdf5.SUFFIXES:
-            return hdf5.hdf5_recordings(unit, self.options)
-        if suffix in _SIDECARS:
-            raise DsiError("holds no observations; if it lists outcomes, give it as --outcomes")
-        if suffix in stills.SUFFIXES:
-            raise DsiError("is one frame; give the folder that holds the episode's frames")
-        raise DsiError(f"expected {_READABLE}")
 
-
-def _is_dataset(path: Path) -> bool:
-    return is_zarr(path) or (path.is_dir() and (is_lerobot(path) or is_minari(path)))
+def _format_of(path: Path) -> Format | None:
+    return next((each for each in _FORMATS if each.claims(path)), None)
 
 
 def _stills(files: Sequence[Path]) -> list[Recording]:
@@ -201,7 +178,7 @@ def _stills(files: Sequence[Path]) -> list[Recording]:
 
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    if _is_dataset(folder):
+    if _format_of(folder):
         yield folder
         return
     seen.add(folder.resolve())  # a link may lead back up

@@ -13,19 +13,21 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from dsi.episodes.pictures import blank
 from dsi.episodes.record import Episode, as_text
-from dsi.episodes.streams import UNNAMED, main_streams
+from dsi.episodes.streams import UNNAMED, observations_of
 from dsi.episodes.writer import episode_writer
 from dsi.errors import DsiError
+from dsi.importing.alignment import rate_of, times_faster
 from dsi.importing.conversion import Converted, Converter
 from dsi.importing.discovery import find_recordings
-from dsi.importing.keys import is_reward, with_chosen_keys
-from dsi.importing.names import listed
+from dsi.importing.keys import is_generic, is_reward, with_chosen_keys
+from dsi.importing.names import folded, listed, repeated
 from dsi.importing.options import ImportOptions
 from dsi.importing.outcomes.joining import Outcomes, labels_of
 from dsi.importing.outcomes.label import Label
 from dsi.importing.readers.memory import InMemory, memory_recordings
-from dsi.importing.recording import Recording, reading
+from dsi.importing.recording import Recording, reading, shared
 from dsi.runtime.cores import usable_cores
 from dsi.runtime.files import prepare_output
 from dsi.runtime.progress import progress
@@ -39,6 +41,9 @@ Source = Location | Iterable[Location] | Iterable[InMemory]
 _FRAMES_TRIED = 8
 MOST_PROBLEMS_SOUGHT = 20
 _MOST_THREADS = 8
+_LEAST_STRIDE = 0.83  # which still counts as 1
+_LASTING = ("size", "blank", "blank_size", "ranges", "thinning", "encoder")
+"""What an earlier import did to the steps of an episode file, and a model must do to new ones."""
 
 
 def import_episodes(
@@ -86,14 +91,18 @@ def write_import(
     lists = [Path(outcomes)] if isinstance(outcomes, str | PathLike) else []
     with ExitStack() as open_files, collected_warnings() as warnings:
         found = find_recordings(paths, lists, options, open_files) if paths else None
-        recordings = [_chosen(each, options) for each in found or memory_recordings(given)]
+        recordings = [_chosen(each, options) for each in found or memory_recordings(given, options)]
         inputs = {part.path for each in recordings for part in (each, *each.members)}
         prepare_output(output, *inputs, *lists)
+        _warn([(each.name, each.warning) for each in recordings if each.warning])
         problems = [each.problem for each in recordings if each.problem]
         if len(problems) == len(recordings):
-            raise DsiError("\n  ".join(list(dict.fromkeys(problems))[:MOST_PROBLEMS_SOUGHT]))
-        _warn(recordings, options)
-        labels = labels_of(recordings, outcomes, options, paths)
+            by_cause = {each.partition(": ")[2]: each for each in reversed(problems)}
+            raise DsiError("\n  ".join([*by_cause.values()][::-1][:MOST_PROBLEMS_SOUGHT]))
+        if any(map(is_reward, options.keys)):
+            log.warning("warning: rewards are never an input, so they are kept for the page only")
+        labels, success = labels_of(recordings, outcomes, options, paths)
+        options = options.model_copy(update={"success": success})
         if not problems:
             check(labels)
         run = ImportRun(recordings, labels, options)
@@ -121,15 +130,13 @@ def _chosen(recording: Recording, options: ImportOptions) -> Recording:
         return replace(recording, problem=f"{subject}: {error}")
 
 
-def _warn(recordings: Sequence[Recording], options: ImportOptions) -> None:
+def _warn(warnings: Iterable[tuple[str, str]]) -> None:
+    """Each warning once, with the names of the episodes that it concerns."""
     concerned = defaultdict(list)
-    for recording in recordings:
-        if recording.warning:
-            concerned[recording.warning].append(recording.name)
+    for name, warning in warnings:
+        concerned[warning].append(name)
     for warning, names in concerned.items():
         log.warning("warning: %s: %s", listed(names, 5), warning)
-    if any(map(is_reward, options.keys)):
-        log.warning("warning: rewards are never an input, so they are kept for the page only")
 
 
 class ImportRun:
@@ -148,6 +155,11 @@ class ImportRun:
             self.encode = PretrainedEncoder(options.encoder).encoded
         self.first: tuple[str, Converted] | None = None
         self.problems: list[str] = []
+        self.warnings: list[tuple[str, str]] = []
+        # What the options leave open, the first episode settles.
+        self.rate, self.stride = options.rate, float(self.converter.stride)
+        self.blank_size = options.blank_size
+        self.signal_names: dict[str, Sequence[str]] = {}
 
     def episodes(self) -> Generator[Episode, None, None]:
         """Close it if it is not used up, which stops its threads."""
@@ -173,7 +185,7 @@ class ImportRun:
         if recording.problem:
             raise DsiError(recording.problem)
         with reading(recording):
-            return self.converter.converted(recording)
+            return self.converter.converted(recording, self.converter.stride)
 
     def _usable(self, results: Iterator[Callable[[], Converted]]) -> Iterator[Episode]:
         unread = len(self.recordings)
@@ -182,7 +194,10 @@ class ImportRun:
             try:
                 converted = result()
                 with reading(recording):
+                    converted = self._at_the_rate(recording, converted)
+                    self._blank(recording, converted)
                     episode = self.encode(self._like_the_first(recording.name, converted))
+                self.warnings += [(recording.name, each) for each in converted.warnings]
             except DsiError as error:
                 self.problems.append(str(error))
                 if len(self.problems) == MOST_PROBLEMS_SOUGHT and not self.options.skip_broken:
@@ -191,30 +206,64 @@ class ImportRun:
                 if self.options.skip_broken or not self.problems:
                     label = self.labels[recording.name]
                     yield replace(episode, name=recording.name, **label._asdict())
+        _warn(self.warnings)
         self._report_problems(unread)
 
     def provenance(self) -> dict[str, Any]:
         """With the options under `import`, other recordings get the same streams and scales."""
-        chosen = self.options.model_dump(exclude_defaults=True, mode="json")
-        keys = () if list(self.model.parts) == [UNNAMED] else self.model.keys
-        chosen |= {"keys": keys, "stride": self.converter.stride}
-        if self.model.shown:
-            chosen["show"] = self.model.shown
-        if self.converter.levels:
-            chosen["ranges"] = self.converter.levels
-        assert self.first is not None
-        episode = self.first[1].episode
-        names = [
-            episode.signal_names.get(key) for key in main_streams(episode.streams) or [UNNAMED]
-        ]
-        signals = [name for each in names for name in each or ()] if all(names) else []
-        return {"import": chosen, "signals": signals}
+        earlier = shared([each.provenance.get("import") or {} for each in self.recordings])
+        chosen = {key: earlier[key] for key in _LASTING if key in earlier}
+        chosen |= self.options.model_dump(exclude_defaults=True, mode="json")
+        chosen["keys"] = () if list(self.model.parts) == [UNNAMED] else self.model.keys
+        chosen["stride"] = round(self.stride) * earlier.get("stride", 1)
+        found = {
+            "show": self.model.shown,
+            "ranges": self.converter.levels,
+            "thinning": self.converter.keeps_extremes and "extremes",
+        }
+        chosen |= {key: value for key, value in found.items() if value}
+        if self.options.blank:
+            chosen["blank_size"] = self.blank_size
+        recorded = shared([each.provenance for each in self.recordings])
+        return {"import": chosen} | {key: recorded[key] for key in recorded.keys() & {"ranges"}}
+
+    def _at_the_rate(self, recording: Recording, converted: Converted) -> Converted:
+        times = converted.episode.source_times
+        self.rate = self.rate or rate_of(times)
+        if not isinstance(self.rate, float) or (factor := times_faster(times, self.rate)) == 1:
+            return converted
+        stride = factor * self.converter.stride
+        if stride < _LEAST_STRIDE:
+            raise DsiError(
+                f"has {stride * self.rate:.3g} steps a second, too few for {self.rate:.3g};"
+                " import or fit at a lower --rate, or take it as it is with --rate any"
+            )
+        # Sixteenths add up exactly, and a whole stride keeps the steps evenly spaced.
+        is_whole = abs(round(stride) / stride - 1) < 0.05 or stride < 1
+        stride = round(stride) if is_whole else round(16 * stride) / 16
+        self.stride = self.stride if self.first else stride
+        converted = self.converter.converted(recording, stride)
+        converted.warnings.append(f"converted to {self.rate:.3g} steps a second (--rate)")
+        return converted
+
+    def _blank(self, recording: Recording, converted: Converted) -> None:
+        """The regions follow the resolution, unless the cameras differ in theirs."""
+        episode, shapes = converted.episode, converted.source_shapes
+        streams = episode.streams or {UNNAMED: episode.observations}
+        sizes = {key: (shapes[key][0], shapes[key][1]) for key in streams if len(shapes[key]) > 1}
+        if not self.first and not self.blank_size and len(set(sizes.values())) == 1:
+            self.blank_size = next(iter(sizes.values()))
+        for key, (height, width) in sizes.items() if self.options.blank else ():
+            meant = self.blank_size or (height, width)
+            if not recording.stored and abs(meant[0] * width / (meant[1] * height) - 1) > 0.02:
+                raise DsiError(f"its frames of {height}x{width} do not fit --blank's, of {meant}")
+            blank(streams[key], meant, self.options.blank)
 
     def _like_the_first(self, name: str, converted: Converted) -> Episode:
         if self.first is None:
             self.first = name, converted
             self._announce(converted)
-        (episode, shapes), (first_name, (first, first_shapes)) = converted, self.first
+        (episode, shapes, _), (first_name, (first, first_shapes, _)) = converted, self.first
         stored, first_stored = _stored_shapes(episode), _stored_shapes(first)
         for key, shape in shapes.items():
             wanted = first_shapes.get(key, ())
@@ -227,7 +276,26 @@ class ImportRun:
                 )
         if (episode.source_times is None) != (first.source_times is None):
             raise DsiError(f"only one of it and {first_name} has times; import each kind by itself")
-        return replace(episode, signal_names=first.signal_names)
+        return self._in_one_order(episode)
+
+    def _in_one_order(self, episode: Episode) -> Episode:
+        """Signals that have names are put into the order of the first episode that names them."""
+        read, shown = dict(episode.streams or {UNNAMED: episode.observations}), dict(episode.shown)
+        for key, names in episode.signal_names.items():
+            earlier = self.signal_names.setdefault(key, names)
+            given, wanted = list(map(folded, names)), list(map(folded, earlier))
+            if given != wanted and not (_only_count(given) and _only_count(wanted)):
+                if sorted(given) != sorted(wanted) or repeated(given):
+                    raise DsiError(f"has {listed(names)}, but earlier ones have {listed(earlier)}")
+                group = read if key in read else shown
+                group[key] = group[key][:, list(map(given.index, wanted))]
+        return replace(
+            episode,
+            observations=observations_of(read),
+            streams=read if episode.streams else {},
+            shown=shown,
+            signal_names=self.signal_names,
+        )
 
     def _announce(self, converted: Converted) -> None:
         stored, lines = _stored_shapes(converted.episode), []
@@ -240,8 +308,10 @@ class ImportRun:
         keys = f"; from {listed(self.model.keys)} (--keys)" * (len(self.model.parts) > 1)
         if len(lines) > 4 and all(len(shape) == 1 for shape in stored.values()):
             lines = [f"vectors of {converted.episode.observations.shape[1]}"]
-        stride = self.converter.stride
-        log.info("observations: %s%s; stride %d (--stride)", "; ".join(lines), keys, stride)
+        columns = [key for key, part in self.model.parts.items() if part.stream]
+        if left := [key for key in columns if key not in self.model.keys]:
+            keys += f"; not {listed(left)}"
+        log.info("observations: %s%s; stride %g (--stride)", "; ".join(lines), keys, self.stride)
 
     def _report_problems(self, unread: int) -> None:
         total, problems = len(self.recordings), list(dict.fromkeys(self.problems))
@@ -256,13 +326,19 @@ class ImportRun:
             log.warning("warning: left out: %s", problem)
 
 
+def _only_count(names: Sequence[str]) -> bool:
+    """As those of an array do, which are its key and a number."""
+    stem = names[0].removesuffix("[0]")
+    return all(name == f"{stem}[{place}]" for place, name in enumerate(names))
+
+
 def _stored_shapes(episode: Episode) -> dict[str, tuple[int, ...]]:
     streams = {**(episode.streams or {UNNAMED: episode.observations}), **episode.shown}
     return {key: values.shape[1:] for key, values in streams.items()}
 
 
 def _with_keys_of(model: Recording, recording: Recording) -> Recording:
-    """Keys may come in any order. A lone array may have any name, but a column may not."""
+    """Keys may come in any order. A lone array may have any name, but other streams may not."""
     if recording.problem or (recording.keys, recording.shown) == (model.keys, model.shown):
         return recording
     if set(recording.shown) == set(model.shown):
@@ -270,7 +346,8 @@ def _with_keys_of(model: Recording, recording: Recording) -> Recording:
             return replace(recording, keys=model.keys, shown=model.shown)
         if len(recording.keys) == len(model.keys) == 1:
             old, new = recording.keys[0], model.keys[0]
-            if not recording.parts[old].stream and not model.parts[new].stream:
+            is_lone = is_generic(old) or is_generic(new) or recording.path.suffix == ".npz"
+            if is_lone and not recording.parts[old].stream and not model.parts[new].stream:
                 return replace(recording.renamed({new: old}), keys=model.keys)
     mine, theirs = (listed([*each.keys, *each.shown], 50) for each in (recording, model))
     problem = f"{recording}: has {mine}, but {model.name} has {theirs}; choose with --keys"

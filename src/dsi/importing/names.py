@@ -33,6 +33,11 @@ def column_key(heading: str) -> str:
     return re.sub(r"[ _-]+", "_", folded(heading))
 
 
+def words_in(name: str) -> list[str]:
+    """Of `TimeUS (raw)`: time, us and raw."""
+    return re.findall(r"[^\W_]+", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
 def in_number_order(name: object) -> list[str | int]:
     """A sort key that puts demo_2 before demo_10."""
     parts = re.split(r"(\d{1,18})", str(name))

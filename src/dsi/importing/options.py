@@ -3,7 +3,7 @@
 import re
 from typing import Any, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
 from dsi.settings import Settings
 
@@ -18,8 +18,14 @@ class ImportOptions(Settings):
     size: PositiveInt | tuple[PositiveInt, PositiveInt] | None = None
     """Frames shrink to the area of a square of this side, or become exactly (height, width)."""
     stride: PositiveInt | None = None
+    thinning: Literal["extremes", "samples"] = "extremes"
+    """What a step keeps of the signals' rows since the step before."""
+    rate: PositiveFloat | Literal["any"] | None = None
+    """Steps a second, to which faster recordings are thinned. By default the first one's."""
     blank: tuple[tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt], ...] = ()
     """Regions as (left, top, width, height), in the source's pixels."""
+    blank_size: tuple[PositiveInt, PositiveInt] | None = None
+    """The (height, width) of the frames that `blank` refers to. By default the first episode's."""
     ranges: dict[str, tuple[float, float]] = Field(default_factory=dict)
     """By key, or "" for all, the values of black and white in frames that are not bytes."""
     encoder: str | None = None
@@ -28,12 +34,18 @@ class ImportOptions(Settings):
     ends: tuple[str, ...] = ()
     """The arrays that mark where episodes end."""
     time_column: str | None = None
+    time_unit: Literal["ns", "us", "ms", "s", "min", "h", "days"] | None = None
     name_column: str | None = None
     outcome_column: str | None = None
     success: str | None = None
     """The outcome that is the success, where its name does not tell for certain."""
     decimal: Literal[".", ","] | None = None
     skip_broken: bool = False
+
+    @field_validator("success", mode="before")
+    @classmethod
+    def _success_as_text(cls, success: Any) -> Any:
+        return str(success).removesuffix(".0") if isinstance(success, int | float) else success
 
     @field_validator("size", mode="before")
     @classmethod

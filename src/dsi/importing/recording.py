@@ -1,13 +1,15 @@
 """An episode that has been found, but not yet read."""
 
+import csv
 import os
+import struct
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import av
 import pyarrow
@@ -15,6 +17,7 @@ from PIL import Image
 
 from dsi.episodes.record import Array, Episode, Outcome
 from dsi.errors import DsiError
+from dsi.importing.options import ImportOptions
 
 IN_MEMORY = Path("<memory>")
 SUCCESS, RETURN = "success", "return"
@@ -26,7 +29,7 @@ Picture = av.VideoFrame | Array
 _DAMAGE = (
     *(OSError, EOFError, ValueError, TypeError, IndexError, OverflowError),
     *(av.FFmpegError, pyarrow.ArrowException, zipfile.BadZipFile, zlib.error),
-    Image.DecompressionBombError,
+    *(Image.DecompressionBombError, csv.Error, struct.error),
 )
 
 
@@ -42,6 +45,8 @@ class Signals:
     values: Array
     names: Sequence[str] = ()
     times: Array | None = None
+    origin: float | None = None
+    """What `times` count from, on a clock that other streams may share."""
 
 
 Steps = Signals | Iterable[Moment]
@@ -55,6 +60,8 @@ class Part(NamedTuple):
     """Others, such as actions, are read only if their own key is named."""
     stream: str | None = None
     """The stream that it shares with the other columns of its table."""
+    origin: float | None = None
+    """As that of `Signals`, if it is known before the part is read."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +90,8 @@ class Recording:
     """The recordings that it was put together from."""
     stored: Callable[[], Episode] | None = None
     """Gives it whole, if it lies in an episode file."""
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    """That file's."""
     has_sparse_rewards: bool = False
     """Whether its format marks success by a reward of 1."""
     warning: str | None = None
@@ -116,6 +125,24 @@ class Recording:
         if self.path == IN_MEMORY:
             return f"episode {self.name!r}"
         return f"{self.path}: {self.name}" if self.home else str(self.path)
+
+
+class Format(NamedTuple):
+    """What the module of a format offers, as `FORMAT`."""
+
+    claims: Callable[[Path], bool]
+    """Whether a file or folder is of this format."""
+    recordings: Callable[[Path, ImportOptions, ExitStack], list[Recording]]
+    """Lists its episodes. What must stay open until they are read goes on the stack."""
+
+
+def has_suffix(*suffixes: str) -> Callable[[Path], bool]:
+    return lambda path: path.suffix.lower() in suffixes and not path.is_dir()
+
+
+def shared(records: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """The entries on which all of `records` agree."""
+    return {k: v for k, v in records[0].items() if all(each.get(k) == v for each in records)}
 
 
 def by_key(read: Callable[[str], Steps]) -> Callable[[Sequence[str]], Mapping[str, Steps]]:

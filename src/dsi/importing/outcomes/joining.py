@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from dsi.episodes.outcomes import class_name, success_among
 from dsi.episodes.record import Outcome, as_outcome
 from dsi.errors import DsiError
 from dsi.importing.names import NAME_COLUMNS, column_key, folded, listed
@@ -25,13 +26,12 @@ from dsi.importing.outcomes.sheet import (
     read_sheet,
     rows_by_number,
 )
-from dsi.importing.outcomes.values import parse_outcomes
+from dsi.importing.outcomes.values import Given, as_classes, flag, parse_outcomes
 from dsi.importing.recording import RETURN, SUCCESS, Recording, reading
 from dsi.runtime.files import require_file
 
 log = logging.getLogger(__name__)
 
-Given = Outcome | bool | None
 Outcomes = str | PathLike[str] | Mapping[str, Given] | Iterable[Given]
 """A file, outcomes by name, or one for each episode in order."""
 
@@ -41,40 +41,72 @@ _TAGS_THAT_ARE_OUTCOMES = ("outcome", "result", "return", "reward")
 _OUTCOME_COLUMNS = ("outcome", "success", "is_success", "return", "reward", "result", "label")
 
 
+class _Column(NamedTuple):
+    """An entry for each recording."""
+
+    heading: str | None
+    """None for outcomes that are classes already."""
+    values: list[Given]
+    tags: Mapping[int, Mapping[str, str]] = {}
+
+
 def labels_of(
     recordings: Sequence[Recording],
     outcomes: Outcomes | None,
     options: ImportOptions,
     sources: Sequence[Path],
-) -> dict[str, Label]:
-    """By the recordings' names."""
+) -> tuple[dict[str, Label], str | None]:
+    """By the recordings' names; and the class that was named as the success, if any."""
     if isinstance(outcomes, str | PathLike):
-        labels = labels_from_file(Path(outcomes), recordings, options)
-    elif outcomes is None and (beside := _from_a_file_beside(recordings, options, sources)):
-        labels = beside
+        column = _from_file(Path(outcomes), recordings, options)
+    elif outcomes is not None:
+        heading = getattr(outcomes, "name", None)  # of a pandas Series
+        heading = column_key(heading) if isinstance(heading, str) else "outcome"
+        column = _Column(heading, _given(recordings, outcomes))
     else:
-        values = (
-            _from_dataset(recordings, options) if outcomes is None else _given(recordings, outcomes)
-        )
-        labels = list(map(_label, recordings, values))
-        if {str, float} <= {type(label.outcome) for label in labels}:
-            raise DsiError("outcomes must be all class names or all numbers")
-    lacking = [r.name for r, label in zip(recordings, labels, strict=True) if label.outcome is None]
+        column = _from_a_file_beside(recordings, options, sources) or _own(recordings, options)
+    values, named = column.values, options.success
+    if column.heading:
+        values, named = as_classes(values, column.heading, named)
+    labels = {}
+    for position, (recording, value) in enumerate(zip(recordings, values, strict=True)):
+        with reading(recording):
+            tags = {**recording.tags, **column.tags.get(position, {})}
+            labels[recording.name] = Label(as_outcome(value), tags)
+    known = {label.outcome for label in labels.values() if label.outcome is not None}
+    if len(set(map(type, known))) > 1:
+        raise DsiError("outcomes must be all class names or all numbers")
+    lacking = [name for name, label in labels.items() if label.outcome is None]
     if len(lacking) == len(recordings):
         log.info("outcomes: none; these episodes can be scored, but not learned from (--outcomes)")
     elif lacking:
         log.warning(
             "warning: %d episode(s) have no outcome: %s", len(lacking), listed(lacking, 100)
         )
-    return {
-        recording.name: Label(label.outcome, {**recording.tags, **label.tags})
-        for recording, label in zip(recordings, labels, strict=True)
-    }
+    return labels, _success(sorted(known), named, recordings) if known else named
+
+
+def _success(
+    classes: Sequence[Outcome], named: str | None, recordings: Sequence[Recording]
+) -> str | None:
+    """The class that --success names, now or when these episodes were first imported."""
+    if named is None:
+        earlier = {(each.provenance.get("import") or {}).get("success") for each in recordings}
+        still = [each for each in earlier if each and success_among(classes, each) is not None]
+        return still[0] if len(still) == 1 else None
+    if not isinstance(classes[0], str) and len(classes) > 2:
+        raise DsiError("--success names a class, but these outcomes are returns")
+    ending = {True: "=yes", False: "=no", None: None}[flag(named)]
+    flagged = [each for each in classes if ending and str(each).endswith(ending)]
+    if (found := flagged[0] if flagged else success_among(classes, named)) is None:
+        among = listed(map(class_name, classes), 20)
+        raise DsiError(f"--success: no episode has the outcome {named!r}; choose from {among}")
+    return class_name(found)
 
 
 def _from_a_file_beside(
     recordings: Sequence[Recording], options: ImportOptions, sources: Sequence[Path]
-) -> list[Label] | None:
+) -> _Column | None:
     """From the source folder's own list, for recordings that have no outcome in their files."""
     column = column_key(options.outcome_column or "")
     if len(sources) != 1 or any(
@@ -84,15 +116,10 @@ def _from_a_file_beside(
         return None
     for file in filter(Path.is_file, (sources[0] / name for name in _FOUND_BY_NAME)):
         try:
-            return labels_from_file(file, recordings, options)
+            return _from_file(file, recordings, options)
         except DsiError as error:  # nobody asked for it, so it must not stop the import
             log.warning("warning: not used: %s", error)
     return None
-
-
-def _label(recording: Recording, outcome: Given) -> Label:
-    with reading(recording):
-        return Label(as_outcome(outcome), {})
 
 
 def _given(recordings: Sequence[Recording], outcomes: Any) -> list[Given]:
@@ -140,7 +167,7 @@ def _of_series(recordings: Sequence[Recording], series: Any) -> list[tuple[objec
     return list(series.dropna().items())
 
 
-def _from_dataset(recordings: Sequence[Recording], options: ImportOptions) -> list[Given]:
+def _own(recordings: Sequence[Recording], options: ImportOptions) -> _Column:
     own = _with_success_from_sparse_rewards(recordings)
     offered = list(dict.fromkeys(name for each in own for name in each))
     tags = list(dict.fromkeys(name for each in recordings for name in each.tags))
@@ -150,7 +177,7 @@ def _from_dataset(recordings: Sequence[Recording], options: ImportOptions) -> li
     in_names = [name for name in _TAGS_THAT_ARE_OUTCOMES if name in tags]
     column = column_key(options.outcome_column or "") or next(iter(varied + offered + in_names), "")
     if not column:
-        return [None] * len(recordings)
+        return _Column(None, [None] * len(recordings))
     if column not in offered + tags:
         raise DsiError(f"the episodes have no column {column!r}, only {listed(offered + tags)}")
     others = listed(name for name in offered if name != column)
@@ -158,11 +185,12 @@ def _from_dataset(recordings: Sequence[Recording], options: ImportOptions) -> li
     if column not in offered:
         cells = {place: each.tags.get(column, "") for place, each in enumerate(recordings)}
         parsed = cells if column == "folder" else parse_outcomes(cells, ",", options.decimal)
-        return [parsed.get(place) for place in cells]
+        return _Column(None if column == "folder" else column, list(map(parsed.get, cells)))
     values = columns[column]
     if column not in (RETURN, "outcome") and set(values) <= {0, 1, None}:
-        return [None if value is None else bool(value) for value in values]
-    return values
+        values = [None if value is None else bool(value) for value in values]
+    is_stored = column == "outcome" and all(each.stored for each in recordings)
+    return _Column(None if is_stored else column, values)
 
 
 def _with_success_from_sparse_rewards(recordings: Sequence[Recording]) -> list[Mapping[str, Given]]:
@@ -178,9 +206,7 @@ def _with_success_from_sparse_rewards(recordings: Sequence[Recording]) -> list[M
     ]
 
 
-def labels_from_file(
-    path: Path, recordings: Sequence[Recording], options: ImportOptions
-) -> list[Label]:
+def _from_file(path: Path, recordings: Sequence[Recording], options: ImportOptions) -> _Column:
     names = [column_key(options.name_column)] if options.name_column else NAME_COLUMNS
     outcomes = [column_key(options.outcome_column)] if options.outcome_column else _OUTCOME_COLUMNS
     sheet = _sheet(path, names, outcomes)
@@ -199,11 +225,10 @@ def labels_from_file(
         cells = {row.line: row.cells[outcome] for row in rows.values()}
         values = parse_outcomes(cells, sheet.separator, options.decimal)
     log.info("outcomes: column %s of %s (--outcome-column)", outcome, path)
-    labels = [Label(None, {}) for _ in recordings]
-    for index, row in rows.items():
-        tags = {key: cell for key, cell in row.cells.items() if key not in (name, outcome)}
-        labels[index] = Label(as_outcome(values.get(row.line)), tags)
-    return labels
+    given = [values.get(rows[n].line) if n in rows else None for n in range(len(recordings))]
+    others = [key for key in sheet.columns if key not in (name, outcome)]
+    tags = {n: {k: row.cells[k] for k in others if k in row.cells} for n, row in rows.items()}
+    return _Column(outcome, given, tags)
 
 
 def how_to_cut(recordings: Sequence[Recording]) -> str:

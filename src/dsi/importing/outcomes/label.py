@@ -11,8 +11,8 @@ import numpy as np
 
 from dsi.episodes.record import Array, Outcome
 from dsi.importing.keys import is_reward, last_part
-from dsi.importing.names import column_key, folded
-from dsi.importing.outcomes.values import FLAGS
+from dsi.importing.names import column_key, folded, words_in
+from dsi.importing.outcomes.values import NEGATIONS, flag
 from dsi.importing.recording import RETURN, SUCCESS, Recording
 
 Offered = dict[str, Outcome | bool]
@@ -27,8 +27,8 @@ OUTCOME_WORDS = dict.fromkeys(("success", "successes", "successful", "succeeded"
 OUTCOME_WORDS |= dict.fromkeys(
     ("failure", "failures", "fail", "fails", "failed", "unsuccessful"), False
 )
-_ENDING = re.compile(rf"(?<![-_. ]no)(?<![-_. ]not)[-_. ]({'|'.join(OUTCOME_WORDS)})$")
-_FIELDS = re.compile(r"--|__|[,;&]")
+_BEFORE_NO_OUTCOME = {*NEGATIONS, "from", "after", "before", "until", "to"}
+_FIELDS = re.compile(r"--|__|[,;&]|-(?=[^\W\d][\w.]*=)")
 _PAIR = re.compile(r"((?:is_)?[^\W\d_][^\W_]*)=(.*?)(?=[-_ ](?:is_)?[^\W\d_][^\W_]*=|$)")
 
 
@@ -90,10 +90,12 @@ def _summary(key: str, values: Array, must_last: bool) -> Outcome | bool:
 def with_labels_from_paths(recordings: list[Recording]) -> list[Recording]:
     """Folders count only below the one that all share, which tells no episode from another."""
     shared = len(Path(os.path.commonpath([each.place.parent for each in recordings])).parts)
-    return [_labelled(each, each.place.parts[shared:]) for each in recordings]
+    # A first word, as SimplerEnv writes it, tells an outcome only if it is not always the same.
+    firsts = {OUTCOME_WORDS.get(word) for r in recordings for word in words_in(r.name)[:1]}
+    return [_labelled(r, r.place.parts[shared:], firsts >= {True, False}) for r in recordings]
 
 
-def _labelled(recording: Recording, parts: tuple[str, ...]) -> Recording:
+def _labelled(recording: Recording, parts: tuple[str, ...], may_begin: bool) -> Recording:
     is_in_a_file = recording.home and not recording.members and recording.path.is_file()
     tags = {"folder": recording.place.parents[1 if is_in_a_file else 0].name}
     named: dict[str, bool] = {}
@@ -105,11 +107,21 @@ def _labelled(recording: Recording, parts: tuple[str, ...]) -> Recording:
             named[SUCCESS], tags["folder"] = OUTCOME_WORDS[folded(part)], part
     # A value such as `task=recover_from_failure` is no outcome.
     for part in parts[-2:] if is_in_a_file else parts[-1:]:
-        if (ending := _ENDING.search(folded(part))) and "=" not in _FIELDS.split(part)[-1]:
-            named[SUCCESS] = OUTCOME_WORDS[ending[1]]
+        words = words_in(part) or [""]
+        is_numbered = re.match(r"[^\W_]+[-_ ](\d|(obj|episode|ep|run)[-_\d])", part)
+        if (
+            words[0] in OUTCOME_WORDS
+            and (may_begin or is_numbered)
+            and part[len(words[0]) :][:1] != "="
+        ):
+            named[SUCCESS] = OUTCOME_WORDS[words[0]]
+        is_said = len(words) > 1 and words[-2] not in _BEFORE_NO_OUTCOME
+        if is_said and words[-1] in OUTCOME_WORDS and "=" not in _FIELDS.split(part)[-1]:
+            named[SUCCESS] = OUTCOME_WORDS[words[-1]]
     for key in FLAG_NAMES:
-        if key not in recording.tags and folded(tags.get(key, "")) in FLAGS:
-            named[SUCCESS] = FLAGS[folded(tags.pop(key))]
+        if key not in recording.tags and (value := flag(tags.get(key, ""))) is not None:
+            named[SUCCESS] = value
+            del tags[key]
     return replace(
         recording,
         outcomes={**recording.outcomes, **named, **recording.outcomes},
@@ -121,7 +133,8 @@ def pairs_in(name: str) -> dict[str, str]:
     """Of `run--success=True--task=pick_up`, and likewise of `run_task=pick_up_success=True`."""
     pairs = {}
     for field in _FIELDS.split(name):
-        is_one_pair = field != name and field.count("=") == 1 and not field.startswith("=")
+        is_one_pair = field != name and re.fullmatch(r"[^=\d]+=[^=]*", field)
         for key, value in [field.split("=")] if is_one_pair else _PAIR.findall(field):
-            pairs[column_key(key)] = value.strip()
+            denial = re.search(rf"(?<![^\W_])({'|'.join(NEGATIONS)})[-_ ]{re.escape(key)}=", field)
+            pairs[column_key(denial[0][:-1] if denial else key)] = value.strip()
     return pairs

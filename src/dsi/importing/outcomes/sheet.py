@@ -1,9 +1,7 @@
 """Files with a row for each episode: a CSV, a monitor's log, or lerobot-eval's results."""
 
-import codecs
-import csv
-import io
 import logging
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,22 +9,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dsi.errors import DsiError
-from dsi.importing.names import column_key, episode_number, listed, repeated
-from dsi.importing.recording import Recording
-from dsi.runtime.files import require_file
+from dsi.importing.names import column_key, episode_number, listed
+from dsi.importing.readers.grid import body, open_table
+from dsi.importing.recording import Recording, reading
 
-MAX_BYTES = 256 * 2**20
-
-_SEPARATORS = ",;\t|"
-_LINES_SEARCHED_FOR_HEADER = 100
-_MARKED = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-    ((codecs.BOM_UTF8,), "utf-8-sig"),
-)
-_SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 log = logging.getLogger(__name__)
 
+_GUARD = re.compile(r"^'(?=[=+\-@'])")  # which keeps a spreadsheet from running a cell
 _EXTRA_FRAMES = (0, 1)  # a video may begin with the frame of the reset
 _METRICS = {"success": "successes", "sum_reward": "sum_rewards", "max_reward": "max_rewards"}
 _COLUMNS = {"success": "success", "sum_reward": "return", "max_reward": "max_reward"}
@@ -48,57 +37,19 @@ class Sheet:
 
 def read_sheet(path: Path, is_header: Callable[[Sequence[str]], bool], expected: str) -> Sheet:
     """The header is the first line that `is_header` accepts; `expected` describes it."""
-    text = read_text(path)
-    try:
-        for skipped, line in enumerate(text.split("\n", _LINES_SEARCHED_FOR_HEADER)[:-1]):
-            for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
-                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-                if is_header(columns := list(map(column_key, cells))):
-                    body = text.split("\n", skipped + 1)[-1]
-                    rows = _rows(body, separator, columns, skipped + 1)
-                    return Sheet(path, separator, columns, rows)
-    except (csv.Error, DsiError) as error:
-        raise DsiError(f"{path}: {error}") from None
-    first = text.strip().partition("\n")[0][:80]
+    with reading(path), open_table(path) as (separator, lines):
+        first = ""
+        for _, header in lines:
+            first = first or separator.join(header)[:80]
+            if is_header(columns := list(map(column_key, header))):
+                rows = [_row(*each, columns) for each in body(lines, header, separator)]
+                return Sheet(path, separator, columns, rows)
     raise DsiError(f"{path}: found no header with {expected}; the file starts with {first!r}")
 
 
-def read_text(path: Path) -> str:
-    require_file(path)
-    if path.suffix.lower() in _SPREADSHEETS:
-        raise DsiError(f"{path}: is a workbook; save it as CSV")
-    if path.stat().st_size > MAX_BYTES:
-        raise DsiError(f"{path}: is past the limit of {MAX_BYTES // 2**20} MiB for a table")
-    return io.StringIO(_decoded(path.read_bytes()), newline=None).read() + "\n"
-
-
-def _decoded(content: bytes) -> str:
-    """As its byte-order mark says; without one, as UTF-8 or else as Excel writes on Windows."""
-    for marks, encoding in _MARKED:
-        if content.startswith(marks):
-            return content.decode(encoding, "replace")
-    try:
-        return content.decode()
-    except UnicodeDecodeError:
-        return content.decode("cp1252", "replace")
-
-
-def _rows(body: str, separator: str, columns: list[str], lines_before: int) -> list[Row]:
-    if twice := repeated(filter(None, columns)):
-        raise DsiError(f"has two columns named {twice[0]!r}")
-    reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True)
-    rows, width = [], max(place for place, name in enumerate(columns, 1) if name)
-    for raw in reader:
-        cells, line = [cell.strip() for cell in raw], lines_before + reader.line_num
-        if any(cells[width:]):
-            raise DsiError(
-                f"line {line} has more cells than the header; put quotes around a value that"
-                f" holds {separator!r}"
-            )
-        if any(cells) and list(map(column_key, cells)) != columns:
-            padded = cells + [""] * len(columns)
-            rows.append(Row(line, {k: v for k, v in zip(columns, padded, strict=False) if k}))
-    return rows
+def _row(line: int, cells: list[str], columns: list[str]) -> Row:
+    named = zip(columns, cells, strict=False)
+    return Row(line, {column: _GUARD.sub("", cell) for column, cell in named if column})
 
 
 def is_monitor(columns: Sequence[str]) -> bool:

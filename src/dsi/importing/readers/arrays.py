@@ -1,7 +1,8 @@
 """NumPy files."""
 
 import math
-from functools import partial
+from contextlib import ExitStack
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -12,49 +13,49 @@ from numpy.lib import format as npy
 from dsi.episodes.record import Array
 from dsi.episodes.streams import UNNAMED
 from dsi.errors import DsiError
+from dsi.importing.keys import is_signal
 from dsi.importing.options import ImportOptions
 from dsi.importing.readers.flat import FlatArrays, is_observation
-from dsi.importing.readers.steps import MAX_ARRAY_BYTES, LazyArray
-from dsi.importing.recording import Recording
-
-SUFFIXES = (".npy", ".npz")
+from dsi.importing.readers.steps import MAX_ARRAY_BYTES, LazyArray, with_unread
+from dsi.importing.recording import Format, Recording, has_suffix
 
 _OBSERVATIONS = (
     *("frames", "images", "video", "pixels"),
     *("obs", "observations", "observation", "states", "state"),
 )
-_ARRAYS_KEPT = 8
 
 
-class Loaded:
-    """The last few arrays taken from archives, each of which can only be loaded whole."""
-
-    def __init__(self) -> None:
-        self._arrays: dict[tuple[Path, str], Array] = {}
-
-    def rows(self, path: Path, key: str, rows: Any) -> Array:
-        if (array := self._arrays.get((path, key))) is None:
-            # Other archives' arrays make room first, if they are large.
-            kept = list(self._arrays.items())[-_ARRAYS_KEPT:]
-            while sum(a.nbytes for (p, _), a in kept if p != path) > MAX_ARRAY_BYTES // 16:
-                kept.pop(0)
-            self._arrays = dict(kept)
-            with np.load(path) as archive:
-                array = self._arrays[path, key] = archive[key]
-        return np.array(array[rows])
+@lru_cache(maxsize=3)
+def _loaded(path: Path) -> dict[str, Array]:
+    """The arrays taken from the last few archives, each of which can only be loaded whole."""
+    return {}
 
 
-def array_recordings(path: Path, options: ImportOptions, loaded: Loaded) -> list[Recording]:
+def _rows(path: Path, key: str, rows: Any) -> Array:
+    if key not in (arrays := _loaded(path)):
+        with np.load(path) as archive:
+            arrays[key] = archive[key]
+    return np.array(arrays[key][rows])
+
+
+def _recordings(path: Path, options: ImportOptions, open_files: ExitStack) -> list[Recording]:
     """Objects in a file are never loaded, since unpickling runs code."""
     with path.open("rb") as file:
         start = file.read(len(npy.MAGIC_PREFIX))
     if not start.startswith((npy.MAGIC_PREFIX, b"PK")):
         raise DsiError("not a NumPy file, or an empty one")
-    arrays = _members(path, loaded) if start.startswith(b"PK") else {UNNAMED: _plain(path)}
+    open_files.callback(_loaded.cache_clear)
+    found = _members(path) if start.startswith(b"PK") else {UNNAMED: _plain(path)}
+    arrays = {key: array for key, array in found.items() if not array.dtype.hasobject}
     observed = partial(is_observation, options=options)
     names = [key for key, array in arrays.items() if array.shape and observed(key)]
+    names = [key for key in names if arrays[key].is_camera or is_signal(key)] or names
     keys = names if len(names) == 1 else [key for key in _OBSERVATIONS if key in names][:1]
-    return FlatArrays(path, arrays, observed, options, tuple(keys)).recordings()
+    recordings = FlatArrays(path, arrays, observed, options, tuple(keys)).recordings()
+    return with_unread(recordings, [key for key in found if key not in arrays])
+
+
+FORMAT = Format(has_suffix(".npy", ".npz"), _recordings)
 
 
 def _plain(path: Path) -> LazyArray:
@@ -65,7 +66,7 @@ def _plain(path: Path) -> LazyArray:
     return LazyArray(mapped.shape, mapped.dtype, lambda rows: np.load(path, mmap_mode="r")[rows])
 
 
-def _members(path: Path, loaded: Loaded) -> dict[str, LazyArray]:
+def _members(path: Path) -> dict[str, LazyArray]:
     arrays = {}
     with ZipFile(path) as archive:
         for member in archive.infolist():
@@ -78,9 +79,8 @@ def _members(path: Path, loaded: Loaded) -> dict[str, LazyArray]:
                     f"{member.filename} is past the limit of {MAX_ARRAY_BYTES // 2**30} GiB;"
                     " save one file for each episode"
                 )
-            if not dtype.hasobject:
-                if size > member.file_size:
-                    raise DsiError(f"{member.filename} holds less than its shape {shape} declares")
-                key = member.filename.removesuffix(".npy")
-                arrays[key] = LazyArray(shape, dtype, partial(loaded.rows, path, key))
+            if size > member.file_size and not dtype.hasobject:
+                raise DsiError(f"{member.filename} holds less than its shape {shape} declares")
+            key = member.filename.removesuffix(".npy")
+            arrays[key] = LazyArray(shape, dtype, partial(_rows, path, key))
     return arrays

@@ -7,7 +7,7 @@ import numpy as np
 
 from dsi.episodes.record import Array
 from dsi.errors import DsiError
-from dsi.importing.keys import ACTIONS, REWARDS, is_reward, last_part
+from dsi.importing.keys import ACTIONS, END_FLAGS, REWARDS, is_reward, last_part
 from dsi.importing.names import column_key, listed
 from dsi.importing.outcomes.label import FLAG_NAMES, is_outcome
 from dsi.importing.readers.steps import LazyArray, is_stack
@@ -16,12 +16,6 @@ STARTS = ("episode_starts", "episode_start", "starts", "is_start", "is_first", "
 ENDS = ("episode_ends", "episode_end", "ends")
 LENGTHS = ("episode_lengths", "episode_length", "ep_lengths", "traj_lengths", "lengths")
 NUMBERS = ("episode_index", "episode_id", "episode_ids", "episode")
-END_FLAGS = (
-    *("done", "dones", "is_last", "is_terminal", "timeout", "timeouts", "terminal", "terminals"),
-    *("terminated", "terminateds", "termination", "terminations"),
-    *("truncated", "truncateds", "truncation", "truncations"),
-    *("is_done", "episode_done", "is_terminated", "is_truncated", "time_out", "time_outs"),
-)
 MARKS = ("indices", *STARTS, *ENDS, *LENGTHS, *NUMBERS, *END_FLAGS)
 UNFINISHED = "its end is not marked, so it has no outcome"
 UNCUT = ("none",)

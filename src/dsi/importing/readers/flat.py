@@ -1,6 +1,7 @@
 """Named arrays that hold one episode, or many: a row each, or end to end."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -10,7 +11,8 @@ import numpy as np
 
 from dsi.episodes.record import Array
 from dsi.errors import DsiError
-from dsi.importing.keys import ACTIONS, default_keys, is_reward, keys_called, last_part
+from dsi.importing.alignment import seconds
+from dsi.importing.keys import ACTIONS, clock_among, default_keys, is_reward, keys_called, last_part
 from dsi.importing.names import column_key
 from dsi.importing.options import ImportOptions
 from dsi.importing.outcomes.label import is_outcome, offered_by
@@ -18,12 +20,10 @@ from dsi.importing.readers.cuts import MARKS, UNFINISHED, find_cuts, row_lengths
 from dsi.importing.readers.steps import LazyArray, steps_of
 from dsi.importing.recording import Part, Recording, Steps, by_key
 
-TIMES = ("timestamp", "timestamps", "time", "times")
-
 
 def is_observation(key: str, options: ImportOptions) -> bool:
-    """False for what arrays of this name usually are: actions, outcomes, times and ends."""
-    is_other = last_part(key) in (*ACTIONS, *MARKS, *TIMES) or key in options.ends
+    """False for what arrays of this name usually are: actions, outcomes and ends."""
+    is_other = last_part(key) in (*ACTIONS, *MARKS) or key in options.ends
     return not is_other and not is_outcome(key, options.outcome_column)
 
 
@@ -148,10 +148,11 @@ class FlatArrays:
         return steps_of(key, array, self._times(number, array.shape[0]))
 
     def _times(self, number: int, steps: int) -> Array | None:
-        """Counted from the episode's start, if an array of them rises throughout."""
-        for key in TIMES:
-            own = self._steps(key, number) if key in self.arrays else None
-            if own is not None and own.shape == (steps,) and steps and own.dtype.kind == "f":
-                times = own.whole().astype(float)
-                return times - times[0] if (np.diff(times) >= 0).all() else None
+        """Counted from the episode's start, if an array of them rises in a known unit."""
+        key = clock_among(self.arrays)
+        own = self._steps(key, number) if key else None
+        if key and own and own.shape == (steps,) and steps and own.dtype.kind in "iuf":
+            with suppress(DsiError):
+                times, _ = seconds(key, own.whole(), np.arange(steps), self.options.time_unit)
+                return np.asarray(times - times[0])
         return None

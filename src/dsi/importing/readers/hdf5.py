@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,21 +11,22 @@ from typing import Any
 import h5py
 import numpy as np
 
-from dsi.episodes.layout import FORMAT, open_hdf5
+from dsi.episodes.layout import FORMAT as EPISODE_FORMAT
+from dsi.episodes.layout import open_hdf5
 from dsi.episodes.record import Array
+from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
 from dsi.importing.keys import default_keys, last_part
 from dsi.importing.names import in_number_order
 from dsi.importing.options import ImportOptions
 from dsi.importing.outcomes.label import is_outcome, offered_by
 from dsi.importing.readers.flat import FlatArrays
-from dsi.importing.readers.steps import LazyArray, decoded, steps_of
-from dsi.importing.recording import Part, Recording, Steps, by_key
-
-SUFFIXES = (".hdf5", ".h5")
+from dsi.importing.readers.memory import stored_recordings
+from dsi.importing.readers.steps import LazyArray, decoded, steps_of, with_unread
+from dsi.importing.recording import Format, Part, Recording, Steps, by_key, has_suffix, reading
 
 _OBSERVATIONS = ("observations", "obs")
-_IMAGE_STARTS = (b"\xff\xd8\xff", b"\x89PNG")
+_IMAGE_STARTS = (b"\xff\xd8\xff", b"\x89PNG", b"\x00\x00\x00\x0cjP", b"\xff\x4f\xff\x51")
 _NOT_OFFERED = ("next_obs", "next_observations", "metadata", "compress_len")
 _DEEPEST = 16  # a link may lead back up
 
@@ -33,7 +35,16 @@ def is_episode_file(path: Path) -> bool:
     if not path.is_file() or not h5py.is_hdf5(path):
         return False
     with _open(path) as file:
-        return str(file.attrs.get("format")) == FORMAT
+        return str(file.attrs.get("format")) == EPISODE_FORMAT
+
+
+def _recordings(path: Path, options: ImportOptions, open_files: ExitStack) -> list[Recording]:
+    if is_episode_file(path):
+        return stored_recordings(open_files.enter_context(EpisodeStore(path)))
+    return hdf5_recordings(path, options)
+
+
+FORMAT = Format(has_suffix(".hdf5", ".h5"), _recordings)
 
 
 def hdf5_recordings(path: Path, options: ImportOptions) -> list[Recording]:
@@ -65,8 +76,9 @@ def _open(path: Path) -> h5py.File:
 
 
 def _flat(path: Path, file: h5py.File, options: ImportOptions) -> list[Recording]:
-    arrays, observed = _arrays(path, file)
+    arrays, observed, unread = _arrays(path, file)
     recordings = FlatArrays(path, arrays, observed.__contains__, options).recordings()
+    recordings = with_unread(recordings, unread)
     if len(recordings) > 1:
         return recordings
     marked = offered_by(_attributes(file), options.outcome_column, must_last=False)
@@ -77,7 +89,7 @@ def _each(path: Path, groups: list[h5py.Group], options: ImportOptions) -> list[
     home = path.parents[1] if path.name == "main_data.hdf5" else path.with_suffix("")
     recordings = []
     for group in sorted(groups, key=lambda each: in_number_order(each.name)):
-        arrays, observed = _arrays(path, group)
+        arrays, observed, unread = _arrays(path, group)
         parts = {k: Part(a.is_camera, k in observed) for k, a in arrays.items() if a.shape}
         columns = {
             key: np.asarray(group[key][()] if not array.shape else LazyArray.of(group[key]).whole())
@@ -93,9 +105,8 @@ def _each(path: Path, groups: list[h5py.Group], options: ImportOptions) -> list[
         keys, name = default_keys(parts), group.name.rpartition("/")[2]
         length = arrays[keys[0]].shape[0] if keys else 0
         read = by_key(partial(_read, arrays))
-        recordings.append(
-            Recording(name, path, length, parts, read, keys, outcomes=outcomes, home=home)
-        )
+        own = Recording(name, path, length, parts, read, keys, outcomes=outcomes, home=home)
+        recordings += with_unread([own], unread)
     if recordings and not options.keys and not any(each.keys for each in recordings):
         raise DsiError(
             "its episodes have no observations; robomimic's dataset_states_to_obs.py or ManiSkill's"
@@ -112,15 +123,20 @@ def _attributes(group: h5py.Group) -> dict[str, Array]:
     return {key: np.asarray(value) for key, value in group.attrs.items() if np.size(value) == 1}
 
 
-def _arrays(path: Path, group: h5py.Group) -> tuple[dict[str, LazyArray], list[str]]:
-    """By key, and the observations' keys. Those are their paths within the observations' group."""
-    arrays, observed = {}, []
+def _arrays(path: Path, group: h5py.Group) -> tuple[dict[str, LazyArray], list[str], list[str]]:
+    """By key; the keys of the observations, their paths within their group; and the unreadable."""
+    arrays, observed, unread = {}, [], []
     member = next((name for name in _OBSERVATIONS if name in group), None)
     if member:
         for key, data in _leaves(group[member], ""):
-            if data.ndim and 0 not in data.shape[1:] and not h5py.check_string_dtype(data.dtype):
+            if data.ndim and 0 not in data.shape[1:]:
                 key = key or _OBSERVATIONS[0]
-                arrays[key] = _lazy(path, data)
+                with reading(key):
+                    array = _lazy(path, data)
+                if array.dtype.kind not in "biuf":
+                    unread.append(key)
+                    continue
+                arrays[key] = array
                 # ManiSkill keeps its cameras' matrices beside their pictures.
                 observed += [key] * (not key.startswith("sensor_param/"))
     for name in group:
@@ -128,7 +144,7 @@ def _arrays(path: Path, group: h5py.Group) -> tuple[dict[str, LazyArray], list[s
             for key, data in _leaves(group.get(name), name):
                 if last_part(key) != "compress_len":
                     arrays.setdefault(key, _lazy(path, data))
-    return arrays, observed
+    return arrays, observed, unread
 
 
 def _leaves(node: Any, key: str) -> Iterator[tuple[str, h5py.Dataset]]:
@@ -153,16 +169,17 @@ def _lazy(path: Path, data: h5py.Dataset) -> LazyArray:
     order = slice(None, None, -1 if data.file.attrs.get("compress") else 1)
 
     def pictures(rows: slice) -> Array:
-        images = [decoded(row.tobytes()) for row in get(rows)]
+        images = [decoded(bytes(row)) for row in get(rows)]
         return np.array([each[..., order] if each.ndim == 3 else each for each in images])
 
-    first = decoded(data[0].tobytes())
+    first = decoded(bytes(data[0]))
     return LazyArray((len(data), *first.shape), first.dtype, pictures)
 
 
 def _holds_images(data: h5py.Dataset) -> bool:
     """Minari's flag for this is unreliable, and images of one length look like vectors."""
-    if h5py.check_vlen_dtype(data.dtype) == np.uint8 and data.ndim == 1 and len(data):
-        return bool(data[0].tobytes().startswith(_IMAGE_STARTS))
-    is_bytes = data.dtype == np.uint8 and data.ndim == 2 and len(data) > 0
-    return is_bytes and data[0, :4].tobytes().startswith(_IMAGE_STARTS)
+    is_bytes = data.dtype == np.uint8 and data.ndim == 2
+    is_text = data.ndim == 1 and data.dtype.kind in "SVO"
+    if not (is_bytes or is_text) or not len(data):
+        return False
+    return bytes(data[0, :8] if is_bytes else data[0]).startswith(_IMAGE_STARTS)

@@ -20,12 +20,11 @@ from dsi.importing.names import in_number_order, listed
 from dsi.importing.options import ImportOptions
 from dsi.importing.outcomes.label import is_outcome, offered_by
 from dsi.importing.readers.steps import LazyArray, decoded, is_picture, numbers, steps_of, timed
-from dsi.importing.readers.videos import part_of_video
-from dsi.importing.recording import Part, Recording, Steps, by_key, reading
+from dsi.importing.readers.videos import frames_at
+from dsi.importing.recording import Format, Part, Recording, Steps, by_key, reading
 
 log = logging.getLogger(__name__)
 
-_BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index", *ACTIONS)
 Entry = Mapping[str, Any]
 """An episode's row of the metadata."""
 
@@ -33,8 +32,10 @@ _PLACEHOLDER = re.compile(r"\{(\w+)(?::(0\d)d)?\}")
 _COLUMN_SETS_KEPT = 8
 
 
-def is_lerobot(folder: Path) -> bool:
-    return (folder / "meta" / "info.json").is_file()
+FORMAT = Format(
+    lambda path: (path / "meta" / "info.json").is_file(),
+    lambda path, options, _: LeRobotDataset(path, options).recordings(),
+)
 
 
 class LeRobotDataset:
@@ -70,7 +71,7 @@ class LeRobotDataset:
             elif feature["dtype"] in ("video", "image"):
                 parts[key] = Part(is_camera=True)
             elif feature["dtype"] != "string":
-                is_other = key in _BOOKKEEPING or key.startswith("next.")
+                is_other = key in ACTIONS or key.startswith("next.")
                 is_observation = key.startswith("observation") if is_prefixed else not is_other
                 is_camera = is_picture(tuple(feature["shape"]), _dtype(feature))
                 parts[key] = Part(is_camera, is_observation and not is_outcome(key, self.chosen))
@@ -114,16 +115,21 @@ class LeRobotDataset:
         )
 
     def _read(self, entry: Entry, key: str) -> Steps:
-        rows, feature = self.files.rows(entry, (key,)), self.features[key]
+        rows, feature = self.files.rows(entry, (key, "timestamp")), self.features[key]
         if len(rows) != entry["length"]:
             raise DsiError(f"has {len(rows)} rows, but its metadata says {entry['length']:g}")
         times = np.arange(len(rows)) / self.fps
+        if "timestamp" in rows.column_names:
+            stamps = numbers(rows["timestamp"])[:, 0].astype(float)
+            # Other writers leave them unset, or count from 1970 or from the dataset's start.
+            if (np.diff(stamps) > 0).all() and 0 <= stamps[0] < len(rows) / self.fps / 2:
+                times = stamps
         if key in self.cameras:
             if (video := self.files.video(entry, key)) is None:
                 raise DsiError(f"its metadata names no footage of {key}")
             if other := self.overlaps[key].get(_name(entry)):
                 raise DsiError(f"its frames of {key} overlap those of {other} in {video.name}")
-            return part_of_video(video, _start(entry, key), len(rows), self.fps)
+            return frames_at(video, (_start(entry, key) + times).tolist())
         if feature["dtype"] == "image":
             return timed((decoded(_image(cell.as_py())) for cell in rows[key]), times)
         values = numbers(rows[key])

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,19 +24,19 @@ from dsi.importing.readers.steps import (
     steps_of,
     timed,
 )
-from dsi.importing.recording import Part, Recording, Steps, reading
+from dsi.importing.recording import Format, Part, Recording, Steps, reading
 
 _OBSERVATIONS = "observations"
 _PADDED = ("actions", "rewards")  # to as many rows as there are observations
 
 
-def is_minari(folder: Path) -> bool:
+def _is_minari(folder: Path) -> bool:
     """True of the dataset's `data` folder."""
     has_parts = (folder / "metadata.json").is_file() and any(folder.glob("*/part-0.*"))
     return has_parts or (folder / "main_data.hdf5").is_file()
 
 
-def minari_recordings(folder: Path, options: ImportOptions) -> list[Recording]:
+def _recordings(folder: Path, options: ImportOptions, _: ExitStack) -> list[Recording]:
     if (folder / "main_data.hdf5").is_file():
         return hdf5_recordings(folder / "main_data.hdf5", options)
     metadata = json.loads((folder / "metadata.json").read_bytes())
@@ -49,6 +50,9 @@ def minari_recordings(folder: Path, options: ImportOptions) -> list[Recording]:
     } | {"rewards": Part(is_camera=False, is_observation=False)}
     episodes = sorted({part.parent for part in folder.glob("*/part-0.*")}, key=in_number_order)
     return [_recording(each, shapes, parts, options.outcome_column) for each in episodes]
+
+
+FORMAT = Format(_is_minari, _recordings)
 
 
 def _leaves(space: Mapping[str, Any], key: str) -> Iterator[tuple[str, Shape, np.dtype[Any]]]:

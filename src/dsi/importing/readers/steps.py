@@ -3,7 +3,7 @@
 import io
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +14,8 @@ from PIL import Image, ImageOps
 from dsi.episodes.record import MAX_EPISODE_BYTES, Array
 from dsi.episodes.streams import UNNAMED
 from dsi.errors import DsiError
-from dsi.importing.recording import Moment, Signals, Steps
+from dsi.importing.names import listed
+from dsi.importing.recording import Moment, Recording, Signals, Steps
 
 Shape = tuple[int, ...]
 
@@ -91,6 +92,14 @@ def steps_of(
     return Signals(array.whole().reshape(steps, width), names, times)
 
 
+def with_unread(recordings: list[Recording], keys: Iterable[str]) -> list[Recording]:
+    """With a warning that names the streams which cannot be read."""
+    if not (names := listed(keys)):
+        return recordings
+    warning = f"its {names} cannot be read, being neither numbers nor images in a known encoding"
+    return [replace(each, warning=each.warning or warning) for each in recordings]
+
+
 def timed(pictures: Iterable[Array], times: Array | None) -> Iterator[Moment]:
     for step, picture in enumerate(pictures):
         yield Moment(picture, None if times is None else float(times[step]))
@@ -99,7 +108,7 @@ def timed(pictures: Iterable[Array], times: Array | None) -> Iterator[Moment]:
 def decoded(source: bytes | Path) -> Array:
     """An image as RGB or grey. Grey keeps its 16 or 32 bits, which is how depth is saved."""
     file = io.BytesIO(source) if isinstance(source, bytes) else source
-    with Image.open(file, formats=["JPEG", "PNG", "BMP", "TIFF", "WEBP"]) as image:
+    with Image.open(file, formats=["JPEG", "PNG", "BMP", "TIFF", "WEBP", "JPEG2000"]) as image:
         ImageOps.exif_transpose(image, in_place=True)
         is_grey = image.mode in ("L", "F") or image.mode.startswith("I")
         return np.asarray(image if is_grey else image.convert("RGB"))

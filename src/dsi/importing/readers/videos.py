@@ -1,7 +1,7 @@
 """Video files."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from av.container import InputContainer
 
 from dsi.episodes.streams import UNNAMED
 from dsi.errors import DsiError
-from dsi.importing.recording import Moment, Part, Picture, Recording, by_key
+from dsi.importing.recording import Format, Moment, Part, Picture, Recording, by_key, has_suffix
 
 SUFFIXES = (".mp4", ".webm", ".avi", ".gif", ".mov", ".mkv", ".m4v")
 
@@ -22,7 +22,10 @@ _FRAMES_MISSED_BY_ROUNDING = 2
 _SECONDS_OF_SOUND_PADDING = 0.1
 
 
-def video_recording(path: Path) -> Recording:
+FORMAT = Format(has_suffix(*SUFFIXES), lambda path, *_: [_recording(path)])
+
+
+def _recording(path: Path) -> Recording:
     parts, read = {UNNAMED: Part(is_camera=True)}, by_key(lambda key: whole_video(path))
     recording = Recording(path.stem, path, 0, parts, read, (UNNAMED,), videos={UNNAMED: path})
     # Reading will report what is wrong.
@@ -87,19 +90,24 @@ def whole_video(path: Path) -> Iterator[Moment]:
 
 
 def part_of_video(path: Path, start: float, count: int, fps: float) -> Iterator[Moment]:
-    """`count` frames from the one nearest to `start` seconds. Their times are the video's."""
+    """`count` frames at this rate, from `start` seconds on."""
+    return frames_at(path, [start + step / fps for step in range(count)])
+
+
+def frames_at(path: Path, times: Sequence[float]) -> Iterator[Moment]:
+    """The frame nearest to each of `times`, which rise. They are the video's own seconds."""
     with _open(path) as video:
-        stream, left = video.streams.video[0], count
-        video.seek(int(start * av.time_base))
+        stream, found = video.streams.video[0], 0
+        half_a_frame = 0.5 / float(stream.guessed_rate or 1)
+        video.seek(int(times[0] * av.time_base))
         for frame in video.decode(stream):
-            if left and frame.time > start - 0.5 / fps:
+            while frame.time > times[found] - half_a_frame - 1e-4:
                 if frame.is_corrupt:
                     raise DsiError(f"{path.name} is damaged at {frame.time:.1f} s")
-                yield Moment(_picture(frame), frame.time)
-                left -= 1
-            if not left:
-                return
-    raise DsiError(f"{path.name} has only {count - left} of the episode's {count} frames")
+                yield Moment(_picture(frame), times[found])
+                if (found := found + 1) == len(times):
+                    return
+    raise DsiError(f"{path.name} has only {found} of the episode's {len(times)} frames")
 
 
 def _picture(frame: av.VideoFrame) -> Picture:
