@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import numpy as np
+from sklearn.metrics import adjusted_rand_score
 
 import dsi
 from benchmarks import planted_places
@@ -20,9 +21,10 @@ def groups(task: str, spans: Sequence[slice]) -> None:
         found, kinds = dsi.explain(episodes[span]), {e.name: e.tags["kind"] for e in episodes}
         failures = [group.episodes for group in found.groups if group.outcome == "failure"]
         pairs = [(kinds[name], number) for number, names in enumerate(failures) for name in names]
+        agreement = adjusted_rand_score(*zip(*pairs, strict=True))
         print(
             f"{task}, episodes {span.start} to {span.stop - 1}: {len(pairs)} failures in groups of"
-            f" {list(map(len, failures))}; adjusted Rand index {_rand_index(pairs):.2f}"
+            f" {list(map(len, failures))}; adjusted Rand index {agreement:.2f}"
         )
 
 
@@ -49,14 +51,6 @@ def _is_the_cause(found, tags) -> bool:
         return found.signal == int(tags["signal"])
     left, top, width, height = found.region
     return left <= float(tags["x"]) <= left + width and top <= float(tags["y"]) <= top + height
-
-
-def _rand_index(pairs: Sequence[tuple[str, int]]) -> float:
-    """Adjusted for chance (Hubert and Arabie, 1985)."""
-    first, second = (np.equal.outer(each, each) for each in zip(*pairs, strict=True))
-    first, second = (each[np.triu_indices(len(pairs), 1)] for each in (first, second))
-    chance = first.mean() * second.mean()
-    return ((first & second).mean() - chance) / ((first.mean() + second.mean()) / 2 - chance)
 
 
 _HUNDREDS = [slice(0, 100), slice(100, 200), slice(200, 300)]

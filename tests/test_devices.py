@@ -162,4 +162,8 @@ def test_a_fit_that_fills_the_gpu_names_the_settings_that_help(planted_file, mon
 def test_a_command_that_runs_out_of_memory_says_so():
     script = "import torch, dsi.runtime.command as c; c.run_command(lambda: torch.empty(2**60))"
     done = run(sys.executable, "-c", script)
-    assert (done.returncode, done.stderr[:22]) == (1, "error: memory ran out;")
+    assert (done.returncode, "memory ran out" in done.stderr, "Traceback" in done.stderr) == (
+        1,
+        True,
+        False,
+    )

@@ -6,13 +6,12 @@ from functools import partial
 
 import numpy as np
 import pytest
+import torch
 from checkouts import copy_checkout, snakemake, succeeded
 from easy_problems import planted_episodes
 from programs import ROOT, run
 
 import dsi
-from dsi.detectors.base import Ensemble
-from dsi.detectors.forecast import stepwise
 
 BRIEF = {"epochs": 1}
 
@@ -46,57 +45,93 @@ def test_the_tutorial(tmp_path):
     assert len(rows_of(tmp_path / "new.csv")) == len(rows_of(tmp_path / "runs/run0_state.csv"))
 
 
-@pytest.fixture
-def trainings(monkeypatch):
-    """For each fold's model, the numbers of the episodes that it trained on."""
-    seen, train = [], stepwise.fit_parts
+class Remembers(dsi.Detector):
+    """It scores 1 in an episode that it was trained on, which it knows by its first signal."""
 
-    def spy(parts, lessons):
-        train(parts, lessons)
-        seen.extend([int(n[1:]) for n in np.array(x.episodes.names)[x.trains]] for x in lessons)
+    method, trainings, fails_at = "remembers", 0, None
 
-    monkeypatch.setattr(stepwise, "fit_parts", spy)
-    return seen
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.register_buffer("seen", torch.zeros(100))
 
-
-def test_an_episode_is_scored_only_by_models_that_never_saw_its_group(trainings, tmp_path):
-    episodes = vectors(30, returns=True)
-    episodes[0] = replace(episodes[0], outcome=None)
-    found = dsi.explain(episodes, group="day", folds=3, settings=BRIEF, output=tmp_path)
-    model = dsi.load_model(tmp_path / "model.safetensors")
-    assert len(trainings) == len(model.members) == 6
-    days = [{number % 5 for number in numbers} for numbers in trainings]
-    for number, episode in enumerate(episodes):
-        held_out = [
-            m for m, seen in zip(model.members, days, strict=True) if number % 5 not in seen
-        ]
-        assert len(held_out) == 2
-        expected = Ensemble(held_out, 0) if number else model
-        np.testing.assert_allclose(
-            found.scores[episode.name].score, expected.score(episode.observations).score, 1e-5
-        )
-    warnings = json.loads((tmp_path / "checks.json").read_text())["warnings"]
-    assert "have no outcome: e0" in warnings[0]
-
-
-def test_an_interrupted_run_goes_on_and_keeps_the_earlier_result(trainings, tmp_path, monkeypatch):
-    explain = partial(dsi.explain, vectors(12), folds=3, settings=BRIEF, output=tmp_path)
-    explain()
-    whole, train = (tmp_path / "scores.csv").read_text(), stepwise.fit_parts
-
-    def interrupt_the_second_seed(*arguments):
-        if len(trainings) == 6 + 3:
+    @classmethod
+    def train_for(cls, data, episodes, settings, seed, resume):
+        if cls.trainings == cls.fails_at:
             raise KeyboardInterrupt
-        return train(*arguments)
+        cls.trainings += 1
+        model = cls(settings, data, seed)
+        model.seen[[int(each.observations[0, 0]) for each in episodes]] = 1
+        return model
 
-    with monkeypatch.context() as patch:
-        patch.setattr(stepwise, "fit_parts", interrupt_the_second_seed)
-        with pytest.raises(KeyboardInterrupt):
-            explain()
-    assert (tmp_path / "scores.csv").read_text() == whole
+    def _score(self, observations):
+        return dsi.StepScores(np.full(len(observations), float(self.seen[int(observations[0, 0])])))
+
+
+def numbered(numbers):
+    """Noise whose first signal is its number. The odd ones succeed."""
+    for place, number in enumerate(numbers):
+        signals = np.random.default_rng(number).normal(size=(6, 3))
+        signals[:, 0] = number
+        yield dsi.Episode(signals, number % 2 == 1, f"e{place}", tags={"Day": f"d{place % 5}"})
+
+
+remembering = partial(dsi.explain, method="test_explain:Remembers", folds=3)
+
+
+def test_no_model_scores_an_episode_whose_day_or_copy_it_saw(tmp_path):
+    """The episodes 20 to 22 are copies from other days, and the last has no outcome."""
+    episodes = list(numbered([*range(20), 1, 6, 2]))
+    episodes[-1] = replace(episodes[-1], outcome=None)
+    found = remembering(episodes, group="day", output=tmp_path)
+    assert not any(each.score.any() for each in found.scores.values())
+    assert found.model.score(episodes[0].observations).score[0] == pytest.approx(2 / 3)
+    days = [{tuple(found.folds[f"e{n}"]) for n in range(day, 22, 5)} for day in range(5)]
+    assert list(map(len, days)) == [1] * 5
+    assert days[0] == days[1] != days[2]
+    assert found.checks["enough_episodes"].value == 20
+    warnings = json.loads((tmp_path / "checks.json").read_text())["warnings"]
+    assert "no outcome" in warnings[0]
+    assert "copies" in warnings[-1]
+
+
+def test_copies_of_noise_are_no_evidence():
+    rng = np.random.default_rng(1)
+    noise, won = list(rng.normal(size=(40, 15, 6))), list(rng.random(40) < 0.5)
+    found = dsi.explain(noise * 2, won * 2, folds=2)
+    assert found.verdict == "no-evidence"
+    assert all(found.folds[str(n)] == found.folds[str(n + 40)] for n in range(40))
+    with pytest.raises(dsi.DsiError, match="all episodes have the same observations"):
+        dsi.explain(noise[:1] * 40, won)
+
+
+def test_an_interrupted_run_goes_on_and_keeps_the_earlier_result(tmp_path, monkeypatch):
+    explain = partial(remembering, list(numbered(range(12))), output=tmp_path)
     explain()
-    assert len(trainings) == 6 + 3 + 3
-    assert (tmp_path / "scores.csv").read_text() == whole
+    whole = (tmp_path / "checks.json").read_text()
+    monkeypatch.setattr(Remembers, "trainings", 0)
+    monkeypatch.setattr(Remembers, "fails_at", 4)  # in the second seed
+    with pytest.raises(KeyboardInterrupt):
+        explain()
+    assert (tmp_path / "checks.json").read_text() == whole
+    Remembers.fails_at = None
+    explain()
+    assert Remembers.trainings == 4 + 3
+    assert (tmp_path / "checks.json").read_text() == whole
+
+
+def test_only_a_certain_or_named_success_makes_a_moment_help_or_hurt(tmp_path):
+    runs = np.random.default_rng(0).normal(0, 0.2, (40, 10, 2))
+    runs[::2, 5:, 0] += 3
+    explain = partial(dsi.explain, list(runs), ["jammed", "no_fault"] * 20, folds=2)
+    unsure = explain(output=tmp_path)
+    assert {each.effect for found in unsure.moments.values() for each in found} == {"differs"}
+    assert not unsure.alarm
+    assert "--success" in str(unsure)
+    assert '"bestKind":null' in (tmp_path / "report.html").read_text()
+    named = explain(success="no_fault", output=tmp_path)
+    assert {named.moments[str(n)][0].effect for n in range(0, 40, 2)} == {"hurt"}
+    assert (named.alarm.caught, named.groups[-1].outcome) == (20, "no_fault")
+    assert '"bestKind":"no_fault"' in (tmp_path / "report.html").read_text()
 
 
 def test_a_group_of_one_episode_is_a_fold_like_any_other():

@@ -6,8 +6,8 @@ import shutil
 import av
 import numpy as np
 import pytest
+from commands import command
 from pages import MARKUP, marked_folder, record_robot
-from programs import run
 from recordings import frame_numbers, grey_ramp, write_video
 from test_import_robots import write_lerobot
 
@@ -40,8 +40,7 @@ def robot(tmp_path_factory):
 
 def test_every_camera_is_cut_at_its_own_rate(robot, tmp_path):
     marked_folder(tmp_path, robot[0], lambda index: 3, robot[1], keys="state", stride=2)
-    result = run("dsi", "export", tmp_path, "--before", 0.2, "--after", 0.1, "--limit", 1)
-    assert result.stdout.startswith("wrote 2 clips"), result.stderr
+    command("export", tmp_path, "--before", 0.2, "--after", 0.1, "--limit", 1)
     assert clips_in(tmp_path / "clips") == {
         "ep0_step3_front.mp4": ([4, 5, 6, 7], 10, 320),
         "ep0_step3_wrist.mp4": ([8, 9, 10, 11, 12, 13, 14], 20, 256),

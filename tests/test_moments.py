@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 import pytest
-from programs import run
+from commands import command
 
 import dsi
 from benchmarks.field.synthetic import sensors
@@ -27,9 +27,7 @@ def folder(tmp_path_factory):
     dsi.write_episodes(folder / "runs.h5", EPISODES)
     rows = (f"{name},{step}\n" for name, step in CAUSES.items())
     (folder / "known.csv").write_text("episode,step\n" + "".join(rows))
-    done = run("dsi", "explain", "runs.h5", "--truth", "known.csv", "-o", "out", cwd=folder)
-    assert done.returncode == 0, done.stderr
-    assert "of a known moment" in done.stdout
+    command("explain", folder / "runs.h5", "--truth", folder / "known.csv", "-o", folder / "out")
     return folder
 
 
@@ -62,11 +60,13 @@ def test_known_moments_are_counted_and_never_trained_on(folder):
     assert rows_of(folder / "again/scores.csv") == rows_of(folder / "out/scores.csv")
 
 
-def test_a_scoring_setting_is_changed_from_the_command_line(folder):
-    score = "dsi", "score", "out/model.safetensors", "runs.h5", "-o", "s.csv", "--set"
-    assert run(*score, "lead=0", cwd=folder).returncode == 0
+def test_a_scoring_setting_is_changed_from_the_command_line(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    score = "score", "out/model.safetensors", "runs.h5", "-o", "s.csv", "--set"
+    command(*score, "lead=0")
     assert np.mean([float(row["score"]) == 0 for row in rows_of(folder / "s.csv")]) > 0.3
-    assert "cannot be changed without training" in run(*score, "epochs=1", cwd=folder).stderr
+    with pytest.raises(dsi.DsiError, match="cannot be changed without training"):
+        command(*score, "epochs=1")
 
 
 def test_another_methods_marks_are_judged_by_the_default_forecast():

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from commands import command
 from pages import MARKUP, Page, chromium, firefox, marked_folder, record_robot
-from programs import run
 from recordings import grey_ramp, imported, outcomes_of
 from replayable import Gate, at_the_gate, record_gates
 from selenium.webdriver import Keys
@@ -335,7 +335,7 @@ def test_a_verification_joins_the_page_and_a_second_replaces_it(browser, tmp_pat
 
 
 def test_labelling_takes_one_key_an_episode(browser, robot, tmp_path):
-    assert run("dsi", "label", robot / "robot/front", cwd=tmp_path).returncode == 0
+    command("label", robot / "robot/front", "-o", tmp_path / "label.html")
     page = Page(browser, tmp_path / "label.html")
     page.wait(lambda: page.frames() == [0])
     page.press("1", "2", "2")

@@ -7,7 +7,9 @@ import gymnasium as gym
 import h5py
 import numpy as np
 import pytest
+import torch
 from gymnasium.spaces import Box, Dict, Discrete, Tuple
+from gymnasium.utils.env_checker import check_env
 from programs import run
 
 import dsi
@@ -98,6 +100,125 @@ def test_the_outcome_learns_how_an_episode_ended(tmp_path):
     assert [each.outcome for each in stored(tmp_path / "e.h5")] == ["True False", "False True"]
 
 
+class Overshoot(Countdown):
+    """Only the action 4 ends it, and each action is its own reward."""
+
+    def step(self, action):
+        observation, *_, info = super().step(action)
+        return observation, action, action == 4, False, info
+
+
+def test_the_outcome_sees_the_last_reward_and_a_success_that_did_not_last(tmp_path):
+    def outcome(total, end):
+        return f"{total:g} {end['last_reward']:g} {end['success_once']}"
+
+    play(dsi.RecordEpisodes(Overshoot(), tmp_path / "e.h5", outcome=outcome), [3, 4], [1, 4])
+    assert [each.outcome for each in stored(tmp_path / "e.h5")] == ["7 4 True", "5 4 False"]
+
+
+def test_rendered_frames_are_kept_for_the_page_beside_the_state(tmp_path):
+    play(dsi.RecordEpisodes(Countdown(), tmp_path / "e.h5", show=True), [1, 2])
+    (episode,) = stored(tmp_path / "e.h5")
+    assert episode.observations.tolist() == [[3], [2], [0]]
+    assert episode.shown["render"][:, 0, 0, 0].tolist() == [103, 102, 100]
+
+
+@pytest.mark.filterwarnings("ignore:.*WARN")
+def test_gymnasiums_checker_passes(tmp_path):
+    with dsi.RecordEpisodes(gym.make("CartPole-v1"), tmp_path / "e.h5") as env:
+        check_env(env, skip_render_check=True)
+
+
+class Arms(gym.Env):
+    """Arm k counts its steps, ends after 2 + k of them, and succeeds if k is odd.
+
+    The `style` says how an arm that has ended starts again. Its tensors are reused.
+    """
+
+    action_space, observation_space = Box(-1, 1, (3, 2)), Box(0, 9, (3, 1))
+    num_envs = 3
+
+    def __init__(self, style):
+        self.style, self.ages = style, torch.zeros(3, 1)
+        self.metadata = {"autoreset_mode": "NextStep"} if style == "next step" else {}
+        if style == "partial resets":
+            self.elapsed_steps = self.ages
+
+    def reset(self, *, seed=None, options=None):
+        self.ages[(options or {}).get("env_idx", ...)] = 0
+        return {"policy": self.ages}, {}
+
+    def step(self, action):
+        limits = 2 + torch.arange(3)
+        self.ages += 1
+        self.ages[self.ages[:, 0] > limits] = 0
+        ends = self.ages[:, 0] == limits
+        info = {"success": ends & (limits % 2 == 1), "log": {"mean": torch.tensor(0.5)}}
+        if self.style == "final observations":
+            final = {"final_observation": {"policy": self.ages.clone()}, "final_info": info}
+            info = {"success": torch.zeros(3, dtype=bool), **final}
+        if self.style in ("same step", "final observations"):
+            self.ages[ends] = 0
+        return {"policy": self.ages}, torch.ones(3), ends, torch.zeros_like(ends), info
+
+
+@pytest.mark.parametrize(
+    ("style", "counts"),
+    [
+        ("same step", [6, 4, 3]),
+        ("final observations", [6, 4, 3]),
+        ("partial resets", [6, 4, 3]),
+        ("next step", [4, 3, 2]),
+    ],
+)
+def test_each_environment_of_a_batch_has_its_own_episodes(tmp_path, style, counts):
+    actions = torch.arange(6.0, requires_grad=True).reshape(3, 2)
+    with dsi.RecordEpisodes(Arms(style), tmp_path / "e.h5") as env:
+        env.reset(seed=0)
+        for _ in range(12):
+            ends = env.step(actions)[2]
+            if style == "partial resets" and ends.any():
+                env.reset(options={"env_idx": ends.nonzero()[:, 0]})
+    arms = []
+    for episode in stored(tmp_path / "e.h5"):
+        arms.append(arm := int(episode.actions[0, 0]) // 2)
+        # Where the last observation is not told, the next episode's first must not stand in.
+        assert episode.observations.ravel().tolist() == [*range(arm + 2 + (style != "same step"))]
+        assert episode.rewards.tolist() == [1] * (arm + 2)
+        assert episode.outcome == ("failure", "success")[arm % 2]
+    assert np.bincount(arms).tolist() == counts
+
+
+class Again(gym.Wrapper):
+    """It resets itself after an end, and does not declare that."""
+
+    def __init__(self, at_once):
+        super().__init__(Countdown())
+        self.at_once, self.is_over = at_once, False
+
+    def step(self, action):
+        if self.is_over:
+            self.is_over = False
+            return self.env.reset()[0], 0, False, False, {}
+        observation, reward, ended, cut, info = self.env.step(action)
+        self.is_over = ended and not self.at_once
+        if ended and self.at_once:
+            observation, info = self.env.reset()[0], {"final_obs": observation, "final_info": info}
+        return observation, reward, ended, cut, info
+
+
+@pytest.mark.parametrize(("at_once", "count"), [(True, 4), (False, 3)])
+def test_an_environment_that_resets_itself_keeps_every_episode(tmp_path, at_once, count):
+    play(dsi.RecordEpisodes(Again(at_once), tmp_path / "e.h5"), [1] * 12)
+    found = [(e.observations.ravel().tolist(), e.outcome) for e in stored(tmp_path / "e.h5")]
+    assert found == [([3, 2, 1, 0], "success")] * count
+
+
+def test_steps_past_the_end_of_an_ordinary_environment_are_no_episode(tmp_path):
+    play(dsi.RecordEpisodes(gym.wrappers.TimeLimit(Countdown(), 9), tmp_path / "e.h5"), [3, -1, 1])
+    assert first_actions(tmp_path / "e.h5") == [3]
+
+
 def test_recorders_that_overlap_join_and_a_later_run_moves_them_aside(tmp_path):
     path = tmp_path / "e.h5"
     first, second = (dsi.RecordEpisodes(Countdown(), path) for _ in range(2))
@@ -173,6 +294,23 @@ def test_a_killed_recorder_harms_neither_the_others_nor_a_later_run(tmp_path):
     assert not list(tmp_path.glob(".*"))
 
 
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_recorders_continue_a_killed_recording_and_a_closed_one(tmp_path):
+    path = tmp_path / "e.h5"
+    killed = multiprocessing.get_context("fork").Process(target=killed_while_writing, args=[path])
+    killed.start()
+    killed.join()
+    for actions in ((3, 6), (7, 8)):
+        both = [dsi.RecordEpisodes(Countdown(), path, append=True) for _ in actions]
+        for env, action in zip(both, actions, strict=True):
+            play(env, [action])
+    other = dsi.RecordEpisodes(Countdown(), path, append=True, render=True)
+    with pytest.raises(dsi.DsiError, match="earlier ones have left"), other:
+        play_on(other, 3)
+    assert first_actions(path) == [4, 5, 3, 6, 7, 8]
+    assert (stored(path)[0].outcome, list(tmp_path.iterdir())) == ("failure", [path])
+
+
 def test_a_damaged_episode_costs_only_itself(tmp_path, caplog):
     play_on(env := dsi.RecordEpisodes(Countdown(), path := tmp_path / "e.h5"), 3, 4)
     size = path.stat().st_size
@@ -223,8 +361,8 @@ class Slides(gym.Env):
         return next(self.observations), 0, True, False, {}
 
 
-def recorded(tmp_path, space, *observations, wrap=lambda env: env):
-    env = dsi.RecordEpisodes(wrap(Slides(space, observations)), tmp_path / "e.h5")
+def recorded(tmp_path, space, *observations, wrap=lambda env: env, **options):
+    env = dsi.RecordEpisodes(wrap(Slides(space, observations)), tmp_path / "e.h5", **options)
     play(env, *[[0]] * (len(observations) // 2))
     return stored(tmp_path / "e.h5")
 
@@ -278,6 +416,24 @@ def test_other_images_share_one_scale_over_all_episodes(tmp_path, shape, dtype, 
     episodes = recorded(tmp_path, Box(0, 60_000, shape, dtype), *seen)
     frames = np.concatenate([each.observations for each in episodes])
     assert (frames.shape[1:3], frames[:, 5, 5, 0].tolist()) == ((32, 32), levels)
+
+
+def test_continued_depths_share_one_scale_with_the_earlier_ones(tmp_path):
+    for depths in ((1000, 1255), (1100, 1510)):
+        seen = [np.full((32, 32), depth, np.uint16) for depth in depths]
+        episodes = recorded(tmp_path, Box(0, 9999, (32, 32), np.uint16), *seen, append=True)
+    assert [each.observations[:, 0, 0, 0].tolist() for each in episodes] == [[0, 128], [50, 255]]
+
+
+def test_signals_are_named_in_turn_or_by_stream(tmp_path):
+    space = Dict(arm=Box(-1, 1, (2,)), grip=Box(0, 1, (1,)))
+    named = {"arm": ["x", "y"], "grip": ["gap"]}
+    for names in (["x", "y", "gap"], named):
+        assert (
+            recorded(tmp_path, space, *samples(space), signal_names=names)[0].signal_names == named
+        )
+    with pytest.raises(dsi.DsiError, match="name each signal once"):
+        recorded(tmp_path, space, *samples(space), signal_names=["x"])
 
 
 @pytest.mark.parametrize("shape", [(9, 8), (9, 8, 3)])

@@ -32,6 +32,14 @@ def test_the_automatic_resets_of_a_vector_environment_replay(tmp_path):
     assert not found.warnings
 
 
+def test_the_episodes_of_an_environment_that_resets_itself_replay(tmp_path):
+    with dsi.RecordEpisodes(gym.wrappers.Autoreset(cart_pole()), tmp_path / "e.h5") as env:
+        env.reset(seed=0)
+        ends = sum(env.step(0)[2] for _ in range(60))
+    found = verify(tmp_path / "e.h5", cart_pole)
+    assert sum(side.recorded for _, side in found.sides()) == ends > 3
+
+
 def test_recording_leaves_the_episodes_as_they_were(tmp_path):
     bare = cart_pole()
     starts = [bare.reset(seed=0)[0], bare.reset()[0]]
@@ -86,8 +94,9 @@ class Doubling(gym.Env):
     [
         (Box(0, 1, (1,)), np.array([0.1])),
         (Dict(gear=Discrete(3), push=Box(0, 1, (1,))), {"gear": 2, "push": np.float32([0.1])}),
+        (Dict(gear=Discrete(3), push=Box(0, 1, (1,))), {"gear": 2, "push": np.array([0.1])}),
     ],
-    ids=["float64 for float32", "nested"],
+    ids=["float64 for float32", "nested", "nested float64"],
 )
 def test_actions_replay_as_they_were_given(tmp_path, space, action):
     record(tmp_path / "e.h5", Doubling(space), lambda _: action, 1)

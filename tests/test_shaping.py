@@ -103,12 +103,39 @@ def test_the_controls_have_the_values_without_their_meaning(model, recordings):
     assert [timed(each, 0) for each in states] == pytest.approx([np.mean(values[1:-1])] * 8)
 
 
+class Glow(Corridor):
+    """The cell shows as a depth, in floats."""
+
+    observation_space = gym.spaces.Box(0, 9, (32, 32))
+
+    def reset(self, **given):
+        return np.full((32, 32), 0.5 + super().reset(**given)[0], np.float32), {}
+
+    def step(self, action):
+        cell, *rest = super().step(action)
+        return np.full((32, 32), 0.5 + cell, np.float32), *rest
+
+
+def test_frames_of_floats_are_read_live_as_they_were_recorded(tmp_path):
+    with dsi.RecordEpisodes(Glow(), tmp_path / "e.h5") as env:
+        for cell, action in product(range(1, CELLS + 1), range(2)):
+            env.reset(options={"cell": cell})
+            while not env.step(action)[2]:
+                pass
+    model = dsi.fit(tmp_path / "e.h5", settings={"discount": DISCOUNT, "epochs": 1})
+    with dsi.EpisodeStore(tmp_path / "e.h5") as store:
+        assert store.provenance["ranges"] == {"observations": [0.5, 7.5]}
+        first, second = model.score(store[1].observations).prediction[:2]
+    (shaped := dsi.ShapeRewards(Glow(), model)).reset(options={"cell": 1})
+    assert shaped.step(RIGHT)[1] == pytest.approx(DISCOUNT * second - first, abs=1e-5)
+
+
 def test_what_cannot_shape_is_refused(model, recordings):
     with pytest.raises(dsi.DsiError, match="has no discount; fit it with --set discount"):
         dsi.ShapeRewards(Corridor(), dsi.fit(recordings, "random"))
     with pytest.raises(dsi.DsiError, match=r"shape \(4,\), but the model was fitted on \(8,\)"):
         dsi.ShapeRewards(gym.make("CartPole-v1"), model).reset()
-    with pytest.raises(dsi.DsiError, match="successes and failures that are named so, not 'a'"):
+    with pytest.raises(dsi.DsiError, match="name the success with --success"):
         dsi.fit([np.eye(3)] * 4, outcomes=list("abab"), settings={"discount": 0.9})
     with pytest.raises(dsi.DsiError, match="fit that with `dsi fit`"):
         dsi.explain(recordings, settings={"discount": 0.9})

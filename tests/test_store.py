@@ -140,12 +140,32 @@ def test_no_other_file_is_replaced_and_no_time_is_spent_first(path, make):
     assert (path.read_bytes(), len(list(episodes))) == (before, 1)
 
 
-def test_an_empty_file_and_an_episode_file_are_replaced(path):
+def names_by_file(folder):
+    names = {}
+    for file in folder.iterdir():
+        with EpisodeStore(file) as store:
+            names[file.name.removeprefix("my episodes")] = store.names
+    return names
+
+
+def test_an_earlier_file_is_kept_unless_it_is_empty_or_the_same(path, caplog):
     path.touch()
-    for name in "ab":
+    for name in "abbc":
         write_episodes(path, [Episode(frames(1), name=name)])
+    kept = {".earlier-1.h5": ["a"], ".earlier-2.h5": ["b"]}
+    assert names_by_file(path.parent) == {".h5": ["c"], **kept}
+    assert "my episodes.earlier-2.h5" in caplog.text
+
+
+def test_a_file_is_continued(path):
+    for day in (1, 2):
+        write_episodes(path, [Episode([[day]], truth={"key": [day]})], {day: "sun"}, append=True)
+    with pytest.raises(DsiError, match="earlier ones have"):
+        write_episodes(path, [Episode([[1, 2]], truth={"key": [0]})], append=True)
+    assert names_by_file(path.parent) == {".h5": ["0", "1"]}
     with EpisodeStore(path) as store:
-        assert store.names == ["b"]
+        assert [each.truth["key"].item() for each in store] == [1, 2]
+        assert store.provenance == {"1": "sun", "2": "sun"}
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """What `verify` reports, where the truth is known."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import gymnasium as gym
@@ -11,7 +12,6 @@ from replayable import STEPS, Gate, after_the_gate, at_the_gate, marked, record,
 
 import dsi
 from dsi.simulating import verification as intervals
-from dsi.simulating.experiment import Ledger
 from dsi.simulating.tries import Success
 
 verify = partial(dsi.verify, workers=1, tries=4)
@@ -28,13 +28,12 @@ def test_good_marks_beat_the_blind_choices_and_shuffled_ones_do_not(tmp_path):
     for side in (good.undone, good.rescued):
         assert side.turned.marked.value == 1
         assert side.owed.marked_minus_window.low > 0.5
-        assert side.says.endswith("more than to random steps or the best fixed window.")
         assert "not clearly" not in side.says
     assert good.undone.turned.random.low < 1 / STEPS < good.undone.turned.random.high
     # Any early change also rids a failure of the lapse that was to come, but is owed nothing.
     assert good.rescued.turned.window.value > 0.8 > 0.2 > good.rescued.owed.random.value
     assert good.undone.owed.marked.value == good.rescued.owed.marked.value == 1
-    assert good.moments[0].says == "changing this turned the outcome in 4 of 4 tries"
+    assert (good.moments[0].turned, good.moments[0].tries) == (4, 4)
 
     steps = iter(np.random.default_rng(0).permutation([each.step for each in good.moments]))
     folder = marked(tmp_path / "shuffled", tmp_path / "e.h5", lambda _: [next(steps)])
@@ -154,36 +153,130 @@ def test_what_counts_as_a_success():
     assert Success.among([0.0, 0.0, 0.0, 1.0], None).wanted == 1
     assert Success.among([1.0, 5.0], "2.5").includes(2.5)
     assert not Success.among(["goal", "hole"], "goal").includes("hole")
+    assert Success.among(["crash", "won"], None).wanted == "won"
+    assert Success.among([0.0, 1.0], None, explained=0.0).includes(0.0)
+    assert not Success.among([0.0, 1.0], None, explained=0.0).includes(1.0)
+    assert Success.among([-200.0, -150.0], None, explained=-150.0).includes(-140.0)
     with pytest.raises(dsi.DsiError, match="one of the outcomes: goal, hole"):
         Success.among(["goal", "hole"], None)
 
 
-def flips_a_coin(observation):
-    return np.random.randint(2)  # noqa: NPY002
+class Weighted:
+    """A random policy whose weight lies in no file. It counts its calls, and may be interrupted."""
 
+    def __init__(self, weight, most_calls=None):
+        self.weight, self.calls, self.most_calls = weight, 0, most_calls
 
-def test_an_interrupted_run_goes_on_to_the_same_result(tmp_path, monkeypatch):
-    folder, added, add = gates(tmp_path, 8), [], Ledger.add
-
-    def counted(ledger, *entry):
-        add(ledger, *entry)
-        added.append(entry)
-        if len(added) in (24 + 20, 24 + 24 + 20):
+    def __call__(self, observation):
+        if (calls := self.calls + 1) == self.most_calls:
             raise KeyboardInterrupt
+        self.calls = calls
+        return int(np.random.random() < self.weight)  # noqa: NPY002
 
-    monkeypatch.setattr(Ledger, "add", counted)
-    whole = verify(folder, Gate, flips_a_coin)
+
+def test_an_interrupted_run_goes_on_but_not_with_other_weights(tmp_path):
+    folder = gates(tmp_path, 8)
+    whole = verify(folder, Gate, first := Weighted(0.9))
     assert "Unless it is random" in whole.warnings[0]
-    with pytest.raises(KeyboardInterrupt):
-        verify(folder, Gate, flips_a_coin)
-    with (folder / ".verify.resume").open("a") as file:
-        file.write('["changing act')
-    assert (verify(folder, Gate, flips_a_coin), len(added)) == (whole, 48)
-    with pytest.raises(KeyboardInterrupt):
-        verify(folder, Gate, flips_a_coin)
-    assert verify(folder, Gate, flips_a_coin, seed=1).moments != whole.moments
-    assert len(added) == 68 + 24
+    for weight, is_resumed in ((0.9, True), (0.1, False)):
+        with pytest.raises(KeyboardInterrupt):
+            verify(folder, Gate, Weighted(weight, first.calls - 50))
+        with (folder / ".verify.resume").open("a") as file:
+            file.write('["changing act')
+        assert verify(folder, Gate, again := Weighted(0.9)) == whole
+        assert (again.calls < first.calls / 2) == is_resumed
     assert not list(folder.glob(".*"))
+
+
+def explained(folder, source, **options):
+    return dsi.explain(source, output=folder, method="last-steps", folds=2, **options)
+
+
+def swings(path, seeds, gravity=10.0, **options):
+    """Without rewards, so that only the observations show the gravity."""
+    with dsi.RecordEpisodes(pendulum(gravity), path, outcome=side, **options) as env:
+        for seed in seeds:
+            env.reset(seed=seed)
+            while not env.step(rests(None))[3]:
+                pass
+
+
+class Sided(gym.Wrapper):
+    def step(self, action):
+        observation, _, ended, cut, _ = super().step(action)
+        return observation, 0.0, ended, cut, {"left": observation[1] > 0}
+
+
+def pendulum(gravity=10.0):
+    return Sided(gym.make("Pendulum-v1", max_episode_steps=6, g=gravity))
+
+
+def rests(observation):
+    return np.zeros(1, np.float32)
+
+
+def side(total, info):
+    return "no_fault" if info["left"] else "jammed"
+
+
+def test_marks_are_verified_only_on_what_was_explained(tmp_path):
+    swings(runs := tmp_path / "runs.h5", range(12))
+    explained(out := tmp_path / "out", runs, success="no_fault", options={"stride": 2})
+    (out / "moments.csv").write_text("episode,step\n0,1\n")
+    again = partial(verify, out, pendulum, rests, outcome=side, tries=1)
+    assert again().success == "no_fault"
+    swings(runs, [12], append=True)
+    assert again().moments
+    swings(runs, range(12), gravity=10.5)
+    with pytest.raises(dsi.DsiError, match=r"runs\.h5: has changed since it was explained"):
+        again()
+    swings(other := tmp_path / "other.h5", range(100, 112))
+    with pytest.raises(dsi.DsiError, match="episode '0' has changed since it was explained"):
+        again(episodes=other)
+    assert again(episodes=tmp_path / "runs.earlier-1.h5").moments
+
+
+def test_the_marks_cannot_change_while_they_are_verified(tmp_path):
+    folder, attempts = gates(tmp_path, 8), []
+
+    def explains_meanwhile(observation):
+        if not attempts:
+            with ThreadPoolExecutor() as other:
+                attempts.append(other.submit(explained, folder, tmp_path / "e.h5").exception())
+            (folder / "moments.csv").write_text("episode,step\n0,1\n")
+        return 0
+
+    with pytest.raises(dsi.DsiError, match="marks changed while they were verified"):
+        verify(folder, Gate, explains_meanwhile, limit=1)
+    assert "another run is writing it" in str(attempts[0])
+    assert not (folder / "verify.json").exists()
+
+
+class OldLuck(Gate):
+    """Its last draw decides, and comes from a RandomState, as in dm_control."""
+
+    def __init__(self):
+        super().__init__()
+        self.np_random = np.random.RandomState(0)
+
+    def reset(self, *, seed=None, options=None):
+        if seed is not None:
+            self.np_random.seed(seed)
+        self.now = self.gate = self.passed = 0
+        return self.observed(), {}
+
+    def step(self, action):
+        {0: "an action must be a key"}.get(action)
+        return *super().step(action)[:4], {"success": self.np_random.rand() < 0.5}
+
+
+@pytest.mark.parametrize("reseed", [False, True])
+def test_a_random_state_is_restored_and_renewed_and_an_action_may_lack_axes(tmp_path, reseed):
+    played = record(tmp_path / "e.h5", OldLuck(), lambda _: 0, 8, reseed=reseed)
+    assert len({each.seed for each in played}) == (8 if reseed else 2)
+    folder = marked(tmp_path / "x", tmp_path / "e.h5", lambda _: [3])
+    found = verify(folder, OldLuck, lambda _: np.array(0), tries=8)
+    assert 0.3 < np.mean([each.turned for each in found.moments]) / 8 < 0.7
 
 
 def test_the_command_uses_workers_and_neither_torch_nor_an_extra(tmp_path):

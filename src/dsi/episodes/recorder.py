@@ -130,6 +130,8 @@ class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any]):
         self._mode: AutoresetMode | None = None
         self._running: list[_Running | None] = []
         """One for each environment of a batch; None from an episode's end to the next start."""
+        self._if_reset: _Running | None = None
+        """The next episode, should it turn out that the last end's observation began it."""
         self._journal = SharedJournal(self._path, {**described(env), "render": render}, append)
         weakref.finalize(self, self._journal.leave)
 
@@ -256,7 +258,7 @@ class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any]):
         final = next((info[key] for key in _FINAL_KEYS if info.get(key) is not None), None)
         if final is None and self._mode is not AutoresetMode.SAME_STEP:
             running.steps.append(self._observed(observation, frame))
-            self._last = _Running(running.steps[-1:], running.tags, None, None)
+            self._if_reset = _Running(running.steps[-1:], running.tags, None, None)
             return
         if final is not None and not self._renders:
             # Its frame is gone, so the one before stays on.
@@ -266,7 +268,7 @@ class RecordEpisodes(gym.Wrapper[Any, Any, Any, Any]):
     def _guess_mode(self, reward: float) -> None:
         """The environment has gone on after an end. A step that only resets it earns nothing."""
         self._mode = AutoresetMode.SAME_STEP if reward else AutoresetMode.NEXT_STEP
-        self._running[0] = self._last if reward else None
+        self._running[0] = self._if_reset if reward else None
         log.warning(
             "warning: %s: the environment went on after an end, and is taken to reset itself in the"
             ' %s step; if not, set its metadata["autoreset_mode"]',

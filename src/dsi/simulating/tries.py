@@ -26,29 +26,25 @@ _SHARES_PUSHED = 0, 0.2, 1
 @dataclass(frozen=True)
 class Success:
     wanted: Outcome
-    """A class, or the lowest return."""
-    is_class: bool = False
+    """A class, or the worst return that is one."""
+    lower_is_better: bool = False
 
     @classmethod
     def among(
         cls, outcomes: Sequence[Outcome], chosen: Outcome | None, explained: Outcome | None = None
     ) -> Self:
-        """By default the class that was `explained` or is named as one, or the median return."""
-        if (
-            chosen is None
-            and explained is not None
-            and explained in outcomes
-            and len(set(outcomes)) <= 2
-        ):
-            return cls(explained, is_class=True)  # it may be the lower of two numbers
+        """By default the one that was `explained` or has a success's name, or the median return."""
+        if chosen is None and explained in outcomes:
+            if isinstance(explained, float):
+                return cls(explained, explained < max(map(float, outcomes)))
+            chosen = explained
         if classes := sorted({each for each in outcomes if isinstance(each, str)}):
-            named = chosen or (explained if explained in classes else None)
-            wanted = success_among(classes, None if named is None else str(named))
-            if wanted is None and named in (None, "success") and classes == ["failure"]:
+            wanted = success_among(classes, None if chosen is None else str(chosen))
+            if wanted is None and chosen in (None, "success") and classes == ["failure"]:
                 wanted = "success"
             if wanted is None:
                 raise DsiError(f"--success must name one of the outcomes: {', '.join(classes)}")
-            return cls(wanted, is_class=True)
+            return cls(wanted)
         if chosen is not None:
             try:
                 return cls(float(chosen))
@@ -60,9 +56,9 @@ class Success:
         return cls(max(median_high(returns), above_the_lowest))
 
     def includes(self, outcome: Outcome) -> bool:
-        if self.is_class or isinstance(self.wanted, str) or isinstance(outcome, str):
+        if isinstance(self.wanted, str) or isinstance(outcome, str):
             return outcome == self.wanted
-        return outcome >= self.wanted
+        return outcome <= self.wanted if self.lower_is_better else outcome >= self.wanted
 
 
 class Try(NamedTuple):

@@ -177,7 +177,7 @@ class Verification:
     @property
     def method(self) -> str:
         wanted, width = self.success, self.options["width"]
-        success = repr(wanted) if isinstance(wanted, str) else f"a return of at least {wanted:g}"
+        success = repr(wanted) if isinstance(wanted, str) else f"a return of {wanted:g} or better"
         return (
             f"Each of {self.options['tries']} tries changes {width} action{'s' * (width > 1)},"
             " draws new randomness from there on, and lets the policy go on."
