@@ -139,20 +139,20 @@ def embedded(page):
     return [io.BytesIO(base64.b64decode(each)) for each in found]
 
 
-@pytest.mark.parametrize("way", ["videos", "shown", "at the import", "of the episode file"])
+@pytest.mark.parametrize("way", ["videos", "shown", "shown, imported", "imported", "linked"])
 def test_a_blanked_region_is_in_no_page_still_or_clip(way):
     source, options = film(side=64), {"blank": ["0,0,16,16"]}
-    if way == "shown":
+    if "shown" in way:
         film("videos/wrist", 128)
         Path("videos/front").mkdir()
         for video in list(Path("videos").glob("*.mp4")):
             video.rename(Path("videos/front", video.name))
         options |= {"keys": "front", "show": "wrist"}
-    elif way == "at the import":
+    if "imported" in way:
         dsi.import_episodes(source, "first.h5", options=options)
         dsi.import_episodes("first.h5", source := Path("e.h5"))
         options = {}
-    elif way == "of the episode file":
+    elif way == "linked":
         dsi.import_episodes(source, source := Path("e.h5"), options={"size": 32})
         options = {"blank": ["0,0,8,8"]}
     marked_folder(Path("out"), source, lambda index: 2, WON, **options)

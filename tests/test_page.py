@@ -50,7 +50,9 @@ def videos():
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("page") / "my runs"
-    marked_folder(folder, videos(), lambda index: None if index == 10 else 4, stride=2)
+    marked_folder(
+        folder, videos(), lambda index: None if index == 10 else 4, stride=2, success=LABEL
+    )
     return folder
 
 
@@ -299,7 +301,7 @@ def test_explain_shows_its_checks_baselines_and_hits(browser, tmp_path):
 def test_a_full_page_says_what_it_left_out(browser, tmp_path, monkeypatch):
     monkeypatch.setitem(details.MAX_BYTES, "footage", 1)
     monkeypatch.setitem(details.MAX_BYTES, "curves", 2000)
-    marked_folder(tmp_path, videos(), lambda index: 4)
+    marked_folder(tmp_path, videos(), lambda index: 4, success=LABEL)
     page = Page(browser, tmp_path / "report.html")
     held = len(page.texts("script[id^=episode]"))
     assert page.texts(".left-out") == [

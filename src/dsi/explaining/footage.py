@@ -123,22 +123,28 @@ class Footage:
 
     def _blanked(self, recording: Recording, key: str, origin: Origin) -> list[Take]:
         """Every picture that leaves the project passes through here."""
-        takes = self._takes(recording, key, origin)
-        if not (regions := self.options.blank):
+        takes, is_read = self._takes(recording, key, origin), key in recording.keys
+        # An episode file may hold the cameras that it only shows as they were.
+        earlier = {} if is_read else recording.provenance.get("import") or {}
+        if not (self.options.blank or earlier.get("blank")):
             return takes
+        if earlier.get("blank") and not earlier.get("blank_size"):
+            return []  # nothing tells where the regions lie in its shrunken frames
 
         def read(take: Take) -> Iterator[Moment]:
-            # The regions count the pixels of the source, which the last take reads, or else of
-            # the import's first camera. A camera that is only shown hides both.
             if (first := next(iter(takes[-1].read()), None)) is None:
                 return
+            # The regions count the pixels of the import's first camera, or else those of the
+            # source, which the last take reads. A camera that is only shown hides both.
             own = as_array(first.picture).shape
-            sizes = [self._blank_size or own] + [own] * (key not in recording.keys)
+            sizes = [self._blank_size or own, *[own] * (not is_read)]
+            hidden = [(size, region) for size in sizes for region in self.options.blank]
+            hidden += [(earlier["blank_size"], region) for region in earlier.get("blank", ())]
             for picture, time in take.read():
                 frame = as_array(picture).copy()
-                for size in sizes:
-                    inside = [each for each in regions if each[0] < size[1] and each[1] < size[0]]
-                    blank(frame[None], size, inside)
+                for size, region in hidden:
+                    if region[0] < size[1] and region[1] < size[0]:
+                        blank(frame[None], size, [region])
                 yield Moment(frame, time)
 
         return [take._replace(read=partial(read, take)) for take in takes]
