@@ -77,7 +77,9 @@ def _on_the_clock_of(lead: Timeline, other: Timeline) -> Array | None:
     if lead.origin is None or other.origin is None or lead.times is None or other.times is None:
         return None
     times: Array = other.times + (other.origin - lead.origin)
-    if np.array_equal(times, lead.times):
+    # Tables that start together and are as long were written row by row, whatever they count in.
+    is_twin = not lead.origin and times[0] == lead.times[0] and abs(lead.rows - other.rows) <= 1
+    if is_twin or np.array_equal(times, lead.times):
         return None
     overlap = times[0] <= lead.times[-1] and times[-1] >= lead.times[0]
     if not overlap and lead.origin != other.origin and min(lead.origin, other.origin) > _YEAR_2001:
@@ -92,7 +94,11 @@ def times_faster(times: Array | None, rate: float) -> float:
 
 
 def rate_of(times: Array | None) -> float | None:
-    period = float(np.median(np.diff(times))) if times is not None and len(times) > 2 else 0
+    """Steps a second. The median of short spans ignores pauses, and evens out bursts."""
+    if times is None or len(times) < 3:
+        return None
+    span = min(len(times) // 8 + 1, 4)
+    period = float(np.median(times[span:] - times[:-span])) / span
     return 1 / period if period > 0 else None
 
 

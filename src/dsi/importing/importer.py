@@ -156,8 +156,12 @@ class ImportRun:
         self.first: tuple[str, Converted] | None = None
         self.problems: list[str] = []
         self.warnings: list[tuple[str, str]] = []
+        self.earlier = shared([each.provenance.get("import") or {} for each in self.recordings])
+        """The record of the import that made these episodes, if they lie in episode files."""
         # What the options leave open, the first episode settles.
-        self.rate, self.stride = options.rate, float(self.converter.stride)
+        self.rate: float | str | None
+        self.rate = options.rate or ("any" if self.earlier.get("rate") == "any" else None)
+        self.stride = float(self.converter.stride)
         self.blank_size = options.blank_size
         self.signal_names: dict[str, Sequence[str]] = {}
 
@@ -211,13 +215,13 @@ class ImportRun:
 
     def provenance(self) -> dict[str, Any]:
         """With the options under `import`, other recordings get the same streams and scales."""
-        earlier = shared([each.provenance.get("import") or {} for each in self.recordings])
-        chosen = {key: earlier[key] for key in _LASTING if key in earlier}
+        chosen = {key: self.earlier[key] for key in _LASTING if key in self.earlier}
         chosen |= self.options.model_dump(exclude_defaults=True, mode="json")
         chosen["keys"] = () if list(self.model.parts) == [UNNAMED] else self.model.keys
-        chosen["stride"] = round(self.stride) * earlier.get("stride", 1)
+        chosen["stride"] = round(self.stride) * self.earlier.get("stride", 1)
         found = {
             "show": self.model.shown,
+            "rate": self.rate,
             "ranges": self.converter.levels,
             "thinning": self.converter.keeps_extremes and "extremes",
         }

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import TypeVar
 
 from dsi.episodes.outcomes import valence, verdict
@@ -18,7 +19,8 @@ _MISSING = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null"}
 _FLAGS = dict.fromkeys(["1", "true", "yes", "y", "wahr", "vrai"], True)
 _FLAGS |= dict.fromkeys(["0", "false", "no", "n", "falsch", "faux"], False)
 _NUMBER_LIKE = re.compile(r"\(?[-+]?[.,]?\d[\d.,' ]*(e[-+]?\d+)?\)?|[-+]?inf")
-_NEUTRAL_HEADINGS = {"outcome", "outcomes", "result", "label", "return", "reward", "score", "r"}
+_NEUTRAL_HEADINGS = {"outcome", "outcomes", "result", "results", "label", "labels"}
+_NEUTRAL_HEADINGS |= {"return", "returns", "reward", "rewards", "score", "r"}
 _FILLERS = {"is", "was", "has", "task", "episode", "run", "trial", "final", "total", "max", "flag"}
 
 Place = TypeVar("Place", int, str)
@@ -118,7 +120,7 @@ def as_classes(
     flags = {str(each): flag(str(each)) for each in values if each is not None}
     good = flag(named or "")
     if good is None and _means_success(heading):
-        if any(isinstance(each, int | float) and not isinstance(each, bool) for each in values):
+        if any(isinstance(each, Real) and not isinstance(each, bool) for each in values):
             return list(values), named
         good = True
     if not all(value is not None or valence(text) for text, value in flags.items()):

@@ -26,7 +26,7 @@ SIGNALS = "signals"
 """The stream that a table's columns share."""
 
 _SCORES = ["episode", "step", "score"]
-_STEP_WORDS = {"step", "steps", "timestep", "frame"}
+_STEP_WORDS = {"step", "timestep", "frame"}
 _STEP_FILLERS = {"time", "episode", "env", "index", "idx", "id", "number", "num", "count", "nr"}
 
 
@@ -107,9 +107,12 @@ class Table:
             name = str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
             name = f"episode_{name}" if name.isdigit() else name
             blocks = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
-            # Without a counter or a clock, only a name that comes back shows an appended log.
-            is_appended = not (self.counter or self.time) and min(map(len, blocks)) > 2
-            for count, run in enumerate(blocks if is_appended else self.runs(grid, rows), 1):
+            if not self.counter and len(blocks) > 1 and min(map(len, blocks)) > 2:
+                raise DsiError(
+                    f"line {grid.lines[blocks[1][0]]}: {name} goes on, or is another of that name;"
+                    " add a column `step`, or sort the rows by episode"
+                )
+            for count, run in enumerate(self.runs(grid, rows), 1):
                 yield name + f" ({count})" * (count > 1), run, True
 
     def runs(self, grid: Grid, rows: Array, may_cut: bool = True) -> list[Array]:
@@ -118,7 +121,7 @@ class Table:
             return [rows]
         steps = grid.columns[self.counter][rows].astype(float)
         counts, changes = np.unique(steps, return_counts=True)[1], np.diff(steps)
-        if np.isnan(steps).any() or (counts.max() > 1 and not may_cut):
+        if (steps != steps.round()).any() or (counts.max() > 1 and not may_cut):
             return [rows]
         if counts.max() == 1:
             return [rows[np.argsort(steps)]]
