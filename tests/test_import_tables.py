@@ -199,6 +199,8 @@ def test_a_step_column_orders_and_cuts_the_rows(tmp_path, text, episodes):
 def test_interleaved_environments_are_not_fused(read):
     with pytest.raises(dsi.DsiError, match="2 rows for each step"):
         read("env,step,x\n0,0,1\n1,0,2\n0,1,3\n1,1,4")
+    with pytest.raises(dsi.DsiError, match="line 8: episode_0 goes on, or is another"):
+        read("episode,x\n" + ("0,1\n" * 3 + "1,1\n" * 3) * 2)
 
 
 @pytest.mark.parametrize("start", [1_710_000_000, 500])
@@ -234,6 +236,7 @@ def test_recordings_of_other_rates_are_converted_or_refused(tmp_path):
     slow, fast, between = imported([at(10), at(50), at(15)], tmp_path).values()
     np.testing.assert_allclose(fast.observations, slow.observations)
     np.testing.assert_allclose(between.observations, slow.observations, atol=0.04)
+    assert list(map(len, imported([slow, between], tmp_path).values())) == [20, 20]
     with pytest.raises(dsi.DsiError, match=r"10 steps a second, too few for 50.*--rate"):
         imported([at(50), at(10)], tmp_path)
     for rate, lengths in ((10, [20, 20]), ("any", [100, 20])):

@@ -242,6 +242,10 @@ def test_a_flag_is_a_success_only_where_that_is_certain(read, heading, cells, su
     assert read("\n".join(rows), outcome_column=heading, success=success) == outcomes.split()
 
 
+def test_an_array_of_numbers_stays_numbers(tmp_path):
+    assert outcomes_of(imported(np.zeros((2, 3, 1)), tmp_path, np.arange(2))) == {"0": 0, "1": 1}
+
+
 def test_a_named_success_is_checked_and_lasts(tmp_path):
     def success(source, *outcomes, **options):
         dsi.import_episodes(

@@ -23,6 +23,7 @@ from dsi.importing.readers.steps import (
     numbers,
     steps_of,
     timed,
+    with_unread,
 )
 from dsi.importing.recording import Format, Part, Recording, Steps, reading
 
@@ -43,13 +44,16 @@ def _recordings(folder: Path, options: ImportOptions, _: ExitStack) -> list[Reco
     leaves = list(_leaves(json.loads(metadata["observation_space"]), _OBSERVATIONS))
     if "action_space" in metadata:
         leaves += _leaves(json.loads(metadata["action_space"]), "actions")
+    unread = [key for key, _, dtype in leaves if dtype.hasobject]
+    leaves = [leaf for leaf in leaves if leaf[0] not in unread]
     shapes = {key: shape for key, shape, _ in leaves} | {"rewards": ()}
     parts = {
         key: Part(is_picture(shape, dtype), key.startswith(_OBSERVATIONS))
         for key, shape, dtype in leaves
     } | {"rewards": Part(is_camera=False, is_observation=False)}
     episodes = sorted({part.parent for part in folder.glob("*/part-0.*")}, key=in_number_order)
-    return [_recording(each, shapes, parts, options.outcome_column) for each in episodes]
+    recordings = [_recording(each, shapes, parts, options.outcome_column) for each in episodes]
+    return with_unread(recordings, unread)
 
 
 FORMAT = Format(_is_minari, _recordings)
@@ -64,6 +68,8 @@ def _leaves(space: Mapping[str, Any], key: str) -> Iterator[tuple[str, Shape, np
     elif space["type"] in ("MultiDiscrete", "MultiBinary"):
         size = np.size(space["nvec"]) if "nvec" in space else np.prod(space["n"])
         yield key, (int(size),), np.dtype(int)
+    elif not parts:
+        yield key, (), np.dtype(object)
 
 
 def _recording(

@@ -10,7 +10,7 @@ from dsi.episodes.streams import UNNAMED
 from dsi.importing.readers.steps import decoded
 from dsi.importing.recording import Moment, Part, Recording, by_key, reading
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
+SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".jp2")
 
 _NUMBERED = re.compile(r"(.*?)(\d{1,19}(?:\.\d+)?)(\D*)")
 
