@@ -30,7 +30,6 @@ Levels = tuple[float, float]
 
 _OVERSHOOT = 0.05  # of colours between 0 and 1, as resizing leaves it
 
-
 _MARK, _MARK_AT = b"dsi-journal\n", 2**14
 _LENGTH_BYTES = 8
 

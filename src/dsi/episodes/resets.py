@@ -25,14 +25,15 @@ def autoreset_mode(env: gym.Env[Any, Any], is_batch: bool) -> AutoresetMode | No
     layers = list(layers_of(env))
     if any(isinstance(each, Autoreset) for each in layers):
         return AutoresetMode.NEXT_STEP
+    # Before the metadata, into which older vector environments write their own mode.
+    if not is_batch and any(isinstance(each, TimeLimit) for each in layers):
+        return AutoresetMode.DISABLED
     if declared := env.metadata.get("autoreset_mode"):
         return AutoresetMode(declared)
-    # ManiSkill's counter of steps, like Gymnasium's time limit, starts again only in `reset`.
+    # ManiSkill's counter of steps, like a time limit, starts again only in `reset`.
     if env.has_wrapper_attr("elapsed_steps"):
         return AutoresetMode.DISABLED
-    if is_batch:
-        return AutoresetMode.SAME_STEP  # as in Isaac Lab
-    return AutoresetMode.DISABLED if any(isinstance(each, TimeLimit) for each in layers) else None
+    return AutoresetMode.SAME_STEP if is_batch else None  # as in Isaac Lab
 
 
 def generators_in(holder: object) -> dict[str, Generator]:

@@ -31,7 +31,7 @@ from dsi.explaining.folder import (
 from dsi.explaining.page import templates
 from dsi.runtime.files import file_digest, locked_output, prepare_output, write_text
 from dsi.runtime.progress import progress
-from dsi.runtime.sources import source_digest
+from dsi.runtime.sources import package_digest
 from dsi.settings import Settings
 from dsi.simulating.experiment import Case, Experiment, Ledger
 from dsi.simulating.recordings import Recording, Scored, find_recordings, read_marks
@@ -42,7 +42,6 @@ from dsi.simulating.verification import COLUMNS, LEGEND, Verification, moments_o
 from dsi.simulating.workers import Workers, workers_like
 
 log = logging.getLogger(__name__)
-
 
 Location = str | PathLike[str]
 
@@ -177,7 +176,7 @@ def _verify(
     warnings = _warnings(list(replays.values()))
     conducts = dict(workers.run(conduct, ((case.name, (case.script,)) for case in cases)))
     identity = [
-        [options, rules, simulator.identity(), source_digest(__name__)],
+        [options, rules, simulator.identity(), package_digest()],
         [(case.name, case.marks, recordings[case.name].store.digest) for case in cases],
         [(conducts[case.name], replays[case.name].repeated_actions) for case in cases],
     ]

@@ -23,7 +23,6 @@ from dsi.simulating.workers import Workers
 
 log = logging.getLogger(__name__)
 
-
 _SURVEYED_A_TRY = 2
 _TRIES_A_FINAL = 4
 

@@ -28,7 +28,7 @@ from dsi.runtime.cores import usable_cores
 
 MOST_CAMERAS = 6
 
-_LEAST_SIDE_OF_MANY, _LARGEST_SIDE = 240, 640
+_SIDE_OF_MUCH_FOOTAGE, _LARGEST_SIDE = 240, 640
 _SQUARE_PIXELS = 1.2e10  # in all the clips, were their frames square
 _MOST_THREADS = 8
 
@@ -56,7 +56,7 @@ class Cameras:
         self.count = len(self._takes(0))
         frames = episodes.lengths.sum() * stride_of(origin_of(episodes, 0)) * max(self.count, 1)
         self._side = min(
-            max(int(math.sqrt(_SQUARE_PIXELS / frames)), _LEAST_SIDE_OF_MANY), _LARGEST_SIDE
+            max(int(math.sqrt(_SQUARE_PIXELS / frames)), _SIDE_OF_MUCH_FOOTAGE), _LARGEST_SIDE
         )
 
     def filmed(
