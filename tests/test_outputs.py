@@ -208,3 +208,12 @@ def test_the_absolute_paths_of_earlier_formats_still_lead_to_their_files(project
 def test_only_paths_lose_their_folders(project):
     text = f"{project}/a.csv and '{project.parent}/b c.csv' have /odom/pose at 1/2 m/s"
     assert without_folders(text) == "a.csv and 'b c.csv' have /odom/pose at 1/2 m/s"
+
+
+def test_a_camera_that_is_only_shown_is_blanked_in_the_episode_file(tmp_path):
+    run = {"state": np.eye(4), "camera": np.full((4, 32, 32, 3), 255, np.uint8)}
+    options = {"keys": ["state"], "show": ["camera"], "blank": [(0, 0, 8, 8)]}
+    dsi.import_episodes([run], tmp_path / "runs.h5", options=options)
+    with dsi.EpisodeStore(tmp_path / "runs.h5") as store:
+        frames = store.shown(0)["camera"]
+    assert (frames[:, :8, :8].max(), frames[:, 10:, 10:].min()) == (0, 255)

@@ -119,7 +119,12 @@ def _bytes(provenance: Mapping[str, Any], name: str, frames: Array) -> Array:
     """Frames of floats get the black and white that the recorder or the import gave them."""
     ranges = provenance.get("ranges", {}) | (provenance.get("import") or {}).get("ranges", {})
     levels = ranges.get(name) or (len(ranges) == 1 and next(iter(ranges.values())))
-    return Levels(*levels).as_bytes(frames) if levels and frames.dtype != np.uint8 else frames
+    if not levels or frames.dtype == np.uint8:
+        return frames
+    black, white = levels  # a depth camera reports what it cannot see as NaN or infinity
+    return Levels(black, white).as_bytes(
+        np.nan_to_num(frames, nan=black, posinf=white, neginf=black)
+    )
 
 
 def _frame(provenance: Mapping[str, Any], picture: Array, shape: tuple[int, ...]) -> Array:

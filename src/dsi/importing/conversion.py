@@ -82,7 +82,8 @@ class Converter:
         whole = recording.stored and recording.stored()
         read = recording.read([*recording.keys, *recording.shown])
         cameras = [key for key in recording.keys if not isinstance(read[key], Signals)]
-        if not cameras and (self.options.blank or self.options.encoder):
+        has_frames = not all(isinstance(each, Signals) for each in read.values())
+        if (self.options.encoder and not cameras) or (self.options.blank and not has_frames):
             raise DsiError("holds vectors, but --blank and --encoder need frames")
         parts: dict[str, Signals | Footage] = {}
         for key, steps in read.items():

@@ -187,7 +187,7 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
             continue
         if not path.is_dir():
             yield path
-        elif path.resolve() not in seen:
+        elif path.resolve() not in seen and not (path / "checks.json").exists():  # our own output
             yield from _walk(path, seen)
 
 

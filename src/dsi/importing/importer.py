@@ -262,6 +262,12 @@ class ImportRun:
             if not recording.stored and abs(meant[0] * width / (meant[1] * height) - 1) > 0.02:
                 raise DsiError(f"its frames of {height}x{width} do not fit --blank's, of {meant}")
             blank(streams[key], meant, self.options.blank)
+        for key, frames in episode.shown.items():
+            # A camera that is only shown may be smaller, and then lack a region.
+            own = shapes[key][:2]
+            for size in {own, self.blank_size or own} if frames.ndim == 4 else ():
+                inside = [r for r in self.options.blank if r[0] < size[1] and r[1] < size[0]]
+                blank(frames, size, inside)
 
     def _like_the_first(self, name: str, converted: Converted) -> Episode:
         if self.first is None:
