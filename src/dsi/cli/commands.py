@@ -30,6 +30,7 @@ def explain(options: Namespace) -> None:
         truth=options.truth,
         tolerance=options.tolerance,
         false_alarms=options.false_alarms,
+        **({"teach": options.teach} if options.teach else {}),
     )
     print(explanation)
     print(f"wrote {options.output / 'report.html'}, with the moments, scores, checks and model")

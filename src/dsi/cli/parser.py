@@ -44,6 +44,8 @@ def _explain(command: ArgumentParser) -> None:
     add(
         "--truth", metavar="FILE", type=Path, help="known moments: episode with step, frame or time"
     )
+    meaning = "a CSV of a few known moments, from which it learns what kind of step is meant"
+    add("--teach", metavar="FILE", type=Path, help=meaning)
     add("--tolerance", metavar="N", type=int, help="steps by which a hit may miss a known moment")
     meaning = "the share of successes in which the live alarm may sound; default: 5%%"
     add("--false-alarms", metavar="RATE", type=_share, default=0.05, help=meaning)

@@ -1,4 +1,4 @@
-"""A user's file of known moments. It serves for counting hits, never for training."""
+"""A file of known moments: a user's own, or the clear drops of `dsi rewind`."""
 
 import logging
 from collections import defaultdict
@@ -19,6 +19,7 @@ from dsi.importing.recording import reading
 log = logging.getLogger(__name__)
 
 _UNITS = ("step", "frame", "time")
+_KINDS_OF_REWIND = {"step", "gradual", "start", "unclear"}
 
 
 def read_truth(path: Path, episodes: EpisodeStore, decimal: str | None) -> dict[int, list[int]]:
@@ -30,10 +31,17 @@ def read_truth(path: Path, episodes: EpisodeStore, decimal: str | None) -> dict[
     sheet = read_sheet(path, is_header, "'episode' and one of 'step', 'frame' and 'time'")
     names, steps, unmatched = NameIndex(episodes.names), defaultdict(list), []
     rows = {row.line: row for row in sheet.rows}
+    units = {each: each for each in _UNITS if each in sheet.columns}
     with reading(path):
-        for unit in (each for each in _UNITS if each in sheet.columns):
+        if rows and all(row.cells.get("kind") in _KINDS_OF_REWIND for row in rows.values()):
+            rows = {line: row for line, row in rows.items() if row.cells["kind"] == "step"}
+            if "step" in units:
+                units["step"] = "frame"  # it counts the simulator's steps, whatever the stride
+            if not rows:
+                raise DsiError("none of its failures has one clear drop, so it gives no moment")
+        for column, unit in units.items():
             cells = {
-                n: row.cells[unit] for n, row in rows.items() if not is_missing(row.cells[unit])
+                n: row.cells[column] for n, row in rows.items() if not is_missing(row.cells[column])
             }
             for line, value in _numbers(cells, sheet.separator, decimal).items():
                 name = rows.pop(line).cells["episode"]
