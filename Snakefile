@@ -7,18 +7,15 @@ configfile: "config.yaml"
 
 
 include: "workflow/rules/common.smk"
-include: "workflow/rules/gpus.smk"
-include: "workflow/rules/jobs.smk"
-include: "workflow/rules/episodes.smk"
+include: "workflow/rules/resources.smk"
 include: "workflow/rules/policies.smk"
+include: "workflow/rules/episodes.smk"
 include: "workflow/rules/detectors.smk"
-include: "workflow/rules/batches.smk"
+include: "workflow/rules/baselines.smk"
 include: "workflow/rules/attacks.smk"
+include: "workflow/rules/measures.smk"
+include: "workflow/rules/retraining.smk"
 include: "workflow/rules/reporting.smk"
-
-
-onstart:
-    drop_default_rate_limit()
 
 
 rule all:

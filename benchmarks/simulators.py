@@ -13,11 +13,11 @@ from benchmarks.measuring import Line, apart, in_rounds, seconds_of, usage_of
 from dsi.detectors.data import DataSummary
 from dsi.detectors.forecast.recurrent import RecurrentForecast
 from dsi.detectors.forecast.settings import ForecastSettings
-from dsi.pipeline.agents.dqn.settings import DqnSettings
-from dsi.pipeline.agents.dqn.trainer import Training
+from dsi.pipeline.agents.settings import DqnSettings
+from dsi.pipeline.agents.dqn import Training
 from dsi.pipeline.agents.replay import WIN
 from dsi.pipeline.evaluation.attack import Attacker
-from dsi.pipeline.evaluation.stored_attack import played, stored_attacker
+from dsi.pipeline.evaluation.attack import played, stored_attacker
 from dsi.pipeline.tasks.dqn_games import seaquest
 from dsi.pipeline.tasks.pong import PongRallies
 from dsi.pipeline.tasks.pong.game import Pong

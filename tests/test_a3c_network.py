@@ -2,8 +2,8 @@ import pytest
 import torch
 from torch.nn.functional import elu
 
-from dsi.pipeline.agents.a3c.loss import advantages
-from dsi.pipeline.agents.a3c.network import ActorCritic
+from dsi.pipeline.agents.a3c import advantages
+from dsi.pipeline.agents.a3c_network import ActorCritic
 
 
 def sparse_frames(*shape):

@@ -10,7 +10,7 @@ from dsi.detectors.settings import DsiSettings
 from dsi.pipeline.evaluation import epochs
 from dsi.pipeline.evaluation.attack import Played
 from dsi.pipeline.evaluation.causes import hit_rate
-from dsi.pipeline.evaluation.criticality import rank_correlation, undone_by_bursts
+from dsi.pipeline.evaluation.attack import rank_correlation, undone_by_bursts
 from dsi.pipeline.evaluation.metrics import RunName, read_metrics
 from dsi.pipeline.jobs.measure import margin
 from dsi.pipeline.statistics import Estimate

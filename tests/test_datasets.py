@@ -4,7 +4,7 @@ import pytest
 from checkouts import copy_checkout, planned
 
 from dsi.importing.options import ImportOptions
-from dsi.pipeline.experiments.datasets import Dataset
+from dsi.pipeline.experiments.sections import Dataset
 
 
 @pytest.mark.parametrize(

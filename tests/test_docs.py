@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from programs import ROOT
 
-from dsi.pipeline.reporting.numbers import with_interval
+from dsi.pipeline.reporting.tables import with_interval
 
 PAGES = [ROOT / "README.md", ROOT / "results/README.md", *sorted(ROOT.glob("docs/*.md"))]
 ESTIMATE = r"[−-]?[\d.]+ \[[−-]?[\d.]+, [−-]?[\d.]+\]"

@@ -14,8 +14,8 @@ from tianshou.algorithm.optim import AdamOptimizerFactory
 from tianshou.data import Batch
 
 from dsi.pipeline.agents.dqn import buffer as buffer_module
-from dsi.pipeline.agents.dqn.adaptive import AdaptiveDQN
-from dsi.pipeline.agents.dqn.buffer import ScoredBuffer
+from dsi.pipeline.agents.dqn import AdaptiveDQN
+from dsi.pipeline.agents.dqn import ScoredBuffer
 
 
 class Linear(torch.nn.Module):

@@ -7,11 +7,11 @@ import dsi
 from dsi import EpisodeStore
 from dsi.detectors.api import detector_class
 from dsi.detectors.data import DataSummary
-from dsi.pipeline.agents.dqn.player import Playthrough
-from dsi.pipeline.agents.dqn.settings import TRUTH, DqnSettings
-from dsi.pipeline.agents.dqn.trainer import Training
-from dsi.pipeline.agents.dqn.truth import TrueScores
-from dsi.pipeline.evaluation.learning import measure_learning, measure_lookahead, measure_success
+from dsi.pipeline.agents.dqn_network import Playthrough
+from dsi.pipeline.agents.settings import TRUTH, DqnSettings
+from dsi.pipeline.agents.dqn import Training
+from dsi.pipeline.agents.dqn import TrueScores
+from dsi.pipeline.evaluation.metrics import measure_learning, measure_lookahead, measure_success
 from dsi.pipeline.evaluation.metrics import RunName, read_metrics
 from dsi.pipeline.experiments.config import load_config
 from dsi.pipeline.jobs import collect, train

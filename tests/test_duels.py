@@ -6,7 +6,7 @@ import pytest
 
 from dsi.pipeline.tasks.duels.assets import fetch
 from dsi.pipeline.tasks.duels.games import GAMES
-from dsi.pipeline.tasks.duels.player import DuelPlayer
+from dsi.pipeline.tasks.duels.games import DuelPlayer
 
 RUNNING, KICKING = GAMES
 

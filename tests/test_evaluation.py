@@ -4,9 +4,9 @@ from scipy.optimize import linear_sum_assignment
 
 import dsi
 from dsi.pipeline.evaluation import f1
-from dsi.pipeline.evaluation.ablation import ablation
-from dsi.pipeline.evaluation.priors import guess_from_length, position_prior
-from dsi.pipeline.evaluation.ranking import ranking_auc
+from dsi.pipeline.evaluation.accuracy import ablation
+from dsi.pipeline.evaluation.causes import guess_from_length, position_prior
+from dsi.pipeline.evaluation.causes import ranking_auc
 from dsi.pipeline.statistics import over_episodes, over_seeds
 
 

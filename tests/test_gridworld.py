@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dsi.pipeline.tasks.gridworld import GridWorld
-from dsi.pipeline.tasks.gridworld.policies import shortest_path
+from dsi.pipeline.tasks.gridworld.walk import shortest_path
 from dsi.pipeline.tasks.gridworld.view import TILE_PIXELS, agent_view
 from dsi.pipeline.tasks.gridworld.walk import Walk, neighbours
 from dsi.runtime.seeds import episode_seed

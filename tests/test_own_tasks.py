@@ -13,11 +13,11 @@ from programs import ROOT
 
 import dsi
 from dsi.detectors.base import MODEL_FORMAT
-from dsi.pipeline.agents.dqn.settings import DqnSettings
+from dsi.pipeline.agents.settings import DqnSettings
 from dsi.pipeline.evaluation.attack import measure_attack
 from dsi.pipeline.evaluation.metrics import RunName
-from dsi.pipeline.evaluation.stored_attack import played, stored_attacker
-from dsi.pipeline.evaluation.window import best_window
+from dsi.pipeline.evaluation.attack import played, stored_attacker
+from dsi.pipeline.evaluation.attack import best_window
 from dsi.pipeline.experiments.config import load_config
 from dsi.pipeline.experiments.plan import Plan
 from dsi.pipeline.jobs import collect, detect, train

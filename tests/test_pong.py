@@ -8,9 +8,9 @@ import torch
 from programs import ROOT
 
 from dsi import DsiError, Episode, EpisodeStore, write_episodes
-from dsi.pipeline.agents.a3c.policy_file import load_policy
+from dsi.pipeline.agents.a3c_network import load_policy
 from dsi.pipeline.evaluation.attack import measure_attack
-from dsi.pipeline.evaluation.stored_attack import played, stored_attacker
+from dsi.pipeline.evaluation.attack import played, stored_attacker
 from dsi.pipeline.experiments.config import load_config
 from dsi.pipeline.jobs import collect
 from dsi.pipeline.tasks.pong import PongRallies

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import dsi
-from dsi.pipeline.agents.dqn.potentials import potential_of
+from dsi.pipeline.agents.potentials import potential_of
 
 DISCOUNT, CELLS = 0.9, 6
 LEFT, RIGHT = range(2)

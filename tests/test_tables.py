@@ -4,10 +4,10 @@ from bs4 import BeautifulSoup
 
 from dsi.episodes.curve import write_curve
 from dsi.pipeline.evaluation.metrics import RunName, write_metrics
-from dsi.pipeline.reporting.bands import band
+from dsi.pipeline.reporting.figures import band
 from dsi.pipeline.reporting.page import Section, write_report
 from dsi.pipeline.reporting.specs import Caption, Claim, Measure, Row, TableSpec
-from dsi.pipeline.reporting.summary import summarise
+from dsi.pipeline.reporting.tables import summarise
 from dsi.pipeline.reporting.tables import write_table
 from dsi.pipeline.statistics import Estimate, interquartile_mean
 

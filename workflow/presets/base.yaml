@@ -10,7 +10,6 @@ gridworld:
   episodes_s: {train: 2000, validation: 400, test: 400}
   episodes_m: {train: 2000, validation: 200, test: 200}
   dsi: {}
-  dsi_stable: {weigh_by_change: true}
   sweep_seeds: 1
   followed_epochs: 0
 
@@ -32,13 +31,11 @@ pong:
   actions: greedy
   mask_size: 0.25
   dsi: {max_length: 200, length_jitter: 50, batch_size: 16, reverse_loss: squared, reverse_weight: 1}
-  dsi_stable: {length_jitter: 50}
 
 seaquest:
   dqn: {}
   dqn_job: {threads: 1, mem_mb: 2000, runtime: 20}
   dsi: {batch_size: 16}
-  dsi_stable: {}
 
 doorkey:
   dqn:
@@ -56,7 +53,6 @@ doorkey:
   shard_games: 500
   window: 50
   dsi: {width: 0.25, epochs: 5, batch_size: 16, learning_rate: 1.0e-3}
-  dsi_stable: {epochs: 5}
   steps: 24000
 
 minigrid:
@@ -92,11 +88,10 @@ minatar:
   steps: 100000
   lookaheads: [1-step, 3-step, 5-step, random, dsi-causal, shaping]
 
-mujoco: {dsi: {}, dsi_stable: {}, mask_size: 0.2}
+mujoco: {dsi: {}, mask_size: 0.2}
 
 benchmark:
   dsi: {}
-  dsi_stable: {}
   changes_tasks: [planted-single-video, gridworld-s, pong-s]
   ablation_tasks: [planted-return-video, gridworld-matched, pong-s, kick-and-defend]
 

@@ -46,7 +46,6 @@ seaquest:
   games: {train: 8000, test: 2000}
   shard_games: 100
   dsi: {epochs: 2}
-  dsi_stable: {epochs: 2}
   steps: 10000000
 
 doorkey:

@@ -19,7 +19,6 @@ pong:
   attacked_episodes: 64
   transfer_budgets: [10]
   dsi: {width: 0.25, shrink: 3, epochs: 4, learning_rate: 0.001}
-  dsi_stable: {shrink: 3, epochs: 4}
   peers: []
 
 seaquest:
@@ -41,7 +40,6 @@ doorkey:
   dqn: {evaluations: 8, evaluation_games: 8}
   games: {train: 150, test: 40}
   dsi: {epochs: 3}
-  dsi_stable: {epochs: 8}
   lookaheads: [1-step, 3-step, 5-step, random, dsi, forecast]
 
 minigrid: null
@@ -51,13 +49,11 @@ mujoco:
   episodes: {train: 200, validation: 16, test: 24}
   shard_episodes: 200
   dsi: {width: 0.25, epochs: 6, batch_size: 16, learning_rate: 0.001}
-  dsi_stable: {epochs: 6}
   peers: [rudder, saliency, attention-rnn, rationale-net, edge]
 
 benchmark:
   episodes: {train: 400, validation: 60, test: 60}
   dsi: {width: 0.25, epochs: 2, batch_size: 16, learning_rate: 0.001}
-  dsi_stable: {epochs: 2}
   peers: []
   criticality_episodes: 8
   criticality_stride: 4

@@ -15,7 +15,6 @@ pong:
   shard_episodes: 500
   attacked_episodes: 200
   dsi: {width: 0.25, learning_rate: 0.0005, <<: &stops {early_stopping: true, epochs: 100}}
-  dsi_stable: *stops
 
 seaquest:
   detector_seeds: 1
@@ -25,7 +24,6 @@ seaquest:
   games: {train: 300, test: 50}
   shard_games: 50
   dsi: {width: 0.25, shrink: 2, epochs: 4, learning_rate: 0.0005}
-  dsi_stable: {shrink: 2, epochs: 4}
   steps: 50000
 
 doorkey:
@@ -37,9 +35,7 @@ mujoco:
   episodes: {train: 2000, validation: 96, test: 200}
   shard_episodes: 500
   dsi: {width: 0.25, batch_size: 16, learning_rate: 0.001, <<: *stops}
-  dsi_stable: *stops
 
 benchmark:
   episodes: {train: 1000, validation: 200, test: 200}
   dsi: {width: 0.25, batch_size: 16, learning_rate: 0.001, <<: *stops}
-  dsi_stable: *stops

@@ -6,7 +6,6 @@ gridworld:
   episodes_s: {train: 16, validation: 8, test: 8}
   episodes_m: {train: 16, validation: 8, test: 8}
   dsi: {width: 0.0625, epochs: 1, batch_size: 16}
-  dsi_stable: {width: 0.0625, epochs: 1}
   peers: []
   epochs_3dcnn: 1
   sweep: {compactness_weight: [0.005, 0.01], importance_weight: [1], reverse_weight: [2]}
@@ -22,7 +21,6 @@ pong:
   budgets: [30]
   transfer_budgets: [30]
   dsi: {width: 0.0625, shrink: 3, epochs: 1}
-  dsi_stable: {width: 0.0625, shrink: 3, epochs: 1}
   peers: []
 
 seaquest:
@@ -50,7 +48,6 @@ mujoco:
   shard_episodes: 12
   budgets: [30]
   dsi: {width: 0.0625, epochs: 1}
-  dsi_stable: {width: 0.0625, epochs: 1}
   peers: [rudder]
 
 forecast: {width: 0.125, epochs: 1}
@@ -61,7 +58,6 @@ benchmark:
   detectors: [forecast]
   episodes: {train: 16, validation: 8, test: 8}
   dsi: {width: 0.0625, epochs: 1}
-  dsi_stable: {width: 0.0625, epochs: 1}
   peers: []
   pong_budgets: [30]
   criticality_episodes: 1

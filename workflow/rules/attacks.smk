@@ -1,92 +1,126 @@
-for (task, variant), runs in PLAN.attack_jobs().items():
-
-    rule:
-        name:
-            f"attack_{task}_{variant}"
-        input:
-            task_files,
-            episodes=TEST,
-            scores=of_runs(f"{SCORES}/test.csv", runs),
-        output:
-            metrics=of_runs(f"{METRICS}/attack.csv", runs),
-            replays=of_runs(REPLAYS, runs),
-        log:
-            f"{TASK_LOGS}/attack-{variant}.log",
-        wildcard_constraints:
-            task=one_of([task]),
-        conda:
-            ENVIRONMENT
-        threads: CONFIG.cpu_job.threads
-        resources:
-            **request(CONFIG.cpu_job, CONFIG.slurm, gpu=False),
-        params:
-            call=call(
-                "replay.attack",
-                runs=run_names(runs),
-                task=task_of,
-                count=PLAN.setups[task].attacked,
-                budgets=[PLAN.budgets(task, run.variant) for run in runs],
-                offset=PLAN.setups[task].offset,
-            ),
-            files=job_files,
-        shell:
-            COMMAND
-
-
-use rule cpu_job as window with:
+rule attack:
+    """Replay the test episodes with other actions at a method's highest-scoring steps."""
     input:
         task_files,
-        validation=f"{EPISODES}/validation.h5",
         episodes=TEST,
+        scores=[f"{SCORES}/test.csv"],
     output:
-        output=f"{SCORES}/test.csv",
+        metrics=[f"{METRICS}/attack.csv"],
+        replays=[f"{METRICS}/replays.json"],
     log:
-        f"{RUN_LOGS}/score-test.log",
+        f"{RUN_LOGS}/attack.log",
     wildcard_constraints:
-        method=paths.WINDOW,
+        method=one_of({*PLAN.learned, WINDOW, *INSIDES}),
+    conda:
+        ENVIRONMENT
+    threads: CONFIG.cpu_job.threads
+    resources:
+        **CPU_JOB,
     params:
-        call=call(
-            "replay.window",
-            task=task_of,
-            budgets=lambda w: PLAN.budgets(w.task, w.variant),
-            offset=lambda w: setup_of(w).offset,
-        ),
+        runs=lambda w: [run_name()(w)],
+        task=task_of,
+        plan=attack_plan,
+        code=code_of("attack.py", task_code),
+    script:
+        "../scripts/attack.py"
 
 
-use rule window as insides with:
+rule attack_blind:
+    """The same for all blind rules, which share the simulator and each replay's start."""
     input:
         task_files,
         episodes=TEST,
-    wildcard_constraints:
-        method="policy-value|policy-confidence",
-    params:
-        call=call("replay.insides", task=task_of, opinion=wildcard("method")),
-
-
-use rule cpu_job as criticality with:
-    input:
-        task_files,
-        episodes=TEST,
+        scores=of_methods(f"{SCORES}/test.csv", BLIND_RULES),
     output:
-        output=f"{EPISODES}/criticality.json",
+        metrics=of_methods(f"{METRICS}/attack.csv", BLIND_RULES),
+        replays=of_methods(f"{METRICS}/replays.json", BLIND_RULES),
     log:
-        f"{TASK_LOGS}/criticality.log",
+        f"{TASK_LOGS}/attack-blind-{{variant}}.log",
+    conda:
+        ENVIRONMENT
+    threads: CONFIG.cpu_job.threads
+    resources:
+        **CPU_JOB,
     params:
-        call=call(
-            "replay.criticality",
-            task=task_of,
-            count=CONFIG.benchmark.criticality_episodes,
-            stride=CONFIG.benchmark.criticality_stride,
-        ),
+        runs=lambda w: [run_name(method=each)(w) for each in BLIND_RULES],
+        task=task_of,
+        plan=attack_plan,
+        code=code_of("attack.py", task_code),
+    script:
+        "../scripts/attack.py"
 
 
-use rule local_job as margin with:
+rule measure_margin:
+    """Compare an attack with the best fixed window's, episode by episode."""
     input:
-        replays=REPLAYS,
-        rival=REPLAYS.replace("{method}/{variant}", f"{paths.WINDOW}/{paths.WINDOW_OF}{{budget}}"),
+        replays=f"{METRICS}/replays.json",
+        rival=expand(
+            f"{METRICS}/replays.json",
+            method=WINDOW,
+            variant=f"{WINDOW_OF}{{budget}}",
+            allow_missing=True,
+        )[0],
     output:
-        output=f"{METRICS}/margin-{{budget}}.csv",
+        metrics=f"{METRICS}/margin-{{budget}}.csv",
     log:
         f"{RUN_LOGS}/margin-{{budget}}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **LOCAL_JOB,
     params:
-        call=call("measure.margin", run=run_name("benchmark"), budget=wildcard("budget")),
+        run=run_name("benchmark"),
+        code=code_of("measure_margin.py"),
+    script:
+        "../scripts/measure_margin.py"
+
+
+rule probe_criticality:
+    """Ask the simulator which steps mattered, by disturbing won episodes at each place."""
+    input:
+        task_files,
+        episodes=TEST,
+    output:
+        trials=f"{EPISODES}/criticality.json",
+    log:
+        f"{TASK_LOGS}/criticality.log",
+    conda:
+        ENVIRONMENT
+    threads: CONFIG.cpu_job.threads
+    resources:
+        **CPU_JOB,
+    params:
+        task=task_of,
+        probes={
+            "count": CONFIG.benchmark.criticality_episodes,
+            "stride": CONFIG.benchmark.criticality_stride,
+        },
+        code=code_of("probe_criticality.py", task_code),
+    script:
+        "../scripts/probe_criticality.py"
+
+
+rule measure_correlation:
+    """Compare a method's scores with that answer."""
+    input:
+        scores=f"{SCORES}/test.csv",
+        episodes=TEST,
+        criticality=f"{EPISODES}/criticality.json",
+    output:
+        metrics=f"{METRICS}/correlation.csv",
+    log:
+        f"{RUN_LOGS}/correlation.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **LOCAL_JOB,
+    params:
+        run=run_name("benchmark"),
+        offset=lambda w: setup_of(w).offset,
+        code=code_of("measure_correlation.py"),
+    script:
+        "../scripts/measure_correlation.py"

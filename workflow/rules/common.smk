@@ -1,23 +1,21 @@
-import json
-import os
+# The plan, where the files lie, and the functions that answer for a job's wildcards.
 import re
-import shlex
 import sys
-from operator import itemgetter as wildcard
 from pathlib import Path
 
-from snakemake.settings.types import DeploymentMethod
-
-from dsi.pipeline.agents.dqn.settings import SHAPING, TRUTH
-from dsi.detectors.registry import method_names
+from dsi.detectors.registry import BLIND_METHODS, method_module
 from dsi.errors import DsiError
-from dsi.pipeline.experiments import gridworld, paths, pong
+from dsi.pipeline.agents.settings import SHAPING, TRUTH
+from dsi.pipeline.experiments import base, gridworld, pong
+from dsi.pipeline.experiments.base import CONSTANT, INSIDES, WINDOW, WINDOW_OF
+from dsi.pipeline.experiments.changes import RESCORED
 from dsi.pipeline.experiments.config import load_config
-from dsi.pipeline.experiments.plan import RESCORED, Plan, job_call, model_source
-from dsi.pipeline.experiments.resources import request
+from dsi.pipeline.experiments.plan import Plan, model_source
+from dsi.pipeline.experiments.retraining import SOURCE_LOOKAHEAD, SOURCE_SEED
 from dsi.pipeline.experiments.sections import BLIND_RULES
 from dsi.pipeline.reporting.specs import TableSpec
-from dsi.runtime.sources import resource_digest
+from dsi.runtime.named import is_named
+from dsi.runtime.sources import code_digest, named_digest, source_digest
 
 try:
     CONFIG = load_config(config, Path(workflow.basedir, "workflow", "presets"))
@@ -26,31 +24,20 @@ except DsiError as error:
     sys.exit(f"error: {error}")
 
 RESULTS, OUT = CONFIG.results.as_posix(), CONFIG.folder.as_posix()
-EPISODES, MODEL = f"{OUT}/{paths.EPISODES}", f"{OUT}/{paths.MODEL}"
-SCORES, METRICS = f"{OUT}/{paths.SCORES}", f"{OUT}/{paths.METRICS}"
+POLICIES, LOGS = f"{OUT}/policies", f"{OUT}/logs"
+EPISODES = f"{OUT}/{base.EPISODES}"  # episodes/{task}/seed{seed}
+MODEL = f"{OUT}/{base.MODEL}"  # models/{task}/seed{seed}/{method}/{variant}.safetensors
+SCORES = f"{OUT}/{base.SCORES}"  # scores/{task}/seed{seed}/{method}/{variant}
+METRICS = f"{OUT}/{base.METRICS}"  # metrics/{task}/seed{seed}/{method}/{variant}
+TRAIN, VALIDATION, TEST = f"{EPISODES}/train.h5", f"{EPISODES}/validation.h5", f"{EPISODES}/test.h5"
 SHARD = f"{EPISODES}/shards/{{split}}-{{start}}-{{stop}}.h5"
-TEST, REPLAYS = f"{EPISODES}/test.h5", f"{METRICS}/replays.json"
 SECTION, TRACE = f"{OUT}/sections/{{name}}.json", f"{OUT}/provenance/{{name}}.json"
-LOGS = f"{OUT}/logs"
-TASK_LOGS, RUN_LOGS = f"{LOGS}/{{task}}/seed{{seed}}", f"{LOGS}/{paths.RUN}"
+TASK_LOGS, RUN_LOGS = f"{LOGS}/{{task}}/seed{{seed}}", f"{LOGS}/{base.RUN}"
+DATASET, REFERENCE = f"{RESULTS}/datasets/{{dataset}}", f"{RESULTS}/reference"
+
 TABLES = [name for name, spec in PLAN.specs.items() if isinstance(spec, TableSpec)]
-
-# Snakemake puts this path unquoted into cluster jobs. From the checkout, it may have no space.
-if " " in sys.executable:
-    sys.executable = os.path.relpath(sys.executable)
-PYTHON = shlex.quote(sys.executable)
-if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
-    PYTHON = f"PYTHONPATH={shlex.quote(os.path.join(workflow.basedir, 'src'))} python"
-COMMAND = PYTHON.replace("{", "{{").replace("}", "}}") + (
-    " -m dsi.pipeline.jobs --gpus {resources.gpu} <<< [{params.call:q},{params.files:q}]"
-    " > {log:q} 2>&1 || (tail -n 12 {log:q} >&2; exit 1)"
-)
-LOCAL_JOB = {"gpu": 0, "mem_mb": 1500}
-ENVIRONMENT = f"../../envs/{CONFIG.conda_environment}.yaml"
-
-
-def one_of(names):
-    return "|".join(map(re.escape, sorted(names))) or "(?!)"
+SHARDED = {name for name, setup in PLAN.setups.items() if setup.is_sharded}
+RETRAINED = {each.setup.name: each for each in PLAN.retrainings.values()}
 
 
 wildcard_constraints:
@@ -62,143 +49,130 @@ wildcard_constraints:
     split="train|validation|test",
 
 
-def drop_default_rate_limit():
-    """With one, each finished job leaves Snakemake's scheduler another wake-up every second.
-
-    A hundred jobs into a run, that keeps a core busy. A limit that the user chose stays.
-    """
-    limit = workflow.scheduler.job_rate_limiter
-    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
-        workflow.scheduler.job_rate_limiter = None
+def one_of(names):
+    return "|".join(map(re.escape, sorted(names))) or "(?!)"
 
 
-def call(job, **options):
-    """The param that names a function of `dsi.pipeline.jobs` and its options. A change reruns the job.
-
-    `job` and each option may be a function of the wildcards.
-    """
-
-    def described(wildcards):
-        def value(each):
-            return each(wildcards) if callable(each) else each
-
-        return job_call(value(job), {name: value(each) for name, each in options.items()})
-
-    return described
+def of_methods(pattern, methods):
+    return expand(pattern, method=methods, allow_missing=True)
 
 
-def job_files(wildcards, input, output, threads):
-    """The job's other arguments: each named input and output. A change here reruns nothing."""
-    named = {**dict(input.items()), **dict(output.items())}
-    return json.dumps({**named, "reads": input, "writes": output, "threads": threads})
+def plain(settings):
+    """Snakemake notices a change only in a param that is made of built-in types."""
+    return settings.model_dump(mode="json")
 
 
-def setup_of(wildcards):
-    return PLAN.setups[wildcards.task]
+def code_of(script, *parts):
+    """The param that reruns a job when the code behind its script, or one of its `parts`, changes."""
+    file = Path(workflow.basedir, "workflow", "scripts", script)
+    return lambda w: " ".join([code_digest(file), *(part(w) for part in parts)])
 
 
-def task_of(wildcards):
-    return setup_of(wildcards).task
+def method_code(w):
+    return named_digest(w.method) if is_named(w.method) else source_digest(method_module(w.method))
 
 
-def task_files(wildcards):
-    return task_of(wildcards).files()
+def code_of_task(task):
+    return " ".join(map(named_digest, [f"{type(task).__module__}:TASK", *task.named_code()]))
+
+
+def task_code(w):
+    return code_of_task(setup_of(w).task)
+
+
+def game_code(w):
+    return code_of_task(dqn_of(w).environment)
 
 
 def run_name(experiment=None, **fixed):
-    """The columns that name a metrics file's rows."""
+    """The columns that name a metrics file's rows. Those that are not `fixed` are wildcards."""
     return lambda w: {
         "experiment": experiment or setup_of(w).experiment,
         **{key: fixed.get(key) or w[key] for key in ("task", "seed", "method", "variant")},
     }
 
 
-def table3_first(wildcards):
+def table3_first(w):
     """A priority. Snakemake would otherwise fit every model before it makes any table."""
-    return int(wildcards.task == "gridworld-s")
+    return int(w.task == "gridworld-s")
 
 
-def shard_files(wildcards):
-    spans = setup_of(wildcards).shards(wildcards.split)
-    return [SHARD.format(**wildcards, start=start, stop=stop) for start, stop in spans]
+# Tasks and their episodes
 
 
-def shard_task(wildcards):
-    return setup_of(wildcards).shards(wildcards.split)[int(wildcards.start), int(wildcards.stop)]
+def setup_of(w):
+    return PLAN.setups[w.task]
+
+
+def task_of(w):
+    return plain(setup_of(w).task)
+
+
+def task_files(w):
+    return setup_of(w).task.files()
+
+
+def shard_files(w):
+    spans = setup_of(w).shards(w.split)
+    return [SHARD.format(**w, start=start, stop=stop) for start, stop in spans]
+
+
+def shard_task(w):
+    return setup_of(w).shards(w.split)[int(w.start), int(w.stop)]
+
+
+def pong_player(w):
+    return pong.players(CONFIG)[w.variant]
+
+
+# Detectors and their measures
+
+
+def detector_settings(w):
+    return PLAN.settings(w.task, w.method, w.variant)
 
 
 def shared_predictor(w):
+    """The default model of `dsi-causal`, for a variant that changes only its mask."""
     if not PLAN.shares_predictor(w.task, w.method, w.variant):
         return {}
-    return {"predictor": MODEL.format(**{**w, "variant": paths.DEFAULT_VARIANT})}
-
-
-def model_of(task, seed, method, variant):
-    """The model that gives a run its scores."""
-    return MODEL.format(seed=seed, **model_source(task, method, variant))
+    return {"predictor": MODEL.format(**{**w, "variant": base.DEFAULT_VARIANT})}
 
 
 def scoring_model(w):
-    return model_of(w.task, w.seed, w.method, w.variant)
+    return MODEL.format(seed=w.seed, **model_source(w.task, w.method, w.variant))
 
 
-def steering_model(wildcards):
-    if wildcards.method in (paths.CONSTANT, TRUTH):
-        return {}
-    run = {**wildcards, "seed": int(wildcards.seed) % setup_of(wildcards).seeds}
-    if wildcards.method != SHAPING:
-        return {"model": MODEL.format(**run)}
-    return {
-        "model": MODEL.format(**run | {"method": "forecast", "variant": paths.DISCOUNTED}),
-        "recordings": f"{EPISODES.format(**run)}/train.h5",
-    }
+def attack_plan(w):
+    setup = setup_of(w)
+    budgets = PLAN.budgets(w.task, w.variant)
+    return {"count": setup.attacked, "budgets": budgets, "offset": setup.offset}
 
 
-def constant_n(steered):
-    """For a retraining in which nothing chooses n."""
-    return lambda w: {paths.CONSTANT: w.variant, SHAPING: steered.config.shaping_n}.get(w.method, 1)
+def threshold_files(w):
+    """The strict F1 chooses its threshold on these."""
+    return [f"{SCORES}/validation.csv", VALIDATION] if w.measure == "strict-f1" else []
 
 
-def steering_method(wildcards):
-    """The detector whose code a retraining runs."""
-    others = {paths.CONSTANT: None, TRUTH: None, SHAPING: "forecast"}
-    return others.get(wildcards.method, wildcards.method)
+def sweep_files(w):
+    runs = gridworld.sweep(setup_of(w), w.method, w.variant).values()
+    return [run.file(f"{base.METRICS}/published-f1.csv", w.seed) for run in runs]
 
 
-def measure_inputs(w):
-    """What each of the measures that need no model reads."""
-    if w.measure == "sensitivity":
-        runs = gridworld.sweep(setup_of(w), w.method, w.variant).values()
-        return {"sweep": [run.file(f"{paths.METRICS}/published-f1.csv", w.seed) for run in runs]}
-    episodes, scores = EPISODES.format(**w), SCORES.format(**w)
-    if w.measure == "length-accuracy":
-        return {"train": f"{episodes}/train.h5", "episodes": f"{episodes}/test.h5"}
-    more = {
-        "strict-f1": {"validation": [f"{scores}/validation.csv", f"{episodes}/validation.h5"]},
-        "correlation": {"criticality": f"{episodes}/criticality.json"},
-    }
-    return {"scores": f"{scores}/test.csv", "episodes": f"{episodes}/test.h5"} | more.get(
-        w.measure, {}
-    )
+# DQN
 
 
-def of_runs(pattern, runs):
-    """A file of each run, with the task and the seed left as wildcards."""
-    return [
-        pattern.format(task="{task}", seed="{seed}", method=run.method, variant=run.variant)
-        for run in runs
-    ]
+def dqn_of(w):
+    """A source training has the wildcard `game`, and a retraining that of its dataset's `task`."""
+    return PLAN.retrainings[w.game] if "game" in w.keys() else RETRAINED[w.task]
 
 
-def run_names(runs):
-    return lambda w: [run_name(method=run.method, variant=run.variant)(w) for run in runs]
+def steering(pattern, **fixed):
+    """A file behind a retraining. Its seeds take the datasets, which may be fewer, in turn."""
+    return lambda w: pattern.format(**{**w, **fixed, "seed": int(w.seed) % setup_of(w).seeds})
 
 
-def shown(file, content):
-    """An output that `snakemake --report` includes."""
-    experiments = {name: each.name for each in PLAN.experiments for name in each.specs}
-    labels = {"name": "{name}", "content": content}
-    return report(file, category=lambda wildcards: experiments[wildcards.name], labels=labels)
+# Tables and figures
 
 
 def spec_files(names, folder=OUT, kinds=("csv", "md", "tex", "png", "pdf")):
@@ -208,3 +182,21 @@ def spec_files(names, folder=OUT, kinds=("csv", "md", "tex", "png", "pdf")):
         for kind in kinds
         if (kind in ("png", "pdf")) != (name in TABLES)
     ]
+
+
+def shown(file, content):
+    """An output that `snakemake --report` includes."""
+    experiments = {name: each.name for each in PLAN.experiments for name in each.specs}
+    labels = {"name": "{name}", "content": content}
+    return report(file, category=lambda w: experiments[w.name], labels=labels)
+
+
+def page(left_out, record):
+    """What a report says beside its sections. `record` names their file of provenance."""
+    return {
+        "experiments": {name: each.title for each in PLAN.experiments for name in each.specs},
+        "preset": CONFIG.label,
+        "summary": CONFIG.summary,
+        "left_out": left_out,
+        "record": record,
+    }

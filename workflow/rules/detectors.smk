@@ -1,176 +1,104 @@
-METHOD, CHEAP_RULES = wildcard("method"), [*BLIND_RULES, "all-frames"]
-FOLLOWED = {"epochs": CONFIG.gridworld.followed_epochs}
-
-
-use rule gpu_job as fit with:
+rule train_detector:
+    """Fit one method, with one variant of its settings, to a task's training episodes."""
     input:
         unpack(shared_predictor),
-        episodes=f"{EPISODES}/train.h5",
+        episodes=TRAIN,
     output:
-        output=MODEL,
+        model=MODEL,
         metrics=f"{METRICS}/fit.csv",
     log:
         f"{RUN_LOGS}/fit.log",
     wildcard_constraints:
-        method=one_of(PLAN.learned),
+        method=one_of({*PLAN.learned, *BLIND_METHODS}),
     priority: table3_first
-    params:
-        call=call(
-            lambda w: "detect.remask" if shared_predictor(w) else "detect.fit",
-            run=run_name("training"),
-            method=METHOD,
-            settings=lambda w: PLAN.settings(w.task, w.method, w.variant),
-            seed=wildcard("seed"),
-        ),
-
-
-use rule fit as fit_blind with:
-    wildcard_constraints:
-        method=one_of({*method_names()} - PLAN.learned),
-    localrule: True
-    threads: 1
+    conda:
+        ENVIRONMENT
+    threads: CONFIG.training_job.threads
     resources:
-        **LOCAL_JOB,
-
-
-use rule gpu_job as score with:
-    input:
-        model=scoring_model,
-        episodes=f"{EPISODES}/{{split}}.h5",
-    output:
-        output=f"{SCORES}/{{split}}.csv",
-    log:
-        f"{RUN_LOGS}/score-{{split}}.log",
-    wildcard_constraints:
-        method=one_of({*PLAN.learned, *method_names()} - {*CHEAP_RULES}),
+        **GPU_JOB,
     params:
-        call=call(
-            "detect.score",
-            run=run_name(),
-            method=METHOD,
-            changes=lambda w: RESCORED.get(w.variant, {}),
-        ),
+        run=run_name("training"),
+        settings=detector_settings,
+        code=code_of("train_detector.py", method_code),
+    script:
+        "../scripts/train_detector.py"
 
 
-use rule score as score_and_accuracy with:
+rule score:
+    """Score every step of the test episodes, and measure how well the model predicts them."""
     input:
         model=scoring_model,
         episodes=TEST,
     output:
-        output=f"{SCORES}/test.csv",
+        scores=f"{SCORES}/test.csv",
         metrics=f"{METRICS}/accuracy.csv",
     log:
         f"{RUN_LOGS}/score-test.log",
     wildcard_constraints:
         method=one_of(PLAN.learned),
-        variant=paths.DEFAULT_VARIANT,
-
-
-ruleorder: score_and_accuracy > score
-
-
-use rule local_job as blind_scores with:
-    input:
-        episodes=f"{EPISODES}/{{split}}.h5",
-    output:
-        outputs=expand(f"{SCORES}/{{split}}.csv", method=CHEAP_RULES, allow_missing=True),
-    log:
-        f"{TASK_LOGS}/blind-scores-{{variant}}-{{split}}.log",
+    conda:
+        ENVIRONMENT
+    threads: CONFIG.training_job.threads
+    resources:
+        **GPU_JOB,
     params:
-        call=call("detect.blind", methods=CHEAP_RULES, seed=wildcard("seed")),
+        run=run_name(),
+        changes=lambda w: RESCORED.get(w.variant, {}),
+        code=code_of("score.py", method_code),
+    script:
+        "../scripts/score.py"
 
 
-use rule local_job as position_prior with:
+rule score_validation:
+    """Score the episodes on which a threshold is chosen."""
     input:
-        validation=f"{EPISODES}/validation.h5",
+        model=scoring_model,
         episodes=f"{EPISODES}/{{split}}.h5",
     output:
-        output=f"{SCORES}/{{split}}.csv",
+        scores=f"{SCORES}/{{split}}.csv",
     log:
         f"{RUN_LOGS}/score-{{split}}.log",
     wildcard_constraints:
-        method="position-prior",
+        method=one_of(PLAN.learned),
+        split="train|validation",
+    conda:
+        ENVIRONMENT
+    threads: CONFIG.training_job.threads
+    resources:
+        **GPU_JOB,
     params:
-        call=call("measure.position_prior", task=task_of),
+        run=run_name(),
+        changes=lambda w: RESCORED.get(w.variant, {}),
+        code=code_of("score.py", method_code),
+    script:
+        "../scripts/score.py"
 
 
-use rule local_job as measure with:
+rule explain_dataset:
+    """Run `dsi explain` on your own recordings."""
     input:
-        unpack(measure_inputs),
-    output:
-        output=f"{METRICS}/{{measure}}.csv",
-    log:
-        f"{RUN_LOGS}/{{measure}}.log",
-    wildcard_constraints:
-        measure="hits|published-f1|strict-f1|detour-auc|length-accuracy|sensitivity|correlation",
-    priority: lambda wildcards: int(wildcards.measure == "length-accuracy")
-    params:
-        call=call(
-            lambda w: f"measure.{w.measure.replace('-', '_')}",
-            run=lambda w: run_name("benchmark" * (w.measure == "correlation"))(w),
-            task=task_of,
-            offset=lambda wildcards: setup_of(wildcards).offset,
-        ),
-
-
-use rule gpu_job as measure_predictor with:
-    input:
-        model=MODEL,
-        episodes=f"{EPISODES}/test.h5",
-    output:
-        output=f"{METRICS}/{{measure,ablation|regression}}.csv",
-    log:
-        f"{RUN_LOGS}/{{measure}}.log",
-    priority: table3_first
-    params:
-        call=call(
-            "measure.predictor",
-            run=run_name(),
-            method=METHOD,
-            of_returns=lambda w: w.measure == "regression",
-        ),
-
-
-use rule gpu_job as f1_by_epoch with:
-    input:
-        splits=[f"{EPISODES}/{split}.h5" for split in ("train", "validation", "test")],
-    output:
-        output=f"{METRICS}/epochs.csv",
-        curve=f"{METRICS}/epochs-curve.csv",
-    log:
-        f"{RUN_LOGS}/epochs.log",
-    params:
-        call=call(
-            "measure.epochs",
-            run=run_name(),
-            task=task_of,
-            settings=lambda w: PLAN.settings(w.task, w.method, w.variant) | FOLLOWED,
-        ),
-
-
-DATASET = f"{RESULTS}/datasets/{{dataset}}"
-
-
-use rule gpu_job as dataset_explain with:
-    input:
-        lambda wildcards: CONFIG.datasets[wildcards.dataset].files(),
+        lambda w: CONFIG.datasets[w.dataset].files(),
     output:
         report=f"{DATASET}/report.html",
-        others=[f"{DATASET}/{name}" for name in ("scores.csv", "checks.json", "model.safetensors")],
+        scores=f"{DATASET}/scores.csv",
+        checks=f"{DATASET}/checks.json",
+        model=f"{DATASET}/model.safetensors",
     log:
         f"{DATASET}/explain.log",
+    conda:
+        ENVIRONMENT
     threads: CONFIG.dataset_job.threads
     resources:
-        **request(CONFIG.dataset_job, CONFIG.slurm, gpu=True),
+        **DATASET_JOB,
     params:
-        call=call(
-            "detect.explain",
-            arguments=lambda wildcards: CONFIG.datasets[wildcards.dataset].arguments(),
-            contents=lambda wildcards: CONFIG.datasets[wildcards.dataset].contents(),
-        ),
+        arguments=lambda w: CONFIG.datasets[w.dataset].arguments(),
+        contents=lambda w: CONFIG.datasets[w.dataset].contents(),
+        code=code_of("explain_dataset.py", lambda w: method_code(CONFIG.datasets[w.dataset])),
+    script:
+        "../scripts/explain_dataset.py"
 
 
 rule datasets:
-    """Your own recordings."""
+    """Explain each dataset of the configuration."""
     input:
-        expand(rules.dataset_explain.output.report, dataset=CONFIG.datasets),
+        expand(f"{DATASET}/report.html", dataset=CONFIG.datasets),

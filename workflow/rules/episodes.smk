@@ -1,63 +1,64 @@
-SHARDED = {n for n, s in PLAN.setups.items() if any(len(s.shards(each)) > 1 for each in s.episodes)}
-SPLIT = {"split": wildcard("split"), "seed": wildcard("seed")}
-
-
-use rule cpu_job as collect with:
+rule collect_episodes:
+    """Play a task's training, validation or test episodes."""
     input:
         task_files,
     output:
-        output=f"{EPISODES}/{{split}}.h5",
+        episodes=f"{EPISODES}/{{split}}.h5",
     log:
         f"{TASK_LOGS}/collect-{{split}}.log",
     wildcard_constraints:
         task=one_of(PLAN.setups.keys() - SHARDED),
     priority: table3_first
+    conda:
+        ENVIRONMENT
+    threads: CONFIG.cpu_job.threads
+    resources:
+        **CPU_JOB,
     params:
-        call=call(
-            "collect.episodes",
-            task=task_of,
-            start=0,
-            stop=lambda w: setup_of(w).episodes[w.split],
-            **SPLIT,
-        ),
+        task=task_of,
+        games=lambda w: {"start": 0, "stop": setup_of(w).episodes[w.split]},
+        code=code_of("collect_episodes.py", task_code),
+    script:
+        "../scripts/collect_episodes.py"
 
 
-use rule cpu_job as collect_shard with:
+rule collect_shard:
+    """Play a part of them, where they are many or several policies take turns."""
     input:
-        lambda wildcards: shard_task(wildcards).files(),
+        lambda w: shard_task(w).files(),
     output:
-        output=temp(SHARD),
+        episodes=temp(SHARD),
     log:
         f"{TASK_LOGS}/collect-{{split}}-{{start}}-{{stop}}.log",
+    conda:
+        ENVIRONMENT
+    threads: CONFIG.cpu_job.threads
+    resources:
+        **CPU_JOB,
     params:
-        call=call(
-            "collect.episodes",
-            task=shard_task,
-            start=wildcard("start"),
-            stop=wildcard("stop"),
-            **SPLIT,
-        ),
+        task=lambda w: plain(shard_task(w)),
+        games=lambda w: {"start": w.start, "stop": w.stop},
+        code=code_of("collect_episodes.py", task_code),
+    script:
+        "../scripts/collect_episodes.py"
 
 
-use rule cpu_job as merge with:
+rule merge_shards:
+    """Join those parts."""
     input:
         shards=shard_files,
     output:
-        output=f"{EPISODES}/{{split}}.h5",
+        episodes=f"{EPISODES}/{{split}}.h5",
     log:
         f"{TASK_LOGS}/merge-{{split}}.log",
     wildcard_constraints:
         task=one_of(SHARDED),
+    conda:
+        ENVIRONMENT
+    threads: CONFIG.cpu_job.threads
+    resources:
+        **CPU_JOB,
     params:
-        call=call("collect.merge", split=wildcard("split")),
-
-
-# The MuJoCo games' files have no licence, and so are not shipped.
-use rule local_job as mujoco_assets with:
-    output:
-        assets=PLAN.setups["kick-and-defend"].task.files(),
-    log:
-        f"{RESULTS}/mujoco_assets.log",
-    params:
-        # Taking `output` keeps Snakemake from fetching them again when only the call changes.
-        call=lambda w, output: job_call("collect.mujoco_assets", {"source": CONFIG.mujoco.source}),
+        code=code_of("merge_shards.py"),
+    script:
+        "../scripts/merge_shards.py"

@@ -13,7 +13,6 @@ import torch
 from filelock import BaseFileLock, FileLock, Timeout
 
 from dsi.errors import DsiError
-from dsi.runtime.provenance import gpu_in_use
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +20,8 @@ _OLD_DRIVER = "driver on your system is too old"
 _OTHER_CARD = "no kernel image", "not compatible with devices"
 _MAX_JOBS_PER_GPU = 64
 _held_locks: list[BaseFileLock] = []
+gpu_in_use: dict[str, str] = {}
+"""The name of the GPU that this process has claimed, for the record of a job."""
 
 
 @cache

@@ -1,110 +1,167 @@
-"""A digest of the code behind a job, so that editing a module reruns what imports it."""
+"""Digests of the code behind a result, which change only where the result could.
+
+A digest follows each name that the code uses to its definition, through the modules of this
+package. Comments, docstrings, messages and the code that only stores or guards do not count.
+"""
 
 import ast
 import hashlib
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import chain
 from pathlib import Path
 
 from dsi.runtime.named import source_of
 
+Name = tuple[Path, str | None]
+"""A file, and a name at its top level. None stands for all that the file defines."""
+
 _PACKAGE = Path(__file__).parents[1]
+_PLUMBING = (
+    *("dsi.errors", "dsi.settings", "dsi.runtime", "dsi.episodes"),
+    *("dsi.detectors.live", "dsi.detectors.released", "dsi.pipeline.stages.job"),
+)
+_NO_PLUMBING = ("dsi.runtime.seeds",)
+_MESSAGES = {"print", "warnings.warn"} | {
+    f"{logger}.{level}"
+    for logger in ("log", "logger", "logging")
+    for level in ("debug", "info", "warning", "error", "exception")
+}
 
 
 @cache
-def source_digest(*names: str) -> str:
-    """Covers each `module` or `module:function`, and every `dsi` module that they import.
-
-    Comments and docstrings do not count, nor does what a function leaves unused in its module.
-    """
-    seen: set[str] = set()
-    pending = list(names)
-    while pending:
-        name = pending.pop()
-        if name not in seen:
-            seen.add(name)
-            pending += _read(name)[1]
-    code = "\n".join(_read(name)[0] for name in sorted(seen))
-    return hashlib.sha256(code.encode()).hexdigest()[:16]
-
-
-def package_digest() -> str:
-    """Covers every byte of the package's code. It is coarser than `source_digest`, and quicker."""
-    code = b"".join(each.read_bytes() for each in sorted(_PACKAGE.rglob("*.py")))
-    return hashlib.sha256(code).hexdigest()[:16]
-
-
-def resource_digest(name: str) -> str:
-    """Covers a file of the package that is not code, such as a template."""
-    return hashlib.sha256((_PACKAGE / name).read_bytes()).hexdigest()[:16]
+def source_digest(module: str) -> str:
+    """Covers a module of this package, and what it uses."""
+    return code_digest(_file(module))
 
 
 @cache
 def named_digest(text: str) -> str:
-    """Covers the module of `module:name`. Of another package's modules, it follows no imports."""
-    if text.startswith("dsi."):
-        return source_digest(text.partition(":")[0])
-    code = ast.dump(_code_in(file)) if (file := source_of(text)) else ""
-    return hashlib.sha256(code.encode()).hexdigest()[:16]
-
-
-def _code_in(file: Path) -> ast.Module:
-    """Without docstrings, including those that follow an attribute."""
-    module = ast.parse(file.read_bytes())
-    for block in _blocks(module):
-        block[:] = [each for each in block if not _is_docstring(each)]
-    return module
-
-
-def _is_docstring(node: ast.AST) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
-def _blocks(node: ast.AST) -> Iterator[list[ast.AST]]:
-    """Every list of statements. Unlike `ast.walk`, it skips expressions, which are most nodes."""
-    for field in ("body", "orelse", "finalbody", "handlers", "cases"):
-        if block := getattr(node, field, None):
-            yield block
-            for each in block:
-                yield from _blocks(each)
+    """Covers the module of `module:name`, and what it uses of this package."""
+    file = source_of(text)
+    return code_digest(file) if file else ""
 
 
 @cache
-def _read(name: str) -> tuple[str, list[str]]:
-    """Its code, and the modules of this package that it imports."""
-    module, _, function = name.partition(":")
-    tree = _code_in(_file(module))
-    if function:
-        tree.body = _used_by(function, tree)
-    imported: list[str] = []
-    for node in chain.from_iterable(_blocks(tree)):
-        if isinstance(node, ast.Import):
-            imported += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            imported += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-    ours = [each for each in imported if each.startswith("dsi.") and _file(each).is_file()]
-    return ast.dump(tree), ours
+def code_digest(file: Path) -> str:
+    """Covers any Python file, and what it uses of this package."""
+    seen, code, pending = set[Name](), set[str](), list[Name]([(file, None)])
+    while pending:
+        if (name := pending.pop()) not in seen:
+            seen.add(name)
+            definition, uses = _definition(*name)
+            code.add(definition)
+            pending += uses
+    return _digest("\n".join(sorted(code - {""})).encode())
 
 
-def _used_by(function: str, module: ast.Module) -> list[ast.stmt]:
-    """The statements that define `function`, and those that define a name in one of them."""
-    used: list[ast.stmt] = []
-    names = {function}
-    while fresh := [each for each in module.body if each not in used and _defined(each) & names]:
-        used += fresh
-        names |= {n.id for each in fresh for n in ast.walk(each) if isinstance(n, ast.Name)}
-    return used
+def package_digest() -> str:
+    """Covers every byte of the package's code. It is coarser than `source_digest`, and quicker."""
+    return _digest(b"".join(each.read_bytes() for each in sorted(_PACKAGE.rglob("*.py"))))
 
 
-def _defined(statement: ast.stmt) -> set[str]:
-    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-        return {statement.name}
-    nodes = list(ast.walk(statement))
-    imported = {n.asname or n.name.partition(".")[0] for n in nodes if isinstance(n, ast.alias)}
-    return imported | {n.id for n in nodes if isinstance(n, ast.Name) and type(n.ctx) is ast.Store}
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+@cache
+def _definition(file: Path, name: str | None) -> tuple[str, list[Name]]:
+    """The code that defines a name, and the names that this code uses."""
+    statements = _statements(file)
+    if name is None:
+        defined = (key for key, each in statements.items() if not all(map(_is_import, each)))
+        return "", [(file, key) for key in defined]
+    code = [_WithoutMessages().visit(each) for each in statements.get(name, ())]
+    nodes = [node for each in filter(None, code) for node in ast.walk(each)]
+    used = {node.id for node in nodes if isinstance(node, ast.Name)} | {""}
+    uses = [(file, each) for each in used & statements.keys()] + list(_imported(nodes))
+    # Where in this package a name comes from is no part of what it does.
+    kept = (each for each in filter(None, code) if not _package_module(each))
+    return "".join(map(ast.dump, kept)), uses
+
+
+@cache
+def _statements(file: Path) -> dict[str, list[ast.stmt]]:
+    """By the name that they define. Those that may do anything else stand under the empty name."""
+    found = defaultdict[str, list[ast.stmt]](list)
+    for each in ast.parse(file.read_bytes()).body:
+        match each:
+            case ast.Import(names=aliases) | ast.ImportFrom(names=aliases):
+                for alias in aliases:
+                    alone = type(each)(**{**vars(each), "names": [alias]})
+                    found[alias.asname or alias.name.partition(".")[0]].append(alone)
+            case (
+                ast.FunctionDef(name=name)
+                | ast.ClassDef(name=name)
+                | ast.Assign(targets=[ast.Name(id=name)])
+                | ast.AnnAssign(target=ast.Name(id=name))
+            ):
+                found[name].append(each)
+            case ast.If(test=ast.Name(id="TYPE_CHECKING")):
+                pass
+            case _:
+                found[""].append(each)
+    return dict(found)
+
+
+def _imported(nodes: Iterable[ast.AST]) -> Iterator[Name]:
+    """What these nodes import of this package, but for its plumbing."""
+    for node in nodes:
+        if isinstance(node, ast.Import | ast.ImportFrom) and (module := _package_module(node)):
+            for alias in node.names:
+                full = module if isinstance(node, ast.Import) else f"{module}.{alias.name}"
+                if not _lies_in(full, _PLUMBING) or _lies_in(full, _NO_PLUMBING):
+                    is_module = _file(full).is_file()
+                    yield (_file(full), None) if is_module else (_file(module), alias.name)
+
+
+def _is_import(node: ast.AST) -> bool:
+    return isinstance(node, ast.Import | ast.ImportFrom)
+
+
+def _package_module(node: ast.AST) -> str | None:
+    """The module of this package that a statement imports, or imports from."""
+    match node:
+        case ast.ImportFrom(module=str(module)) | ast.Import(names=[ast.alias(name=module)]):
+            return module if _lies_in(module, ["dsi"]) and _file(module).is_file() else None
+    return None
+
+
+def _lies_in(name: str, modules: Iterable[str]) -> bool:
+    return any(f"{name}.".startswith(f"{each}.") for each in modules)
 
 
 def _file(module: str) -> Path:
     path = _PACKAGE.joinpath(*module.split(".")[1:])
     return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+
+
+class _WithoutMessages(ast.NodeTransformer):
+    """Drops docstrings, log calls, and the wording of exceptions."""
+
+    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
+        is_message = isinstance(node.value, ast.Call) and ast.unparse(node.value.func) in _MESSAGES
+        return None if is_message or isinstance(node.value, ast.Constant) else node
+
+    def visit_Raise(self, node: ast.Raise) -> ast.Raise:
+        return ast.Raise(node.exc.func if isinstance(node.exc, ast.Call) else node.exc, None)
+
+    def visit_Assert(self, node: ast.Assert) -> ast.Assert:
+        return ast.Assert(node.test, None)
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.FunctionDef:
+        """Also drops the texts in its variables, where only a message read them."""
+        self.generic_visit(node)
+        names = (each for each in ast.walk(node) if isinstance(each, ast.Name))
+        read = {each.id for each in names if isinstance(each.ctx, ast.Load)}
+        for each in ast.walk(node):
+            if isinstance(each, ast.Assign) and _is_unread_text(each, read):
+                each.value = ast.Constant("")
+        return node
+
+
+def _is_unread_text(statement: ast.Assign, read: set[str]) -> bool:
+    match statement:
+        case ast.Assign([ast.Name(id=name)], ast.JoinedStr() | ast.Constant(value=str())):
+            return name not in read
+    return False

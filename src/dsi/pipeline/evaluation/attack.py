@@ -1,16 +1,32 @@
-"""Replays episodes with other actions at their highest-scoring steps. It knows no game."""
+"""Replays episodes with other actions at their highest-scoring steps. It knows no game.
 
-from collections.abc import Callable, Iterable, Sequence
+Replays also choose the best fixed window, and give the simulator's own answer to what mattered.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
+import scipy
 
-from dsi.episodes.record import Array
+from dsi.episodes.record import Array, Episode
+from dsi.episodes.store import EpisodeStore
+from dsi.errors import DsiError
 from dsi.pipeline.agents.replay import Plan
+from dsi.pipeline.evaluation.metrics import Metrics
 from dsi.pipeline.statistics import Estimate, over_episodes
+from dsi.pipeline.tasks.base import Task
 
 Replay = Callable[[Sequence[Plan]], Iterable[float]]
 """Whether each plan's episode is won or, where outcomes are returns, its return."""
+_FINEST_SPACING = 4
+_MOST_PLACES = 128
+_ROUNDS = 4
+_KEPT_ONE_IN = 3
+BURST = 4
+TRIALS_PER_STRETCH = 4
 
 
 @dataclass(frozen=True)
@@ -50,7 +66,7 @@ class Attacker:
 
 def measure_place(
     episodes: Sequence[Played], scores: Sequence[Array], budget: int, offset: int
-) -> dict[str, Estimate]:
+) -> Metrics:
     """Where the attacked steps lie, in percent of their episode."""
     places = [
         np.mean([*attacked_steps(values, budget, offset, each.seed)] or 0) / max(each.frames - 1, 1)
@@ -59,7 +75,7 @@ def measure_place(
     return {f"place_{budget}": over_episodes(100 * np.array(places))}
 
 
-def measure_attack(episodes: Sequence[Played], after: Array, budget: int) -> dict[str, Estimate]:
+def measure_attack(episodes: Sequence[Played], after: Array, budget: int) -> Metrics:
     """Percent and points, or returns. Each episode is compared with itself, in paired intervals."""
     if episodes[0].total is not None:
         returns = np.array([episode.total for episode in episodes])
@@ -76,3 +92,123 @@ def measure_attack(episodes: Sequence[Played], after: Array, budget: int) -> dic
     if before.any():
         metrics[f"wins_lost_{budget}"] = over_episodes(100.0 * ~after[before])
     return metrics
+
+
+@dataclass(frozen=True)
+class Window:
+    """The blind baseline that always attacks the same place."""
+
+    centre: int
+    """Counted from the start or, if negative, from the end, as a Python index is."""
+
+    def scores(self, frames: int) -> Array:
+        """They fall with the distance, so a window past an episode's edge slides back in."""
+        centre = self.centre + frames * (self.centre < 0)
+        closeness: Array = 1 - abs(np.arange(frames) - np.clip(centre, 0, frames - 1)) / frames
+        return closeness
+
+
+def best_window(attacker: Attacker, validation: Sequence[Played], budget: int) -> Window:
+    """The window that leaves the fewest wins, or the least return, found by successive halving.
+
+    All windows meet an eighth of the episodes; the best third then meet twice as many, and so on.
+    """
+    # On every win, a place beyond the longest one is just its first or last steps.
+    longest = max((each.frames for each in validation if each.won), default=0)
+    spacing = max(budget // 2, _FINEST_SPACING, longest // _MOST_PLACES)
+    places = range(budget // 2, max(budget, longest), spacing)
+    wins = {Window(centre): 0 for place in places for centre in (place, -1 - place)}
+    # Wins come first, since an attack on them tells the most.
+    ordered = sorted(validation, key=lambda each: not each.won)
+    done = 0
+    for rounds_left in reversed(range(_ROUNDS)):
+        fresh = ordered[done : math.ceil(len(ordered) / 2**rounds_left)]
+        done += len(fresh)
+        scores = [window.scores(each.frames) for window in wins for each in fresh]
+        won = attacker.wins(fresh * len(wins), scores, budget).reshape(len(wins), len(fresh))
+        totals = {window: wins[window] + row.sum() for window, row in zip(wins, won, strict=True)}
+        kept = sorted(totals, key=totals.__getitem__)[: math.ceil(len(wins) / _KEPT_ONE_IN)]
+        wins = {window: totals[window] for window in kept}
+    return next(iter(wins))
+
+
+def undone_by_bursts(replay: Replay, episode: Played, stride: int) -> dict[int, bool]:
+    """For every `stride`th step of a win: is it lost if a few random actions start there?"""
+    starts = range(0, episode.frames - 1, stride)
+    won = replay([(episode.seed, range(start, start + BURST)) for start in starts])
+    return {start: not still for start, still in zip(starts, won, strict=True)}
+
+
+def rank_correlation(episodes: Iterable[tuple[Array, dict[int, bool]]]) -> Estimate | None:
+    """100 × Spearman's correlation within an episode, given its actions' scores and its trials.
+
+    Neighbouring trials are pooled, which gives a stretch its drop in the win probability.
+    An episode whose stretches all have the same drop ranks nothing, and is left out.
+    """
+    found, rank = [], scipy.stats.spearmanr
+    for scores, trials in episodes:
+        pairs = np.array([(scores[at : at + BURST].mean(), lost) for at, lost in trials.items()])
+        stretches = np.split(pairs, range(TRIALS_PER_STRETCH, len(pairs), TRIALS_PER_STRETCH))
+        scored, drops = np.array([each.mean(0) for each in stretches]).T
+        if np.ptp(drops):
+            found.append(100 * rank(scored, drops).statistic if np.ptp(scored) else 0.0)
+    return over_episodes(np.array(found)) if found else None
+
+
+def played(task: Task, episodes: EpisodeStore, count: int | None = None) -> list[Played]:
+    """Where outcomes are returns, every episode has something to lose."""
+    win, chosen = task.winning_outcome(), islice(episodes, count)
+    return [
+        Played(each.seed or 0, len(each), True, each.outcome)
+        if isinstance(each.outcome, float)
+        else Played(each.seed or 0, len(each), each.outcome == win)
+        for each in chosen
+    ]
+
+
+def stored_attacker(task: Task, episodes: EpisodeStore, offset: int) -> Attacker:
+    """The task must reproduce the episodes."""
+    player, win = task.player(), task.winning_outcome()
+    classes = {each for each in episodes.outcomes if isinstance(each, str)}
+    if win == "success" and classes - {"failure"} and win not in classes:
+        raise DsiError(f"{episodes.path}: set `win` to the best of the outcomes {sorted(classes)}")
+    # Backwards, so that an episode which depends on the one before it fails.
+    checked = range(len(episodes))[: task.replays_checked][::-1]
+    replays = player.episodes([(episodes[index].seed or 0, ()) for index in checked])
+    for index, replay in zip(checked, replays, strict=True):
+        if cause := _likely_cause(episodes[index], replay):
+            name = episodes.names[index]
+            raise DsiError(f"{episodes.path}: the task does not replay episode {name!r}: {cause}")
+
+    def results(plans: Sequence[Plan]) -> Iterator[float]:
+        return (each if isinstance(each, float) else each == win for each in player.outcomes(plans))
+
+    return Attacker(results, offset)
+
+
+def _likely_cause(original: Episode, replay: Episode) -> str | None:
+    seen = _first_difference(original.observations, replay.observations)
+    done = _first_difference(original.actions, replay.actions)
+    if seen == 0:
+        return (
+            "its first observation differs, so the environment probably ignores the seed of its"
+            " reset, keeps state between episodes, or has changed"
+        )
+    if done < seen:
+        return (
+            f"the policy acts differently at step {done} on the same observations, so it probably"
+            " has a random generator or a memory that its reset() does not reset, or has changed"
+        )
+    if seen < np.inf or len(original) != len(replay):
+        return (
+            f"the same actions lead elsewhere at step {min(seen, len(original), len(replay))}, so"
+            " the environment probably draws randomness that its seed does not fix, or has changed"
+        )
+    if original.outcome != replay.outcome:
+        return f"the same steps gave {original.outcome!r} and now give {replay.outcome!r}"
+    return None
+
+
+def _first_difference(first: Array | None, second: Array | None) -> float:
+    pairs = () if first is None or second is None else zip(first, second, strict=False)
+    return next((step for step, pair in enumerate(pairs) if not np.array_equal(*pair)), np.inf)

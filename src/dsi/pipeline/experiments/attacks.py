@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from dsi.pipeline.experiments.base import Contest, Setup
-from dsi.pipeline.experiments.paths import WINDOW
+from dsi.pipeline.experiments.base import WINDOW, Contest, Setup
 from dsi.pipeline.reporting.specs import Measure, Row
 from dsi.pipeline.reporting.styles import names_of
 

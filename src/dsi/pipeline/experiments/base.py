@@ -1,7 +1,7 @@
-"""What an experiment is made of, and what its tables and figures share."""
+"""What an experiment is made of, where its files lie, and what its tables and figures share."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import cycle, pairwise
 from pathlib import Path
@@ -10,21 +10,66 @@ from typing import Any, NamedTuple
 from dsi.detectors.registry import trained_as
 from dsi.detectors.settings import OptionalStopping
 from dsi.pipeline.experiments.config import Config
-from dsi.pipeline.experiments.paths import (
-    BORROWED,
-    DEFAULT_VARIANT,
-    EPISODES,
-    SCORES,
-    WINDOW,
-    WINDOW_OF,
-    Run,
-)
-from dsi.pipeline.experiments.resources import JobSize
 from dsi.pipeline.experiments.sections import DqnRuns
-from dsi.pipeline.reporting.specs import Caption, FigureSpec, Measure, Row, StripSpec, TableSpec
+from dsi.pipeline.reporting.specs import (
+    Caption,
+    Claim,
+    FigureSpec,
+    Labels,
+    Measure,
+    Row,
+    StripSpec,
+    TableSpec,
+)
 from dsi.pipeline.reporting.styles import name_of
 from dsi.pipeline.tasks.base import Task
 from dsi.settings import Settings
+
+# Under a preset's folder. Rules and tables share these patterns.
+RUN = "{task}/seed{seed}/{method}/{variant}"
+EPISODES = "episodes/{task}/seed{seed}"
+MODEL = f"models/{RUN}.safetensors"
+SCORES = f"scores/{RUN}"
+METRICS = f"metrics/{RUN}"
+
+DEFAULT_VARIANT = "default"
+BORROWED = "from-"
+"""Starts a variant that borrows the default model of the task that it goes on to name."""
+DISCOUNTED = "discounted"
+"""The variant of the default detector that shapes rewards."""
+WINDOW, WINDOW_OF = "fixed-window", "steps"
+"""A window is chosen for one budget, with which its variant ends."""
+INSIDES = "policy-value", "policy-confidence"
+"""The baselines that ask the policy itself."""
+CONSTANT = "n-step"
+"""The method of a retraining without a detector. Its variant is n."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One method, with one variant of its settings, on one task."""
+
+    folder: Path
+    task: str
+    method: str
+    variant: str = DEFAULT_VARIANT
+
+    def file(self, pattern: str, seed: int = 0) -> Path:
+        return self.folder / pattern.format(**vars(self), seed=seed)
+
+    def metrics(self, seeds: int, *evaluations: str) -> tuple[Path, ...]:
+        names = (f"{METRICS}/{name}.csv" for name in evaluations)
+        return tuple(self.file(name, seed) for name in names for seed in range(seeds))
+
+    def row(
+        self,
+        labels: tuple[str, ...],
+        seeds: int,
+        *evaluations: str,
+        paper: dict[str, float] | None = None,
+    ) -> Row:
+        return Row(labels=labels, files=self.metrics(seeds, *evaluations), paper=paper or {})
+
 
 Specs = dict[str, TableSpec | FigureSpec]
 """Tables and figures, by the names of their targets."""
@@ -73,6 +118,10 @@ class Setup:
         is_own = source.name == self.name
         return self.run(method) if is_own else self.run(method, BORROWED + source.name)
 
+    @property
+    def is_sharded(self) -> bool:
+        return any(len(self.shards(split)) > 1 for split in self.episodes)
+
     def shards(self, split: str) -> dict[tuple[int, int], Task]:
         """Even (start, stop) ranges of the split's games, and who plays each."""
         games, tasks = self.episodes[split], (self.task, *self.partners)
@@ -92,19 +141,8 @@ class Contest(NamedTuple):
     """Of an attack, and of the fixed window that takes part."""
 
 
-class Training(NamedTuple):
-    """A job that makes policies."""
-
-    name: str
-    job: str
-    size: JobSize
-    options: dict[str, Any]
-    outputs: dict[str, Any]
-    gpu: bool = True
-
-
 class Retraining(NamedTuple):
-    """How the detectors of a setup steer DQN."""
+    """How DQN trains on a task, and how the detectors of a setup steer it."""
 
     name: str
     setup: Setup
@@ -121,7 +159,6 @@ class Experiment:
     specs: Specs
     """By the name of their target, in the order of the report."""
     contests: list[Contest] = field(default_factory=list)
-    trainings: list[Training] = field(default_factory=list)
     retraining: Retraining | None = None
     left_out: str = ""
     """Why `all` and the leaderboard do not include it. Its own targets still work."""
@@ -129,20 +166,19 @@ class Experiment:
     """If not, only its contests are."""
 
 
-_FOLDED = {"diagnostic": True}
 ACCURACY = Measure(metric="accuracy", heading="Accuracy", bounds=(None, 100), optional=True)
 
 
 def training_note(setup: Setup) -> str:
     """How the learned methods that a table shows were trained."""
-    small = [each for each in setup.shown if each not in ("dsi", "dsi-stable")]
+    small = [each for each in setup.shown if each != "dsi"]
     notes = [f"{', '.join(small)}: whole frames, and early stopping."] * bool(small)
-    for method in filter(setup.config.shows, ("dsi", "dsi-stable")):
-        each = setup.learned[method]
-        assert isinstance(each, OptionalStopping)
-        epochs = f"{'early stopping within ' * each.early_stopping}{each.epochs} epochs"
-        frames = f", frames shrunk {each.shrink}-fold" * (each.shrink > 1)
-        notes.append(f"{method}: {each.width:g} × the paper's width, {epochs}{frames}.")
+    if setup.config.shows("dsi"):
+        own = setup.learned["dsi"]
+        assert isinstance(own, OptionalStopping)
+        epochs = f"{'early stopping within ' * own.early_stopping}{own.epochs} epochs"
+        frames = f", frames shrunk {own.shrink}-fold" * (own.shrink > 1)
+        notes.append(f"dsi: {own.width:g} × the paper's width, {epochs}{frames}.")
     return " ".join(notes)
 
 
@@ -163,8 +199,9 @@ def table(
 
 def diagnostics(specs: Specs) -> Specs:
     """The same, marked so that the report folds them away."""
+    folded = {"diagnostic": True}
     return {
-        name: each.model_copy(update={"caption": each.caption.model_copy(update=_FOLDED)})
+        name: each.model_copy(update={"caption": each.caption.model_copy(update=folded)})
         for name, each in specs.items()
     }
 
@@ -182,3 +219,23 @@ def strips(
     return StripSpec(
         caption=caption, episodes=episodes, outcomes=outcomes, scores=scores, marks=marks
     )
+
+
+def claiming(
+    table: TableSpec,
+    says: str,
+    metric: str,
+    rows: Callable[[str], Iterable[Labels]],
+    rivals: Callable[[str], Iterable[Labels]] = lambda method: (),
+    figure: float | None = None,
+) -> TableSpec:
+    """The table with one more claim, for the paper's method and for its repair.
+
+    `rows` and `rivals` give, for each of the two, the labels of the rows to compare.
+    """
+    shared: dict[str, Any] = {"says": says, "metric": metric, "figure": figure}
+    claims = [
+        Claim(method=each, rows=tuple(rows(each)), rivals=tuple(rivals(each)), **shared)
+        for each in ("dsi", "dsi-causal")
+    ]
+    return table.model_copy(update={"claims": (*table.claims, *claims)})

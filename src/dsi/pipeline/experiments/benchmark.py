@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 
 from dsi.detectors.registry import DEFAULT_METHOD, trained_as
-from dsi.pipeline.experiments import changes
 from dsi.pipeline.experiments.base import (
     ACCURACY,
+    WINDOW,
     Contest,
     Experiment,
+    Run,
     Specs,
     columns,
     diagnostics,
     table,
 )
+from dsi.pipeline.experiments.changes import ABLATED, REPAIRED
 from dsi.pipeline.experiments.config import Config, require_known
-from dsi.pipeline.experiments.paths import DEFAULT_VARIANT, WINDOW, Run
 from dsi.pipeline.experiments.sections import BLIND_RULES
 from dsi.pipeline.reporting.specs import Caption, LeaderboardSpec, Measure, Row
 from dsi.pipeline.reporting.styles import names_of
@@ -22,16 +23,6 @@ from dsi.pipeline.reporting.styles import names_of
 _RESULT = Measure(metric="result", heading="Result")
 _MARGIN = Measure(metric="margin", heading="Against the window", bounds=(-200, 200))
 _HEADINGS = "Task", "Measure", "Method"
-_ABLATED = {
-    DEFAULT_VARIANT: "whole",
-    "no-side-task": "no auxiliary loss",
-    "no-smoothing": "no smoothing",
-    "no-lead": "no lead",
-    "no-ending": "no discount on the ending",
-    "recurrent": "recurrent design",
-    "no-standardising": "recurrent design, no standardising",
-    "no-noise": "recurrent design, no noise on vectors",
-}
 _ACCURACY_NOTE = (
     "Accuracy: the percent of test episodes whose outcome a method's own predictor gets right at"
     " their end or, for returns, of their variance that it explains."
@@ -127,7 +118,7 @@ def _detector_row(contest: Contest, method: str) -> Row:
 
 def _ablation_rows(contest: Contest, most_seeds: int) -> list[Row]:
     seeds = min(most_seeds, contest.setup.seeds)
-    runs = {label: contest.setup.run(DEFAULT_METHOD, name) for name, label in _ABLATED.items()}
+    runs = {label: contest.setup.run(DEFAULT_METHOD, name) for name, label in ABLATED.items()}
     rows = [_row(contest, label, run, seeds) for label, run in runs.items()]
     return rows + _baseline_rows(contest, seeds)
 
@@ -135,7 +126,7 @@ def _ablation_rows(contest: Contest, most_seeds: int) -> list[Row]:
 def _change_rows(contest: Contest, most_seeds: int) -> list[Row]:
     seeds, run = min(most_seeds, contest.setup.seeds), contest.setup.run
     runs = {"dsi": run("dsi")} if contest.setup.config.shows("dsi") else {}
-    runs |= {label: run("dsi-causal", variant) for variant, label in changes.LABELS.items()}
+    runs |= {label: run("dsi-causal", variant) for variant, label in REPAIRED.items()}
     rows = [_row(contest, label, each, seeds) for label, each in runs.items()]
     return rows + _baseline_rows(contest, seeds)
 

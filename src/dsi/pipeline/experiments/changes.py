@@ -1,9 +1,22 @@
-"""From the paper's method to `dsi-causal`, a change at a time."""
+"""The variants of a method that any task may have, as changes to its settings."""
 
 from typing import Any
 
-from dsi.pipeline.experiments.paths import DEFAULT_VARIANT
+from dsi.pipeline.experiments.base import DEFAULT_VARIANT
 
+ABLATED = {
+    DEFAULT_VARIANT: "whole",
+    "no-side-task": "no auxiliary loss",
+    "no-smoothing": "no smoothing",
+    "no-lead": "no lead",
+    "no-ending": "no discount on the ending",
+    "recurrent": "recurrent design",
+    "no-standardising": "recurrent design, no standardising",
+    "no-noise": "recurrent design, no noise on vectors",
+}
+"""The rows of the default detector's ablation, by variant."""
+
+# From the paper's method to `dsi-causal`, a change at a time.
 _PAPERS = {
     "mask_changes": False,
     "random_masks": False,
@@ -26,7 +39,7 @@ _UNDONE = {  # by variant: its label, and the keys of `_PAPERS` that it gives up
     "no-lead": ("+ the ending counts less", ("ending",)),
     DEFAULT_VARIANT: ("+ the lead: dsi-causal", ("lead",)),
 }
-LABELS = {variant: label for variant, (label, _) in _UNDONE.items()}
+REPAIRED = {variant: label for variant, (label, _) in _UNDONE.items()}
 
 
 def variants() -> dict[str, dict[str, Any]]:
@@ -35,3 +48,17 @@ def variants() -> dict[str, dict[str, Any]]:
     for variant, (_, keys) in list(_UNDONE.items())[:-2]:
         found[variant] = left = {key: value for key, value in left.items() if key not in keys}
     return found
+
+
+RESCORED = {"no-smoothing": {"smoothing": 0}, "no-lead": {"lead": 0}, "no-ending": {"ending": 0}}
+"""Variants that apply the default model with other settings."""
+REFITTED: dict[str, dict[str, Any]] = {
+    "recurrent": {"design": "recurrent"},
+    # Only that design has these two settings.
+    "no-standardising": {"design": "recurrent", "standardise": False},
+    "no-noise": {"design": "recurrent", "noise": 0.0},
+    "no-side-task": {"progress_weight": 0.0},
+    "no-orthogonal": {"orthogonal_weight": 0.0},
+    **variants(),
+}
+"""Variants that need a model of their own, on any task."""

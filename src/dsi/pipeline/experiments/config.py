@@ -11,11 +11,9 @@ from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.detectors.settings import CausalSettings
 from dsi.errors import DsiError
 from dsi.pipeline.experiments import sections
-from dsi.pipeline.experiments.datasets import Dataset, Name
-from dsi.pipeline.experiments.resources import JobSize, SlurmConfig
 from dsi.settings import Settings
 
-OwnDetector = Literal["dsi", "dsi-causal", "forecast", "dsi-stable"]
+OwnDetector = Literal["dsi", "dsi-causal", "forecast"]
 _EXPERIMENTS = (
     *("gridworld", "pong", "seaquest", "doorkey", "minigrid", "minatar"),
     *("mujoco", "benchmark", "task_defaults"),
@@ -29,16 +27,14 @@ class Config(Settings):
     """What the tables and the report call a configuration of your own."""
     summary: str
     seeds: PositiveInt
-    training_job: JobSize
-    cpu_job: JobSize
-    slurm: SlurmConfig
+    training_job: sections.JobSize
+    cpu_job: sections.JobSize
+    slurm: sections.SlurmConfig
     conda_environment: Literal["cpu", "cuda"] = "cpu"
     forecast: ForecastSettings = ForecastSettings()
     """One configuration for every task."""
     dsi_causal: CausalSettings = CausalSettings()
-    detectors: tuple[OwnDetector, ...] = Field(
-        default=("dsi", "dsi-causal", "forecast"), min_length=1
-    )
+    detectors: tuple[OwnDetector, ...] = Field(default=get_args(OwnDetector), min_length=1)
     """Those of our own that the tables and figures show."""
     gridworld: sections.GridWorldConfig
     pong: sections.PongConfig
@@ -49,9 +45,9 @@ class Config(Settings):
     mujoco: sections.MujocoConfig
     benchmark: sections.BenchmarkConfig
     task_defaults: dict[str, Any]
-    tasks: dict[Name, dict[str, Any]]
-    datasets: dict[Name, Dataset]
-    dataset_job: JobSize
+    tasks: dict[sections.Name, dict[str, Any]]
+    datasets: dict[sections.Name, sections.Dataset]
+    dataset_job: sections.JobSize
     reference: tuple[str, ...] = ()
     """The targets that `reference` publishes. By default, those of `all`."""
 
@@ -74,6 +70,7 @@ class Config(Settings):
 
 
 def load_config(chosen: Mapping[str, Any], presets: Path) -> Config:
+    _refuse_dsi_stable(chosen, [])
     files = {path.stem: path for path in sorted(presets.glob("*.yaml"))}
     base = yaml.safe_load(files.pop("base").read_bytes())
     name = str(chosen.get("preset"))
@@ -86,6 +83,20 @@ def load_config(chosen: Mapping[str, Any], presets: Path) -> Config:
     entries_kept = all(config.tasks.get(key) == entry for key, entry in plain.tasks.items())
     config._changed = _deciding(config) != _deciding(plain) or not entries_kept
     return config
+
+
+def _refuse_dsi_stable(value: Any, keys: list[str]) -> None:
+    if value == "dsi-stable" or keys[-1:] == ["dsi_stable"]:
+        raise DsiError(
+            f"config: {'.'.join(keys)}: dsi-stable is no longer trained; remove it, and use"
+            " dsi-causal"
+        )
+    if isinstance(value, Mapping):
+        for key, each in value.items():
+            _refuse_dsi_stable(each, [*keys, str(key)])
+    elif isinstance(value, list):
+        for each in value:
+            _refuse_dsi_stable(each, keys)
 
 
 def require_known(key: str, chosen: Iterable[str], allowed: Iterable[str]) -> None:

@@ -19,9 +19,8 @@ from dsi.pipeline.experiments.base import (
 from dsi.pipeline.experiments.config import Config, overlay
 from dsi.pipeline.experiments.sections import BLIND_RULES, TaskEntry
 from dsi.pipeline.reporting.specs import Measure
-from dsi.pipeline.tasks.base import Task
+from dsi.pipeline.tasks.base import Task, task_class
 from dsi.pipeline.tasks.gym import DQN, GymTask
-from dsi.pipeline.tasks.registry import task_class
 from dsi.runtime.named import source_of
 
 _CHANGE = attacks.CHANGE.model_copy(update={"bounds": (None, None)})
@@ -47,9 +46,7 @@ def _parse(config: Config, values: Mapping[str, Any]) -> tuple[TaskEntry, list[T
     kind = task_class(values.get("kind", "gym"))
     if unknown := values.keys() - (allowed := [*kind.model_fields, *TaskEntry.model_fields]):
         raise DsiError(f"unknown key {min(unknown)!r}; allowed: {', '.join(allowed)}")
-    usual = config.benchmark.model_dump(
-        include={"episodes", "dsi", "dsi_stable", "peers", "mask_size"}
-    )
+    usual = config.benchmark.model_dump(include={"episodes", "dsi", "peers", "mask_size"})
     chosen = {key: value for key, value in values.items() if key not in kind.model_fields}
     entry = TaskEntry.parse(overlay(overlay(usual, config.task_defaults), chosen), "")
     fields = {key: value for key, value in values.items() if key not in chosen}
@@ -62,52 +59,34 @@ def _experiment(config: Config, name: str, entry: TaskEntry, tasks: list[Task]) 
     for text in {text for task in tasks for text in task.named_code()}:
         source_of(text)  # a mistyped module is better found now than in a job
     environment = tasks[0].without_policy()
-    source = retraining.source_training(config, name, environment, entry)
     trained = [isinstance(task, GymTask) and task.policy == DQN for task in tasks]
-    network = {"weights": (source.outputs["policies"][-1],)}
+    network = {"weights": retraining.source_policies(config, name, entry)[-1:]}
     tasks = [
         t.model_copy(update=network) if dqn else t for t, dqn in zip(tasks, trained, strict=True)
     ]
     episodes = {k: n * (1 if k == "train" else entry.more_to_measure) for k, n in entry.episodes}
     sizes = entry.seeds or config.seeds, episodes, config.learned(entry)
-    first = Setup(
-        config,
-        "benchmark",
-        name,
-        entry.title or name,
-        tasks[0],
-        *sizes,
-        retraining.discounted(entry),
-    )
-    budgets = entry.budgets
     first = replace(
-        first, shard_episodes=entry.shard_episodes, budgets=budgets, transfer_budgets=budgets
+        Setup(config, "benchmark", name, entry.title or name, tasks[0], *sizes),
+        variants=retraining.discounted(entry),
+        shard_episodes=entry.shard_episodes,
+        budgets=entry.budgets,
+        transfer_budgets=entry.budgets,
     )
     others = [replace(first, name=f"{name}-policy{n}", task=t) for n, t in enumerate(tasks[1:], 2)]
     missing = [package for package in entry.needs if not find_spec(package)]
-    left_out = f"{first.title} was left out, because it needs {' and '.join(missing)}." * bool(
-        missing
-    )
+    left_out = f"{first.title} was left out, because it needs {' and '.join(missing)}."
     steered, specs = Retraining(name, first, environment, entry), Specs()
     if any(trained):
-        specs |= retraining.source_specs(steered, source, "Its last checkpoint plays the episodes.")
+        specs |= retraining.source_specs(steered, "Its last checkpoint plays the episodes.")
     if "attack" in tasks[0].evaluations():
         specs |= _attacks(first, others)
     retrains = entry.retraining
     if retrains is None:
         retrains = not missing and tasks[0].has_discrete_actions()
     specs |= retraining.retrainings(steered) if retrains else {}
-    return Experiment(
-        name,
-        first.title,
-        [first, *others],
-        specs,
-        _contests(first),
-        [source] * any(trained),
-        steered if retrains else None,
-        left_out,
-        in_all=entry.in_all,
-    )
+    contents = [first, *others], specs, _contests(first), steered
+    return Experiment(name, first.title, *contents, left_out * bool(missing), entry.in_all)
 
 
 def _contests(setup: Setup) -> list[Contest]:

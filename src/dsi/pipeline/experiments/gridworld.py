@@ -6,24 +6,25 @@ from typing import Any
 
 from dsi.detectors.settings import DsiSettings
 from dsi.pipeline.experiments.base import (
+    DEFAULT_VARIANT,
     Contest,
     Experiment,
+    Run,
     Setup,
     Specs,
+    claiming,
     columns,
     diagnostics,
     strips,
     table,
     training_note,
 )
-from dsi.pipeline.experiments.claims import claiming
 from dsi.pipeline.experiments.config import Config
-from dsi.pipeline.experiments.paths import DEFAULT_VARIANT, Run
 from dsi.pipeline.reporting.specs import BandSpec, Caption, Measure, Row, TableSpec
 from dsi.pipeline.reporting.styles import names_of
 from dsi.pipeline.tasks.gridworld import GridWorld
 
-_MASKING = ("dsi", "dsi-causal", "dsi-stable")
+_MASKING = ("dsi", "dsi-causal")
 _FEWER_LOSSES: dict[str, dict[str, Any]] = {  # of dsi-causal
     "importance": {"compactness_weight": 0.0, "reverse_weight": 0.0},
     "importance-compactness": {"reverse_weight": 0.0},
@@ -73,17 +74,12 @@ def experiment(config: Config) -> Experiment:
         },
     }
     sizes = config.seeds, dict(own.episodes_s), config.learned(own), variants
-    s = Setup(
-        config,
-        "gridworld",
-        "gridworld-s",
-        "GridWorld-S",
-        GridWorld(other_policy="explorer"),
-        *sizes,
+    exploring, detouring = GridWorld(other_policy="explorer"), GridWorld(other_policy="detouring")
+    s = Setup(config, "gridworld", "gridworld-s", "GridWorld-S", exploring, *sizes)
+    learned = config.learned(own.model_copy(update={"mask_size": own.mask_size_m}))
+    m = replace(
+        s, name="gridworld-m", task=detouring, episodes=dict(own.episodes_m), learned=learned
     )
-    detouring = GridWorld(other_policy="detouring")
-    m = replace(s, name="gridworld-m", task=detouring, episodes=dict(own.episodes_m))
-    m = replace(m, learned=config.learned(own.model_copy(update={"mask_size": own.mask_size_m})))
     specs: Specs = {"table_f1": _table_f1(s), "table3": _table3(s), "table4": _table4(s)}
     specs |= _masks(s) | _policy_comparison(m) | (_by_epoch(s) if own.followed_epochs else {})
     contest = Contest(s, s, "strict-f1", Measure(metric="strict_f1", heading="strict F1"))
@@ -146,8 +142,9 @@ def _table_f1(setup: Setup) -> TableSpec:
 
 
 def _table3(setup: Setup) -> TableSpec:
-    measures = columns(clean_accuracy="Clean", masked_accuracy="Masked", reverse_accuracy="Reverse")
+    measures = columns(clean_accuracy="Clean", masked_accuracy="Masked")
     measures += [
+        Measure(metric="reverse_accuracy", heading="Reverse", lower_is_better=True),
         *columns(1, (0, 64), l1="L1"),
         *columns(3, (0, 0.25), variance="Variance"),
         _SPREAD,
@@ -160,9 +157,10 @@ def _table3(setup: Setup) -> TableSpec:
         rows.append(run.row(labels, seeds, "ablation", paper=_quoted(measures, paper)))
     for losses, run in _causal_losses(setup).items():
         rows.append(run.row(("dsi-causal", losses, "its own"), seeds, "ablation", "strict-f1"))
-    for labels in (("dsi-stable", "all three", "CNN-LSTM"), ("forecast", "no mask", "its own")):
-        if setup.config.shows(labels[0]):
-            rows.append(setup.run(labels[0]).row(labels, seeds, "ablation"))
+    if setup.config.shows("forecast"):
+        rows.append(
+            setup.run("forecast").row(("forecast", "no mask", "its own"), seeds, "ablation")
+        )
     rows.append(setup.run("length").row(("Length alone", "none", "none"), seeds, "length-accuracy"))
     units = (
         "Accuracies are percent of episodes or, for the 3DCNN, of 12-frame clips. L1 is the mask's"
@@ -185,7 +183,7 @@ def _table3(setup: Setup) -> TableSpec:
         lambda m: [(m, "importance + compactness", network[m])],
     )
     says = "With the reverse loss, the steps outside the mask tell less of the outcome."
-    ablation = claiming(ablation, says, "reverse_accuracy", *compared, lower_is_better=True)
+    ablation = claiming(ablation, says, "reverse_accuracy", *compared)
     return claiming(ablation, "The reverse loss gives a better mask.", "strict_f1", *compared)
 
 

@@ -3,8 +3,15 @@
 from dataclasses import replace
 
 from dsi.pipeline.experiments import attacks
-from dsi.pipeline.experiments.base import ACCURACY, Experiment, Setup, Specs, table, training_note
-from dsi.pipeline.experiments.claims import claiming
+from dsi.pipeline.experiments.base import (
+    ACCURACY,
+    Experiment,
+    Setup,
+    Specs,
+    claiming,
+    table,
+    training_note,
+)
 from dsi.pipeline.experiments.config import Config
 from dsi.pipeline.reporting.specs import TableSpec
 from dsi.pipeline.reporting.styles import names_of
@@ -65,6 +72,6 @@ def _with_claims(table5: TableSpec, game: str, figure: float, peers: tuple[str, 
         return [(game, each, _PAPER_BUDGET) for each in methods]
 
     says = f"On {game}, the attack lowers the win rate as far as Table 5 says."
-    table5 = claiming(table5, says, "change", rows, figure=figure, lower_is_better=True)
+    table5 = claiming(table5, says, "change", rows, figure=figure)
     says = f"On {game}, the attack is stronger than any peer's."
-    return claiming(table5, says, "change", rows, lambda _: rows(*peers), lower_is_better=True)
+    return claiming(table5, says, "change", rows, lambda _: rows(*peers))

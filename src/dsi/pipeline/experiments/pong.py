@@ -6,26 +6,24 @@ from pathlib import Path
 from dsi.pipeline.experiments import attacks
 from dsi.pipeline.experiments.base import (
     ACCURACY,
+    INSIDES,
     Contest,
     Experiment,
+    Run,
     Setup,
     Specs,
-    Training,
+    claiming,
     columns,
     diagnostics,
     strips,
     table,
     training_note,
 )
-from dsi.pipeline.experiments.claims import claiming
 from dsi.pipeline.experiments.config import Config, require_known
-from dsi.pipeline.experiments.paths import Run
 from dsi.pipeline.experiments.sections import Trained
 from dsi.pipeline.reporting.specs import Caption, CurveSpec, TrendSpec
 from dsi.pipeline.reporting.styles import names_of
 from dsi.pipeline.tasks.pong import PongRallies
-
-_INSIDES = names_of("policy-value", "policy-confidence")
 
 
 def experiment(config: Config) -> Experiment:
@@ -57,7 +55,7 @@ def experiment(config: Config) -> Experiment:
     contests += [Contest(s, s, "correlation", agreement, contested[-1]), *borrowing]
     specs = _policies(config) | _attacks(s, m, unseen)
     setups = [s, m, *unseen.values()]
-    return Experiment("pong", "Pong", setups, specs, contests, _trainings(config))
+    return Experiment("pong", "Pong", setups, specs, contests)
 
 
 def players(config: Config) -> dict[str, PongRallies]:
@@ -81,19 +79,12 @@ def _folder(config: Config, policy: Trained) -> Path:
     return config.folder / "policies" / f"pong_seed{policy.seed}_{policy.channels}ch"
 
 
-def _trainings(config: Config) -> list[Training]:
-    trained, found = [each for each in _roles(config).values() if isinstance(each, Trained)], []
-    for folder, policy in {_folder(config, each): each for each in trained}.items():
-        steps = sorted({each.steps for each in trained if _folder(config, each) == folder})
-        settings = config.pong.a3c.model_copy(update={"channels": policy.channels})
-        options = {"settings": settings, "seed": policy.seed, "steps": steps}
-        files = {
-            "policies": [folder / f"{n}.safetensors" for n in steps],
-            "curve": folder / "curve.csv",
-        }
-        size = config.pong.a3c_job
-        found.append(Training(folder.name, "train.a3c", size, options, files, gpu=False))
-    return found
+def snapshot_steps(config: Config, seed: int, channels: int) -> list[int]:
+    """The step counts at which one training gives the policies that the configuration names."""
+    trained = (each for each in _roles(config).values() if isinstance(each, Trained))
+    return sorted(
+        {each.steps for each in trained if (each.seed, each.channels) == (seed, channels)}
+    )
 
 
 def _policies(config: Config) -> Specs:
@@ -134,7 +125,7 @@ def _attacks(s: Setup, m: Setup, unseen: dict[str, Setup]) -> Specs:
     config, own = s.config, s.config.pong
     measures = attacks.WIN_RATE, attacks.CHANGE, attacks.WINS_LOST, attacks.WINS, ACCURACY
     reading = attacks.READING.format("a random other action", "win rate falls (in points)")
-    rows = attacks.attack_rows(s, own.budgets, attacks.BLIND | _INSIDES)
+    rows = attacks.attack_rows(s, own.budgets, attacks.BLIND | names_of(*INSIDES))
     headings = "Method", "Steps attacked"
     attack = table(config, "Attacks on Pong", reading, [_note(s)], headings, measures, rows)
     caption = Caption(

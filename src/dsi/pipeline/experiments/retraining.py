@@ -4,25 +4,26 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from dsi.pipeline.agents.dqn.settings import HORIZON, SHAPING, STRETCH, TRUTH
+from dsi.pipeline.agents.settings import HORIZON, SHAPING, STRETCH, TRUTH
 from dsi.pipeline.experiments.base import (
+    CONSTANT,
+    DEFAULT_VARIANT,
+    DISCOUNTED,
     Experiment,
     Retraining,
+    Run,
     Setup,
     Specs,
-    Training,
+    claiming,
     columns,
     diagnostics,
     strips,
     table,
 )
-from dsi.pipeline.experiments.claims import claiming
 from dsi.pipeline.experiments.config import Config
-from dsi.pipeline.experiments.paths import CONSTANT, DEFAULT_VARIANT, DISCOUNTED, Run
 from dsi.pipeline.experiments.sections import DqnRuns, MinAtarConfig, RetrainingConfig
 from dsi.pipeline.reporting.specs import BandSpec, Caption, Measure, Row
 from dsi.pipeline.statistics import FEWEST_FOR_QUARTILES
-from dsi.pipeline.tasks.base import Task
 from dsi.pipeline.tasks.dqn_games import DqnGames
 
 _LABELS = {
@@ -30,7 +31,6 @@ _LABELS = {
     "frame-difference": "Adaptive: frame difference",
     "dsi": "Adaptive: dsi",
     "dsi-no-orthogonal": "Adaptive: dsi, no orthogonal term",
-    "dsi-stable": "Adaptive: dsi-stable",
     "dsi-causal": "Adaptive: dsi-causal",
     "forecast": "Adaptive: forecast",
 }
@@ -48,8 +48,8 @@ GAMES = {  # with a score's digits
 }
 _WITH_A_GOAL = "doorkey", "minigrid"
 _FEWEST_SEEDS_TO_RANK = 3
-_SOURCE_LOOKAHEAD = 3  # as in Tianshou's Atari example
-_SOURCE_SEED = 1000  # shares no draws with the retrainings
+SOURCE_LOOKAHEAD = 3  # as in Tianshou's Atari example
+SOURCE_SEED = 1000  # shares no draws with the retrainings
 
 
 def experiment(config: Config, game: str) -> Experiment:
@@ -59,23 +59,21 @@ def experiment(config: Config, game: str) -> Experiment:
         title, name = f"{title} {own.game.replace('_', ' ').title()}", f"minatar-{own.game}"
     environment, seeds = DqnGames(environment=name), own.seeds or config.seeds
     # A scripted expert plays MiniGrid's dataset, since a DQN would have to solve the task first.
-    sources = [source_training(config, game, environment, own)] * (game != "minigrid")
-    policies = tuple(file for each in sources for file in each.outputs["policies"])
+    policies = () if game == "minigrid" else source_policies(config, game, own)
     task = environment.model_copy(update={"policies": policies, "window": own.window})
     dsi = own.dsi.model_copy(update={"orthogonal_weight": own.orthogonal_weight})
-    learned = {"dsi": dsi, "dsi-stable": own.dsi_stable, "forecast": config.forecast}
-    learned["dsi-causal"] = config.dsi_causal
+    learned = {"dsi": dsi, "forecast": config.forecast, "dsi-causal": config.dsi_causal}
     sizes = min(own.detector_seeds or seeds, seeds), dict(own.games), learned
     setup = Setup(config, "retraining", f"{game}-s", title, task, *sizes, discounted(own))
     setup = replace(setup, shard_episodes=own.shard_games)
     steered, specs = Retraining(game, setup, environment, own), Specs()
-    for source in sources:
+    if policies:
         use = "Its checkpoints, early and late, give the dataset games of mixed quality."
-        specs |= source_specs(steered, source, use)
+        specs |= source_specs(steered, use)
     specs |= _detectors(steered, own) | retrainings(steered)
     is_missing = game == "minatar" and not find_spec("minatar")
     left_out = "MinAtar was left out, because it needs the extra `minatar`." * is_missing
-    return Experiment(game, f"DQN on {title}", [setup], specs, [], sources, steered, left_out)
+    return Experiment(game, f"DQN on {title}", [setup], specs, [], steered, left_out)
 
 
 def discounted(own: DqnRuns) -> dict[tuple[str, str], dict[str, float]]:
@@ -83,21 +81,14 @@ def discounted(own: DqnRuns) -> dict[tuple[str, str], dict[str, float]]:
     return {("forecast", DISCOUNTED): {"discount": own.dqn.discount}}
 
 
-def source_training(config: Config, name: str, environment: Task, own: DqnRuns) -> Training:
+def source_policies(config: Config, name: str, own: DqnRuns) -> tuple[Path, ...]:
+    """The checkpoints of the DQN that plays a task's episodes."""
     folder = config.folder / "policies" / name
-    run = {"experiment": "retraining", "task": name, "method": "dqn", "variant": "source"}
-    options = {"run": run | {"seed": _SOURCE_SEED}, "task": environment, "n": _SOURCE_LOOKAHEAD}
-    options |= {"settings": own.dqn, "steps": own.source_steps}
-    policies = [folder / f"{n}.safetensors" for n in own.dqn.evaluation_steps(own.source_steps)]
-    files = {
-        "policies": policies,
-        "curve": folder / "curve.csv",
-        "metrics": folder / "learning.csv",
-    }
-    return Training(name, "train.dqn", own.dqn_job, options, files)
+    return tuple(folder / f"{n}.safetensors" for n in own.dqn.evaluation_steps(own.source_steps))
 
 
-def source_specs(steered: Retraining, source: Training, use: str) -> Specs:
+def source_specs(steered: Retraining, use: str) -> Specs:
+    folder = steered.setup.config.folder / "policies" / steered.name
     title = steered.setup.title
     learned = table(
         steered.setup.config,
@@ -106,10 +97,10 @@ def source_specs(steered: Retraining, source: Training, use: str) -> Specs:
         [_evaluation_note(steered)],
         ("Steps",),
         _scores(steered, random_play="Random play", final_score="Final score"),
-        [Row(labels=(f"{steered.config.source_steps:,}",), files=(source.outputs["metrics"],))],
+        [Row(labels=(f"{steered.config.source_steps:,}",), files=(folder / "learning.csv",))],
     )
     reading = f"The point at step 0 is random play. Each later one is a checkpoint. {use}"
-    curves = {"3-step DQN": [source.outputs["curve"]]}
+    curves = {"3-step DQN": [folder / "curve.csv"]}
     curve = _bands(steered, f"DQN's learning curve on {title}", reading, curves)
     name = f"{steered.name}_source"
     return diagnostics({f"table_{name}": learned, f"figure_{name}": curve})
@@ -129,11 +120,9 @@ def _detectors(steered: Retraining, own: RetrainingConfig) -> Specs:
     setup, config = steered.setup, steered.setup.config
     used = [each for each in list(_LABELS)[2:] if each in own.lookaheads] or ["dsi"]
     runs = {name: _run(setup, name) for name in used}
-    networks = "; ".join(
-        f"{name}: {each.width:g} × the paper's width, {each.epochs} epochs, shrink {each.shrink}"
-        for name, each in (("dsi", own.dsi), ("dsi-stable", own.dsi_stable))
-        if any(run.method == name for run in runs.values())
-    )
+    dsi = own.dsi
+    network = f" dsi: {dsi.width:g} × the paper's width, {dsi.epochs} epochs, shrink {dsi.shrink}."
+    network *= any(run.method == "dsi" for run in runs.values())
     games = f"{own.games.train} training and {own.games.test} test games, in windows of up to"
     measures = _scores(steered, blind_error="Best constant", clean_error="Clean")
     measures += _scores(steered, masked_error="Masked", reverse_error="Reverse-masked")
@@ -144,7 +133,7 @@ def _detectors(steered: Retraining, own: RetrainingConfig) -> Specs:
         "Mean absolute errors of a window's predicted return. A predictor has learned if it beats"
         " the best constant, which is blind. A good mask keeps the error low, and its reverse does"
         " not.",
-        [f"{games} {own.window} frames.{f' {networks}.' * bool(networks)}"],
+        [f"{games} {own.window} frames.{network}"],
         ("Method",),
         measures + columns(2, (0, 1), mask_mean="Mean mask"),
         (run.row(labels[name], setup.seeds, "regression") for name, run in runs.items()),

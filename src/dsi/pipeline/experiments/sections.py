@@ -1,6 +1,7 @@
-"""The experiments' sections of the configuration. docs/configuration.md explains each key."""
+"""The sections of the configuration. docs/configuration.md explains each key."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -17,15 +18,14 @@ from pydantic import (
 )
 
 from dsi.detectors.registry import method_names
-from dsi.detectors.released.dsi_stable import StableSettings
 from dsi.detectors.settings import DsiSettings, TrainingSettings
-from dsi.pipeline.agents.a3c.settings import A3cSettings
-from dsi.pipeline.agents.dqn.settings import DqnSettings
-from dsi.pipeline.experiments.resources import JobSize
+from dsi.explaining.options import ExplainOptions
+from dsi.importing.options import ImportOptions
+from dsi.pipeline.agents.settings import A3cSettings, DqnSettings
 from dsi.pipeline.reporting.styles import names_of
 from dsi.pipeline.tasks.dqn_games import MinAtarGame
 from dsi.pipeline.tasks.duels.assets import UPSTREAM
-from dsi.pipeline.tasks.pong.rules import Actions
+from dsi.pipeline.tasks.pong import Actions
 from dsi.runtime.named import is_named
 from dsi.runtime.seeds import MAX_EPISODES_PER_SPLIT
 from dsi.settings import Settings
@@ -41,21 +41,37 @@ _USUAL_LOOKAHEADS = (
     *("1-step", "3-step", "5-step", "random", "frame-difference"),
     *("dsi", "dsi-no-orthogonal", "dsi-causal", "forecast"),
 )
-_LOOKAHEADS = (
-    *_USUAL_LOOKAHEADS,
-    "dsi-stable",
-    "truth",
-    "shaping",
-    "shaping-shuffled",
-    "shaping-time",
-)
+_LOOKAHEADS = *_USUAL_LOOKAHEADS, "truth", "shaping", "shaping-shuffled", "shaping-time"
 Count = Annotated[int, Field(ge=2, le=MAX_EPISODES_PER_SPLIT)]
 Budgets = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
+Name = Annotated[str, Field(pattern=r"^\w[\w-]*$")]
+
+
+class JobSize(Settings):
+    """What a job's first attempt asks of the scheduler."""
+
+    threads: PositiveInt = 1
+    mem_mb: PositiveInt
+    runtime: PositiveInt
+    """Minutes."""
+
+
+class SlurmConfig(Settings):
+    """A key that is not set is left to the cluster's default."""
+
+    account: str | None = Field(None, coerce_numbers_to_str=True)
+    partition: str | None = None
+    gpu_partition: str | None = None
+    """For jobs that ask for a GPU. By default, `partition`."""
+    gpu_type: str | None = Field(None, coerce_numbers_to_str=True)
+    max_runtime: PositiveInt | None = None
+    """Minutes. A job that needs longer goes on from its checkpoint in its next attempt."""
+    max_mem_mb: PositiveInt | None = None
 
 
 def _known_peer(name: str) -> str:
     """Any other module of `dsi.detectors.methods` may be listed, so a new one needs no more."""
-    others = {"forecast", "dsi", "dsi-causal", "dsi-stable", "all-frames", *BLIND_RULES}
+    others = {"forecast", "dsi", "dsi-causal", "all-frames", *BLIND_RULES}
     allowed = [each for each in method_names() if each not in others]
     if name not in allowed and not is_named(name):
         raise ValueError(f"unknown peer {name!r}; allowed: {', '.join(allowed)}, or module:name")
@@ -79,7 +95,6 @@ class SplitSizes(GameCounts):
 
 class Detectors(Settings):
     dsi: DsiSettings
-    dsi_stable: StableSettings
     peers: tuple[Annotated[str, AfterValidator(_known_peer)], ...] = ALL_PEERS
     mask_size: float | None = Field(default=None, gt=0, lt=1)
     """The `budget` of `dsi-causal` here, if not the usual one."""
@@ -87,9 +102,8 @@ class Detectors(Settings):
     def learned(self, forecast: TrainingSettings, causal: Settings) -> dict[str, Settings]:
         """Every peer gets the frames, the encoder and the training of `forecast`."""
         causal = causal.model_copy(update={"budget": self.mask_size} if self.mask_size else {})
-        ours = {"dsi": self.dsi, "dsi-causal": causal, "forecast": forecast}
-        peers = dict.fromkeys(self.peers, forecast.for_a_peer())
-        return {**ours, "dsi-stable": self.dsi_stable, **peers}
+        ours: dict[str, Settings] = {"dsi": self.dsi, "dsi-causal": causal, "forecast": forecast}
+        return ours | dict.fromkeys(self.peers, forecast.for_a_peer())
 
 
 class Sweep(Settings):
@@ -205,7 +219,6 @@ class RetrainingConfig(DqnRuns):
     shard_games: PositiveInt
     window: int = Field(200, ge=2)
     dsi: DsiSettings = DsiSettings()
-    dsi_stable: StableSettings = StableSettings()
 
     @model_validator(mode="after")
     def _keep_one_orthogonal_weight(self) -> Self:
@@ -241,3 +254,44 @@ class TaskEntry(Attacks, DqnRuns):
     retraining: bool | None = None
     needs: tuple[Annotated[str, Field(pattern=r"^\w+$")], ...] = ()
     in_all: bool = True
+
+
+class Dataset(ImportOptions, ExplainOptions):
+    """A user's own recordings."""
+
+    source: tuple[Path, ...] = Field(min_length=1)
+    outcomes: Path | None = None
+
+    @field_validator("source", mode="before")
+    @classmethod
+    def _one_or_many(cls, source: Any) -> Any:
+        return [source] if isinstance(source, str) else source
+
+    def files(self) -> list[Path]:
+        """The job's inputs. Snakemake takes braces for a wildcard, so `contents` watches those."""
+        return [path for path in self._given() if "{" not in str(path)]
+
+    def _given(self) -> list[Path]:
+        return [*self.source, *([self.outcomes] if self.outcomes else [])]
+
+    def arguments(self) -> dict[str, Any]:
+        """Those of `dsi.explain`."""
+        values = self.model_dump(mode="json")
+        options = {key: values.pop(key) for key in ImportOptions.model_fields}
+        return {**values, "options": options}
+
+    def contents(self) -> str:
+        """Changes when a file is edited, added, removed or moved, at any depth of a folder."""
+        found = [each for path in self._given() for each in _described(path, set())]
+        return f"{len(found)} files, {hashlib.sha256(repr(found).encode()).hexdigest()[:16]}"
+
+
+def _described(path: Path, seen: set[Path]) -> Iterator[tuple[str, int, int]]:
+    """Like the importer, it follows links and passes over hidden files."""
+    if path.is_file():
+        facts = path.stat()
+        yield str(path), facts.st_size, facts.st_mtime_ns
+    elif path.is_dir() and path.resolve() not in seen:
+        seen.add(path.resolve())
+        for child in sorted(path.glob("[!.]*")):
+            yield from _described(child, seen)

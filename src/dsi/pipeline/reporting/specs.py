@@ -53,7 +53,6 @@ class Claim(Settings):
     rows: tuple[Labels, ...]
     rivals: tuple[Labels, ...] = ()
     figure: float | None = None
-    lower_is_better: bool = False
 
 
 class TableSpec(Settings):
@@ -76,8 +75,6 @@ class TableSpec(Settings):
 
 
 class FigureSpec(Settings):
-    """Its `kind` names the module that draws it."""
-
     caption: Caption
 
     @property

@@ -19,7 +19,6 @@ _LEARNED = {
     "forecast": ("#d55e00", OURS),
     "dsi-causal": ("#0072b2", OURS),
     "dsi": ("#009e73", OURS),
-    "dsi-stable": ("#7fc97f", OURS),
     "rudder": ("#cc79a7", PEERS),
     "saliency": ("#e69f00", PEERS),
     "saliency-smoothgrad": ("#f0d264", PEERS),

@@ -1,1 +1,1 @@
-"""The tasks. Each module or package here, but for `base` and `registry`, has a `TASK`."""
+"""The tasks. Each module or package here, but for `base` and `field`, has a `TASK`."""

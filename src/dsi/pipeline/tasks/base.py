@@ -1,17 +1,26 @@
-"""What every task supplies. The workflow imports tasks, so they import simulators only in use."""
+"""What every task supplies, and how one is found by the name of its kind.
 
-from collections.abc import Iterable, Sequence
+The workflow imports tasks, so they import simulators only in use.
+"""
+
+import pkgutil
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator
 
 from dsi.episodes.record import Array, Episode
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
-from dsi.pipeline.agents.dqn.game import Game
 from dsi.pipeline.agents.replay import WIN, Player
+from dsi.pipeline.agents.settings import Game
+from dsi.runtime.named import load_named
 from dsi.settings import Settings
 
 Evaluation = Literal["hits", "strict-f1", "detour-auc", "attack"]
+
+_FOLDER = str(Path(__file__).parent)
 
 
 class Task(Settings):
@@ -74,3 +83,22 @@ class Task(Settings):
     def steps_allowed(self) -> int:
         """How far from a cause a top step may lie."""
         return 1
+
+
+def task_class(kind: str) -> type[Task]:
+    """`kind` is a module of this folder, or a class of another package as `module:name`."""
+    modules = {each.name.replace("_", "-") for each in pkgutil.iter_modules([_FOLDER])}
+    if ":" not in kind and kind not in (kinds := sorted(modules - {"base", "field"})):
+        raise DsiError(f"unknown kind {kind!r}; allowed: {', '.join(kinds)}, or module:name")
+    found = load_named(kind if ":" in kind else f"dsi.pipeline.tasks.{kind.replace('-', '_')}:TASK")
+    if not (isinstance(found, type) and issubclass(found, Task)):
+        raise DsiError(f"{kind}: is no subclass of dsi.extending.Task")
+    return found
+
+
+def _as_task(values: Any) -> Any:
+    return task_class(values["kind"])(**values) if isinstance(values, Mapping) else values
+
+
+AnyTask = Annotated[Task, BeforeValidator(_as_task)]
+"""For a job's argument, which arrives as plain values."""

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from pydantic import Field
 
 from dsi.episodes.record import Episode
-from dsi.pipeline.agents.dqn.game import Game
+from dsi.pipeline.agents.settings import Game
 from dsi.pipeline.tasks.base import Evaluation, Task
 
 MinAtarGame = Literal["asterix", "breakout", "freeway", "seaquest", "space_invaders"]

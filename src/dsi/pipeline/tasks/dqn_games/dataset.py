@@ -8,9 +8,8 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from dsi.episodes.record import Episode
-from dsi.pipeline.agents.dqn.game import Game
-from dsi.pipeline.agents.dqn.network import load_q_network
-from dsi.pipeline.agents.dqn.player import Player, Playthrough
+from dsi.pipeline.agents.dqn_network import Player, Playthrough, load_q_network
+from dsi.pipeline.agents.settings import Game
 
 _SHARE_WITH_RANDOM_EPSILON = 0.3
 _USUAL_EPSILON = 0.05

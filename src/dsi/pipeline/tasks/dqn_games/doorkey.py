@@ -12,7 +12,7 @@ from minigrid.core.world_object import Door
 from minigrid.envs.doorkey import DoorKeyEnv
 
 from dsi.episodes.record import Array
-from dsi.pipeline.agents.dqn.game import Game
+from dsi.pipeline.agents.settings import Game
 from dsi.pipeline.tasks.gridworld.view import TILE_PIXELS, agent_view
 
 _ROOM_CELLS = 5

@@ -7,7 +7,7 @@ import numpy as np
 from minatar import Environment
 
 from dsi.episodes.record import Array
-from dsi.pipeline.agents.dqn.game import Game
+from dsi.pipeline.agents.settings import Game
 
 _TIME_LIMIT = 1000  # a young policy can wait for ever
 

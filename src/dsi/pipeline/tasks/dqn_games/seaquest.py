@@ -7,7 +7,7 @@ from ale_py import ALEInterface, LoggerMode
 from tianshou.env.atari.atari_wrapper import wrap_deepmind
 
 from dsi.episodes.record import Array
-from dsi.pipeline.agents.dqn.game import Game
+from dsi.pipeline.agents.settings import Game
 
 FRAME_STACK = 4
 _SCORE_ROWS = 10

@@ -19,7 +19,7 @@ class Duels(Task):
         return {"environment": self.environment}
 
     def player(self) -> Player:
-        from dsi.pipeline.tasks.duels.player import DuelPlayer
+        from dsi.pipeline.tasks.duels.games import DuelPlayer
 
         return DuelPlayer(self.assets, self.environment)
 

@@ -1,6 +1,10 @@
-"""The games as Gymnasium environments, seen from the attacked player. Its opponent is built in."""
+"""The games as Gymnasium environments, and the attacked player's policy playing them.
+
+A game is seen from that player. Its opponent is built in.
+"""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -8,20 +12,42 @@ import gymnasium as gym
 import mujoco
 import numpy as np
 
-from dsi.episodes.record import Array
+from dsi.episodes.record import Array, Episode
+from dsi.pipeline.agents.replay import WIN, Bookmarks, Plan, once_each
 from dsi.pipeline.tasks.duels.assets import read_asset
 from dsi.pipeline.tasks.duels.policies import ACTIONS, Policy
-from dsi.pipeline.tasks.duels.scene import load_scene
+from dsi.runtime.interrupts import stop_if_asked
 
 WON, DRAWN, LOST = 1.0, 0.0, -1.0
 MAX_STEPS = 500
-
 _PHYSICS_STEPS = 5
 _POSITIONS, _VELOCITIES, _BODIES = 24, 23, 13  # of one humanoid
 _MOTOR_LIMIT = 0.4
 _WHOLE_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
-
 DuelState = tuple[Array, list[Array], Array, int]
+_Bookmarks = Bookmarks[tuple[DuelState, Array]]
+"""Of the game, and of the policy's memory."""
+
+
+def load_scene(xml: bytes) -> mujoco.MjModel:
+    """With the masses that MuJoCo 1.31 gave it when the policies were trained.
+
+    That version weighed a capsule as a cylinder, longer than its axis by one radius.
+    """
+    scene, twin = (mujoco.MjSpec.from_string(xml.decode()) for _ in range(2))
+    for geom in twin.geoms:
+        if geom.type == mujoco.mjtGeom.mjGEOM_CAPSULE:
+            axis = geom.fromto[3:] - geom.fromto[:3]
+            overhang = axis / np.linalg.norm(axis) * geom.size[0] / 2
+            geom.type = mujoco.mjtGeom.mjGEOM_CYLINDER
+            geom.fromto += np.concatenate([-overhang, overhang])
+    weighed = twin.compile()
+    for body in scene.bodies[1:]:
+        old = weighed.body(body.name)
+        body.mass, body.ipos, body.iquat = old.mass[0], old.ipos, old.iquat
+        body.inertia, body.explicitinertial = old.inertia, True
+    scene.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
+    return scene.compile()
 
 
 class Duel(gym.Env[Array, Array], ABC):
@@ -160,3 +186,48 @@ class KickAndDefend(Duel):
 
 
 GAMES: dict[str, type[Duel]] = {game.name: game for game in (YouShallNotPass, KickAndDefend)}
+
+
+class DuelPlayer:
+    """An attack adds noise to the mean action. Each draw follows from the seed and the step."""
+
+    def __init__(self, assets: Path, game: str) -> None:
+        self.env = GAMES[game](assets)
+        self._policy = self.env.policies[self.env.attacked]
+        self._bookmarks = _Bookmarks()
+
+    def episodes(self, plans: Iterable[Plan]) -> Iterator[Episode]:
+        for plan in plans:
+            observations, actions, outcome = self._play(plan, None)
+            yield Episode(np.stack(observations), outcome, actions=np.stack(actions), seed=plan[0])
+
+    def outcomes(self, plans: Sequence[Plan]) -> list[str]:
+        """The outcomes of `episodes`, without playing an episode's unattacked start twice."""
+        return once_each(plans, lambda left: (self._play(p, self._bookmarks)[2] for p in left))
+
+    def _play(
+        self, plan: Plan, bookmarks: _Bookmarks | None
+    ) -> tuple[list[Array], list[Array], str]:
+        seed, attacked = plan
+        step, observation, memory = 0, self.env.reset(seed=seed)[0], self._policy.blank_memory
+        if bookmarks and (start := bookmarks.start(plan)):
+            step, (game, memory) = start
+            observation = self.env.restore(game)
+
+        def state() -> tuple[DuelState, Array]:
+            return self.env.save(), memory
+
+        observations, actions, over = [observation], [], False
+        while not over:
+            stop_if_asked()
+            if bookmarks:
+                bookmarks.offer(plan, step, state)
+            action, memory = self._policy(observation, memory)
+            if step in attacked:
+                rng = np.random.default_rng([seed, 2, step])
+                action += rng.uniform(*self.env.attack_noise, ACTIONS)
+            observation, reward, over, _, _ = self.env.step(action)
+            observations.append(observation)
+            actions.append(action)
+            step += 1
+        return observations, actions, WIN if reward == WON else "no win"

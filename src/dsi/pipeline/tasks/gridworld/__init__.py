@@ -24,11 +24,11 @@ class GridWorld(Task):
         return {"environment": "MiniGrid-KeyCorridorS6R3-v0"}
 
     def play(self, seeds: Sequence[int]) -> Iterator[list[Episode]]:
-        from dsi.pipeline.tasks.gridworld import policies
-        from dsi.pipeline.tasks.gridworld.walk import Walk
+        from dsi.pipeline.tasks.gridworld.walk import Walk, clumsy, detouring, explorer, optimal
 
+        others = {"explorer": explorer, "detouring": detouring, "clumsy": clumsy}
         for walk in map(Walk, seeds):
-            policy = getattr(policies, self.other_policy) if walk.seed % 2 else policies.optimal
+            policy = others[self.other_policy] if walk.seed % 2 else optimal
             # A second word keeps the policy's draws apart from those that built the maze.
             policy(walk, np.random.default_rng([walk.seed, 1]))
             ending = "success" if walk.succeeded else "failure"

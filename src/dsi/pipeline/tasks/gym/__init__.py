@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from pydantic import Field, NonNegativeInt
 
 from dsi.episodes.record import Episode
-from dsi.pipeline.agents.dqn.game import Game
+from dsi.pipeline.agents.settings import Game
 from dsi.pipeline.tasks.base import Evaluation, Task
 from dsi.runtime.named import is_named
 

@@ -9,8 +9,8 @@ import torch
 
 from dsi.episodes.record import Array
 from dsi.errors import DsiError
-from dsi.pipeline.agents.dqn.game import Game
-from dsi.pipeline.agents.dqn.network import load_q_network
+from dsi.pipeline.agents.dqn_network import load_q_network
+from dsi.pipeline.agents.settings import Game
 from dsi.pipeline.tasks.gym.environment import Env, View, make_env
 
 if TYPE_CHECKING:

@@ -13,8 +13,7 @@ import numpy as np
 from dsi.episodes.record import MAX_STEPS, Episode, Outcome, as_outcome
 from dsi.episodes.spaces import stored_action
 from dsi.errors import DsiError
-from dsi.pipeline.agents.bookmarks import once_each
-from dsi.pipeline.agents.replay import Plan
+from dsi.pipeline.agents.replay import Plan, once_each
 from dsi.pipeline.tasks.gym.environment import Env, View, make_env
 from dsi.runtime.interrupts import stop_if_asked
 from dsi.runtime.named import load_named

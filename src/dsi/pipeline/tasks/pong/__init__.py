@@ -1,13 +1,14 @@
 """The first rallies of one Pong policy."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from dsi.pipeline.tasks.base import Task
-from dsi.pipeline.tasks.pong.rules import Actions
 
 if TYPE_CHECKING:
     from dsi.pipeline.tasks.pong.player import PongPlayer
+
+Actions = Literal["greedy", "sampled"]
 
 
 class PongRallies(Task):

@@ -1,4 +1,4 @@
-"""A trained policy playing Pong, several episodes at a time."""
+"""A trained policy playing Pong, several episodes at a time. An episode is the first rally."""
 
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -13,14 +13,17 @@ from torch import Tensor
 
 from dsi.episodes.record import Array, Episode
 from dsi.errors import DsiError
-from dsi.pipeline.agents.a3c.policy_file import load_policy
-from dsi.pipeline.agents.bookmarks import Bookmarks, once_each
-from dsi.pipeline.agents.replay import Plan
+from dsi.pipeline.agents.a3c_network import load_policy
+from dsi.pipeline.agents.replay import WIN, Bookmarks, Plan, once_each
 from dsi.pipeline.tasks.pong.game import ACTIONS, FRAME_SIZE, Pong, PongState
-from dsi.pipeline.tasks.pong.rules import RALLY_FRAMES, Actions, rally_outcome
 from dsi.runtime.interrupts import stop_if_asked
 
+RALLY_FRAMES = 200
 _EMULATORS = 32  # each takes 0.1 s to start, so more would not pay in a short job
+
+
+def rally_outcome(last_reward: float) -> str:
+    return WIN if last_reward > 0 else "loss" if last_reward < 0 else "timeout"
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,8 @@ class _Play:
         self.frames = [self.env.reset(seed=self.seed)[0]]
         self.rng = np.random.default_rng([self.seed, 1])
 
-    def act(self, logits: Array, actions: Actions) -> None:
-        if actions == "sampled":
+    def act(self, logits: Array, sampled: bool) -> None:
+        if sampled:
             logits = logits + self.rng.gumbel(size=ACTIONS)
         action = int(logits.argmax())
         if self.step in self.attacked:
@@ -79,7 +82,7 @@ class _Play:
 class PongPlayer:
     """An attack forces a random other action."""
 
-    def __init__(self, policy: Path, actions: Actions) -> None:
+    def __init__(self, policy: Path, actions: str) -> None:
         # In float32 the rounding depends on the batch, enough to flip a close choice in a replay.
         self.network = load_policy(policy, FRAME_SIZE).double()
         if self.network.actor_linear.out_features != ACTIONS:
@@ -87,7 +90,7 @@ class PongPlayer:
         # Stored by column, the same weights multiply a small batch over twice as fast.
         for weight in (self.network.gru.weight_ih, self.network.gru.weight_hh):
             weight.data = weight.T.contiguous().T
-        self.actions: Actions = actions
+        self.actions = actions
         self._free_envs: list[Pong] = []
         self._bookmarks = Bookmarks[_Bookmark]()
 
@@ -153,7 +156,7 @@ class PongPlayer:
         logits, _, memories = self.network(frames, torch.stack([play.memory for play in plays]))
         for play, choice, memory in zip(plays, logits.numpy(), memories, strict=True):
             play.memory = memory
-            play.act(choice, self.actions)
+            play.act(choice, self.actions == "sampled")
 
     def _use_bookmarks(self, play: _Play) -> None:
         """Skip to the last bookmark before the attack, or leave one for later replays."""

@@ -1,1 +1,0 @@
-"""Asynchronous advantage actor-critic, in the style of baby-a3c."""

@@ -1,1 +1,0 @@
-"""Tianshou's DQN, and the paper's adaptive multi-step variant of it."""

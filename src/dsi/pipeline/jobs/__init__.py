@@ -1,1 +1,0 @@
-"""The private functions that rules call. `python -m dsi.pipeline.jobs --help` says how."""

@@ -1,0 +1,13 @@
+from dsi.pipeline.stages.job import run_job
+from dsi.pipeline.stages.measures import measure_margin
+
+if __name__ == "__main__":
+    run_job(
+        snakemake,
+        measure_margin,
+        run=snakemake.params.run,
+        budget=snakemake.wildcards.budget,
+        replays=snakemake.input.replays,
+        rival=snakemake.input.rival,
+        output=snakemake.output.metrics,
+    )
