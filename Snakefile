@@ -18,6 +18,10 @@ include: "workflow/rules/retraining.smk"
 include: "workflow/rules/reporting.smk"
 
 
+onstart:
+    drop_default_rate_limit()
+
+
 rule all:
     """Every experiment with the report, and your datasets."""
     default_target: True

@@ -19,9 +19,6 @@ GROUPS = {
     "startup": "startup:commands",
     "import": "importing:videos",
     "explain": "explaining:duration",
-    "explain-release": "release:explain",
-    "pipeline-release": "release:pipeline",
-    "pong-release": "release:pong_fit",
     "explain-memory": "explaining:memory",
 }
 

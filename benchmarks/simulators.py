@@ -1,6 +1,5 @@
 """Collecting, attacking and retraining, each on one core."""
 
-import json
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -9,16 +8,17 @@ import numpy as np
 import torch
 
 import dsi
-from benchmarks.measuring import Line, apart, in_rounds, seconds_of, usage_of
+from benchmarks.measuring import Line, apart, in_rounds, seconds_of
 from dsi.detectors.data import DataSummary
 from dsi.detectors.forecast.recurrent import RecurrentForecast
 from dsi.detectors.forecast.settings import ForecastSettings
-from dsi.pipeline.agents.settings import DqnSettings
 from dsi.pipeline.agents.dqn import Training
 from dsi.pipeline.agents.replay import WIN
-from dsi.pipeline.evaluation.attack import Attacker
-from dsi.pipeline.evaluation.attack import played, stored_attacker
+from dsi.pipeline.agents.settings import DqnSettings
+from dsi.pipeline.evaluation.attack import Attacker, played, stored_attacker
+from dsi.pipeline.stages.episodes import collect_episodes
 from dsi.pipeline.tasks.dqn_games import seaquest
+from dsi.pipeline.tasks.gridworld import GridWorld
 from dsi.pipeline.tasks.pong import PongRallies
 from dsi.pipeline.tasks.pong.game import Pong
 from dsi.pipeline.tasks.pong.player import _EMULATORS, PongPlayer
@@ -44,10 +44,9 @@ def attack(folder: Path) -> Iterator[Line]:
 
 
 def gridworld_collection(folder: Path) -> Iterator[Line]:
-    job = {"job": "collect.episodes", "task": {"kind": "gridworld", "other_policy": "explorer"}}
-    games = {"split": "train", "seed": 0, "start": 0, "stop": 2400, "output": str(folder / "e.h5")}
-    used = usage_of("python", "-m", "dsi.pipeline.jobs", json.dumps([job, games]))
-    yield Line("GridWorld-S", "2400 episodes", used.seconds, "s", at_most=20)
+    task = GridWorld(other_policy="explorer")
+    seconds = seconds_of(lambda: collect_episodes(task, "train", 0, 0, 2400, folder / "e.h5"))
+    yield Line("GridWorld-S", "2400 episodes", seconds, "s", at_most=20)
 
 
 def adaptive_dqn(folder: Path) -> Iterator[Line]:

@@ -19,7 +19,7 @@ from dsi.detectors.learned import Training
 from dsi.detectors.methods.dsi import Dsi
 from dsi.detectors.networks import encoders
 from dsi.detectors.settings import DsiSettings
-from dsi.pipeline.jobs import collect
+from dsi.pipeline.stages.episodes import collect_episodes
 from dsi.pipeline.tasks.gridworld import GridWorld
 from dsi.runtime.device import claim_device
 
@@ -59,7 +59,7 @@ def step_on_a_gpu(folder: Path) -> Iterator[Line]:
 
 
 def _gridworld(folder: Path, count: int) -> Path:
-    collect.episodes(
+    collect_episodes(
         GridWorld(other_policy="explorer"), "train", 0, 0, count, folder / "episodes.h5"
     )
     return folder / "episodes.h5"

@@ -4,6 +4,7 @@ import re
 import shutil
 import sys
 
+import yaml
 from programs import ROOT, run
 
 THE_LINE = "--cores 4 --resources gpu=4 all"
@@ -24,6 +25,11 @@ def copy_checkout(parent):
     return copy
 
 
+def configure(checkout, **keys):
+    with (checkout / "config.yaml").open("a") as config:
+        config.write(yaml.safe_dump(keys))
+
+
 def snakemake(checkout, *arguments, within=(), **variables):
     """Run it on the copy's own source; `within` is a command that runs the rest."""
     variables = {"PYTHONPATH": checkout / "src", **variables}
@@ -37,7 +43,11 @@ def succeeded(result):
 
 
 def planned(checkout, *arguments):
-    """The number of jobs of each rule that would run."""
-    output = succeeded(snakemake(checkout, "--dry-run", "--cores", 4, *arguments))
-    counts = re.findall(r"(?m)^([\w-]+) +(\d+)$", output)
-    return {rule: int(count) for rule, count in counts if rule != "total"}
+    """The jobs that would run, each as its `rule` and its wildcards."""
+    output = succeeded(snakemake(checkout, "--dry-run", "--cores", 1, *arguments))
+    jobs = re.findall(r"(?m)^(?:local)?rule (\S+):\n((?:    .*\n)*)", output)
+    wildcards = ("".join(re.findall(r"wildcards: (.*)", lines)) for _, lines in jobs)
+    return [
+        {"rule": rule, **dict(re.findall(r"(\w+)=([^,]+)", each))}
+        for (rule, _), each in zip(jobs, wildcards, strict=True)
+    ]

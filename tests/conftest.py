@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 import torch
-from checkouts import copy_checkout, snakemake, succeeded
 from easy_problems import planted_episodes
 
 import dsi
@@ -39,14 +38,6 @@ def planted_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("planted") / "episodes.h5"
     dsi.write_episodes(path, planted_episodes(24, seed=0))
     return path
-
-
-@pytest.fixture(scope="session")
-def gridworld_checkout(tmp_path_factory):
-    """A copy of the checkout in which the GridWorld experiments have run."""
-    checkout = copy_checkout(tmp_path_factory.mktemp("workflow"))
-    succeeded(snakemake(checkout, "gridworld", "--cores", 4))
-    return checkout
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 
 import dsi
-from dsi.pipeline.tasks.base import Task
+from dsi.extending import Task
 
 BRIDGE, STEPS = 6, 12
 

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from dsi import DsiError
-from dsi.pipeline.agents.settings import A3cSettings
 from dsi.pipeline.agents.a3c import train
+from dsi.pipeline.agents.settings import A3cSettings
 
 SETTINGS = A3cSettings(
     channels=8, workers=2, envs_per_worker=8, rollout_steps=6, learning_rate=2e-3

@@ -1,8 +1,14 @@
 import numpy as np
 import pytest
 
-from dsi.pipeline.evaluation.attack import Attacker, Played, attacked_steps, measure_attack
-from dsi.pipeline.evaluation.attack import Window, best_window
+from dsi.pipeline.evaluation.attack import (
+    Attacker,
+    Played,
+    Window,
+    attacked_steps,
+    best_window,
+    measure_attack,
+)
 
 SCORES = np.array([8, 1, 7, 2, 3, 9])
 

@@ -5,17 +5,12 @@ import json
 import numpy as np
 import pytest
 
-from dsi import EpisodeStore
-from dsi.detectors.settings import DsiSettings
-from dsi.pipeline.evaluation import epochs
-from dsi.pipeline.evaluation.attack import Played
+from dsi.pipeline.evaluation.attack import Played, rank_correlation, undone_by_bursts
 from dsi.pipeline.evaluation.causes import hit_rate
-from dsi.pipeline.evaluation.attack import rank_correlation, undone_by_bursts
-from dsi.pipeline.evaluation.metrics import RunName, read_metrics
-from dsi.pipeline.jobs.measure import margin
+from dsi.pipeline.evaluation.metrics import RunName, at_the_best_epoch, read_metrics
+from dsi.pipeline.stages.measures import measure_margin
 from dsi.pipeline.statistics import Estimate
-from dsi.pipeline.tasks.gridworld import policies
-from dsi.pipeline.tasks.gridworld.walk import Walk
+from dsi.pipeline.tasks.gridworld.walk import Walk, clumsy, optimal
 from dsi.pipeline.tasks.planted import ENDING, planted_episode
 
 
@@ -53,7 +48,7 @@ def test_rare_failures_are_rare_and_alone_have_a_cause():
 def test_a_matched_failure_is_its_success_but_for_one_mistake():
     for seed in range(20):
         walks = Walk(seed), Walk(seed)
-        for policy, walk in zip((policies.optimal, policies.clumsy), walks, strict=True):
+        for policy, walk in zip((optimal, clumsy), walks, strict=True):
             policy(walk, np.random.default_rng(seed))
         assert [walk.succeeded for walk in walks] == [True, False]
         success, failure = (walk.episode("either") for walk in walks)
@@ -87,14 +82,11 @@ def test_the_margin_is_paired(tmp_path):
     for file, wins in zip(files, (49, 50), strict=True):
         file.write_text(json.dumps({"30": [index < wins for index in range(100)]}))
     run = RunName(experiment="e", task="t", method="m", variant="v", seed=0)
-    margin(run, *files, 30, tmp_path / "out")
+    measure_margin(run, 30, *files, tmp_path / "out")
     assert read_metrics(tmp_path / "out")["margin"] == pytest.approx((-1, -3, 0))
 
 
-def test_the_papers_best_epoch_is_chosen_on_validation_episodes(planted_file, monkeypatch):
-    f1s = iter([70, 90, 80, 60, 75, 95])  # validation and test, epoch by epoch
-    monkeypatch.setattr(epochs, "_measures", lambda *_: {"f1": Estimate(next(f1s))})
-    with EpisodeStore(planted_file) as store:
-        curve, best = epochs.f1_by_epoch(None, [store] * 3, DsiSettings(width=0.125, epochs=3), 0)
-    assert curve == [90, 60, 95]
+def test_the_papers_best_epoch_is_chosen_on_validation_episodes():
+    validation, test = ([{"f1": Estimate(f1)} for f1 in x] for x in ([70, 80, 75], [90, 60, 95]))
+    best = at_the_best_epoch(validation, test)
     assert {key: each.value for key, each in best.items()} == {"f1": 60, "epoch": 2, "last_f1": 95}

@@ -15,13 +15,13 @@ def test_the_environment_files_follow_the_constraints():
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("conda"), reason="needs conda")
-def test_gridworld_runs_in_the_conda_environment(tmp_path):
+def test_a_table_is_made_in_the_conda_environment(tmp_path):
     checkout = copy_checkout(tmp_path)
     envs = tmp_path / "envs"  # conda cannot activate an environment whose path has a space
-    arguments = "gridworld", "--cores", 2, "--sdm", "conda", "--conda-prefix", envs
-    succeeded(snakemake(checkout, *arguments, PYTHONPATH=""))
-    assert pd.read_csv(checkout / "results/test/tables/table3.csv")["mean"].notna().all()
+    arguments = "table_detour", "--cores", 1, "--sdm", "conda", "--conda-prefix", envs
+    succeeded(snakemake(checkout, *arguments, "--config", "detectors=[dsi]"))
+    assert pd.read_csv(checkout / "results/test/tables/table_detour.csv")["mean"].notna().all()
     python = next(envs.glob("*/bin/python"))
     version = run(python, "-c", "import torch; print('torch', torch.__version__)").stdout.strip()
-    trace = json.loads((checkout / "results/test/provenance/table3.json").read_text())
+    trace = json.loads((checkout / "results/test/provenance/table_detour.json").read_text())
     assert [each for each in trace["libraries"] if each.startswith("torch ")] == [version]

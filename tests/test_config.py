@@ -7,6 +7,7 @@ from dsi import DsiError
 from dsi.pipeline.experiments import pong
 from dsi.pipeline.experiments.config import load_config
 from dsi.pipeline.experiments.plan import Plan
+from dsi.pipeline.experiments.sections import ALL_PEERS
 from dsi_snakemake_shim import with_targets_first
 
 
@@ -98,14 +99,10 @@ def test_shards_cover_a_split_once_and_no_transfer_policy_plays_training_episode
     assert not training & {each.task for each in unseen}
 
 
-def test_the_paper_preset_trains_its_policies_and_shares_a_run_between_snapshots():
-    trainings = [each.options for each in pong.experiment(load(preset="paper")).trainings]
-    assert [(tuple(each["steps"]), each["settings"].channels) for each in trainings] == [
-        ((40_000_000, 80_000_000), 32),
-        *[((80_000_000,), 32)] * 9,
-        ((40_000_000,), 32),
-        ((40_000_000,), 64),
-    ]
+def test_policies_that_differ_only_in_their_steps_share_a_training():
+    paper = load(preset="paper")
+    assert pong.snapshot_steps(paper, seed=0, channels=32) == [40_000_000, 80_000_000]
+    assert pong.snapshot_steps(paper, seed=11, channels=64) == [40_000_000]
 
 
 def test_a_transfer_policy_that_is_also_a_training_policy_is_refused():
@@ -113,13 +110,24 @@ def test_a_transfer_policy_that_is_also_a_training_policy_is_refused():
         load(pong={"policies": {"pong_m": ["a.tar"], "other_seed": "./x/../a.tar"}})
 
 
-def test_dsi_stable_joins_the_tables_when_asked_and_peers_train_as_forecast_does():
-    def methods(**chosen):
-        return {row.labels[1] for row in Plan(load(**chosen)).specs["table5"].rows}
+@pytest.mark.parametrize(
+    ("chosen", "key"),
+    [
+        ({"detectors": ["dsi", "dsi-stable"]}, "detectors"),
+        ({"pong": {"dsi_stable": {"epochs": 3}}}, "pong.dsi_stable"),
+        ({"doorkey": {"lookaheads": ["dsi-stable"]}}, "doorkey.lookaheads"),
+        ({"tasks": {"cartpole": {"dsi_stable": {}}}}, "tasks.cartpole.dsi_stable"),
+    ],
+)
+def test_a_configuration_that_names_dsi_stable_is_told_what_to_use(chosen, key):
+    with pytest.raises(DsiError, match=f"{key}: .*use dsi-causal"):
+        load(**chosen)
 
-    assert methods(detectors=["dsi", "dsi-causal", "forecast", "dsi-stable"]) - methods() == {
-        "dsi-stable"
-    }
+
+def test_peers_join_from_standard_up_and_train_as_forecast_does():
+    specs = Plan(load(preset="standard")).specs
+    for name in ("table_f1", "table_attack"):
+        assert {row.labels[0] for row in specs[name].rows} > set(ALL_PEERS)
     peer = Plan(load(forecast={"shrink": 2})).settings("kick-and-defend", "rudder", "default")
     assert (peer["shrink"], peer["epochs"], peer["early_stopping"]) == (2, 100, True)
 

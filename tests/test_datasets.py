@@ -1,7 +1,9 @@
 """A user's own recordings in the pipeline."""
 
+import json
+
 import pytest
-from checkouts import copy_checkout, planned
+from checkouts import configure, copy_checkout, planned, snakemake, succeeded
 
 from dsi.importing.options import ImportOptions
 from dsi.pipeline.experiments.sections import Dataset
@@ -40,6 +42,14 @@ def test_every_import_option_reaches_the_job():
 def test_a_path_may_have_braces(tmp_path):
     checkout = copy_checkout(tmp_path)
     (checkout / "runs {lr}").mkdir()
-    with (checkout / "config.yaml").open("a") as config:
-        config.write('datasets:\n  mine: {source: "runs {lr}"}\n')
-    assert planned(checkout, "datasets")["dataset_explain"] == 1
+    configure(checkout, datasets={"mine": {"source": "runs {lr}"}})
+    assert {"rule": "explain_dataset", "dataset": "mine"} in planned(checkout, "datasets")
+
+
+@pytest.mark.slow
+def test_a_dataset_is_explained_once(planted_file, tmp_path):
+    checkout = copy_checkout(tmp_path)
+    configure(checkout, datasets={"mine": {"source": str(planted_file), "settings": {"epochs": 1}}})
+    succeeded(snakemake(checkout, "datasets", "--cores", 1))
+    assert json.loads((checkout / "results/datasets/mine/checks.json").read_text())["verdict"]
+    assert planned(checkout, "datasets") == []

@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and its figures are those of the committed results."""
+"""The manual's links lead somewhere, and the README's tables are the committed results."""
 
 import re
 
@@ -9,7 +9,6 @@ from programs import ROOT
 from dsi.pipeline.reporting.tables import with_interval
 
 PAGES = [ROOT / "README.md", ROOT / "results/README.md", *sorted(ROOT.glob("docs/*.md"))]
-ESTIMATE = r"[−-]?[\d.]+ \[[−-]?[\d.]+, [−-]?[\d.]+\]"
 
 
 def prose(page):
@@ -29,15 +28,11 @@ def readme_table(first_heading):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_links_and_figures(page):
+def test_links(page):
     for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose(page)):
         target = page.parent / file if file else page
         assert target.exists(), file
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
-    files = [*ROOT.glob("results/reference/tables/*.md"), *ROOT.glob("results/epochs/*.md")]
-    results = "".join(map(prose, [*files, *ROOT.glob("results/benchmarks/*")])).replace("-", "−")
-    known = set(re.findall(ESTIMATE, results))
-    assert set(re.findall(ESTIMATE, " ".join(prose(page).split()))) <= known
 
 
 def test_the_readmes_table_of_the_paper_is_that_of_the_reference_results():

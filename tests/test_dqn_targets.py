@@ -13,9 +13,7 @@ from tianshou.algorithm.modelfree.dqn import DQN, DiscreteQLearningPolicy
 from tianshou.algorithm.optim import AdamOptimizerFactory
 from tianshou.data import Batch
 
-from dsi.pipeline.agents.dqn import buffer as buffer_module
-from dsi.pipeline.agents.dqn import AdaptiveDQN
-from dsi.pipeline.agents.dqn import ScoredBuffer
+from dsi.pipeline.agents.dqn import AdaptiveDQN, ScoredBuffer
 
 
 class Linear(torch.nn.Module):
@@ -80,7 +78,7 @@ def test_a_target_follows_its_episode_round_the_buffers_end():
 
 
 def test_n_is_one_until_all_five_states_are_scored(monkeypatch):
-    monkeypatch.setattr(buffer_module, "STRETCH", 6)
+    monkeypatch.setattr("dsi.pipeline.agents.dqn.STRETCH", 6)
     buffer = peaked_at(4, size=10)
     add(buffer, [40, 41, 42, 43, 44, 45], "terminated")
     add(buffer, range(9))  # scored up to state 6; the last three overwrite scored places

@@ -7,14 +7,19 @@ import dsi
 from dsi import EpisodeStore
 from dsi.detectors.api import detector_class
 from dsi.detectors.data import DataSummary
+from dsi.pipeline.agents.dqn import Training, TrueScores
 from dsi.pipeline.agents.dqn_network import Playthrough
 from dsi.pipeline.agents.settings import TRUTH, DqnSettings
-from dsi.pipeline.agents.dqn import Training
-from dsi.pipeline.agents.dqn import TrueScores
-from dsi.pipeline.evaluation.metrics import measure_learning, measure_lookahead, measure_success
-from dsi.pipeline.evaluation.metrics import RunName, read_metrics
+from dsi.pipeline.evaluation.metrics import (
+    RunName,
+    measure_learning,
+    measure_lookahead,
+    measure_success,
+    read_metrics,
+)
 from dsi.pipeline.experiments.config import load_config
-from dsi.pipeline.jobs import collect, train
+from dsi.pipeline.stages.episodes import collect_episodes
+from dsi.pipeline.stages.policies import retrain_shaped, train_dqn
 from dsi.pipeline.tasks.dqn_games import DqnGames, doorkey
 from dsi.pipeline.tasks.dqn_games.dataset import windows
 from dsi.pipeline.tasks.dqn_games.doorkey import DoorKey
@@ -127,12 +132,12 @@ def test_windows_cover_a_game_and_hold_the_rewards_between_their_frames():
 
 
 def test_a_seaquest_shard_hides_the_score_and_does_not_depend_on_its_neighbours(tmp_path):
-    policies = [tmp_path / "early", tmp_path / "late"]
+    policies = [tmp_path / "20.safetensors", tmp_path / "40.safetensors"]
     task = DqnGames(environment="seaquest", policies=policies)
     run = RunName(experiment="e", task="t", method="dqn", variant="source", seed=1000)
-    train.dqn(run, task, TINY, 40, tmp_path / "curve", tmp_path / "metrics", 3, policies=policies)
+    train_dqn(run, task, TINY, 40, 3, tmp_path / "curve", tmp_path / "metrics", tmp_path)
     for start in (0, 1):
-        collect.episodes(task, "test", 0, start, 2, tmp_path / f"{start}.h5")
+        collect_episodes(task, "test", 0, start, 2, tmp_path / f"{start}.h5")
     with EpisodeStore(tmp_path / "0.h5") as both, EpisodeStore(tmp_path / "1.h5") as one:
         for window in one:
             assert window.observations.shape == (200, 84, 84, 1)
@@ -167,10 +172,12 @@ def test_the_true_scores_reach_the_buffer_and_choose_n():
 
 def test_a_shaped_retraining_reports_what_its_recordings_cost(tmp_path):
     task = DqnGames(environment="doorkey-6x6", window=400)
-    collect.episodes(task, "train", 0, 0, 8, recordings := tmp_path / "games.h5")
+    collect_episodes(task, "train", 0, 0, 8, recordings := tmp_path / "games.h5")
     dsi.fit(recordings, settings={"discount": 0.9, "epochs": 1}).save(model := tmp_path / "model")
     run = RunName(experiment="x", task="x", method="shaping", variant="default", seed=0)
-    train.dqn(run, task, TINY, 40, tmp_path / "curve", tmp_path / "m.csv", 3, model, recordings)
+    retrain_shaped(
+        run, task, TINY, 40, 3, model, recordings, tmp_path / "curve", tmp_path / "m.csv"
+    )
     metrics = read_metrics(tmp_path / "m.csv")
     with EpisodeStore(recordings) as games:
         assert 1000 * metrics["recorded_steps"].value == pytest.approx(

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from dsi.pipeline.tasks.duels.assets import fetch
-from dsi.pipeline.tasks.duels.games import GAMES
-from dsi.pipeline.tasks.duels.games import DuelPlayer
+from dsi.pipeline.tasks.duels.games import GAMES, DuelPlayer
 
 RUNNING, KICKING = GAMES
 

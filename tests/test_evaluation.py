@@ -3,11 +3,16 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 import dsi
-from dsi.pipeline.evaluation import f1
+from dsi.detectors.settings import DsiSettings
+from dsi.pipeline.evaluation import causes
 from dsi.pipeline.evaluation.accuracy import ablation
-from dsi.pipeline.evaluation.causes import guess_from_length, position_prior
-from dsi.pipeline.evaluation.causes import ranking_auc
+from dsi.pipeline.evaluation.causes import guess_from_length, position_prior, ranking_auc
+from dsi.pipeline.evaluation.metrics import RunName, read_metrics
+from dsi.pipeline.stages.episodes import collect_episodes
+from dsi.pipeline.stages.measures import follow_epochs, measure_scores
+from dsi.pipeline.stages.scores import score_blind
 from dsi.pipeline.statistics import over_episodes, over_seeds
+from dsi.pipeline.tasks.gridworld import GridWorld
 
 
 def marked(length, *steps):
@@ -16,23 +21,25 @@ def marked(length, *steps):
 
 def test_published_labels_are_doorways_one_frame_early_after_the_key():
     truth = {"in_doorway": marked(10, 2, 8), "key_taken": marked(10, 4)}
-    assert np.flatnonzero(f1.published_labels(truth)).tolist() == [2, 7]
+    assert np.flatnonzero(causes.published_labels(truth)).tolist() == [2, 7]
 
 
 @pytest.mark.parametrize(("tolerance", "expected"), [(1, 2 / 5), (2, 4 / 6)])
 def test_published_f1_counts_every_flag_near_a_label(tolerance, expected):
     # Flags at 4, 5 and 20 around a label at 3, which is itself missed.
-    estimate = f1.published_f1([marked(40, 4, 5, 20) * 1.0], [marked(40, 3)], tolerance)
+    estimate = causes.published_f1([marked(40, 4, 5, 20) * 1.0], [marked(40, 3)], tolerance)
     assert estimate.value == pytest.approx(100 * expected)
 
 
 def test_published_f1_of_no_flags_falls_back_on_flagging_everything():
-    assert f1.published_f1([np.zeros(10)], [marked(10, 5)], 2).value == pytest.approx(100 * 10 / 15)
+    assert causes.published_f1([np.zeros(10)], [marked(10, 5)], 2).value == pytest.approx(
+        100 * 10 / 15
+    )
 
 
 def test_strict_f1_gives_an_event_one_flag_only():
     # One hit, two surplus flags beside it, and the event at 8 missed.
-    assert f1.strict_f1([marked(10, 2, 3, 4) * 1.0], [marked(10, 3, 8)], 0.5).value == 40
+    assert causes.strict_f1([marked(10, 2, 3, 4) * 1.0], [marked(10, 3, 8)], 0.5).value == 40
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -41,12 +48,47 @@ def test_strict_f1_finds_a_largest_matching(seed):
     close = abs(np.flatnonzero(flags)[:, None] - np.flatnonzero(events)) <= 1
     hits = close[linear_sum_assignment(close, maximize=True)].sum()
     expected = 200 * hits / (flags.sum() + events.sum())
-    assert f1.strict_f1([flags * 1.0], [events], 0.5).value == pytest.approx(expected)
+    assert causes.strict_f1([flags * 1.0], [events], 0.5).value == pytest.approx(expected)
 
 
 def test_the_strict_threshold_suits_any_scale_of_score():
     scores = np.array([-9.0, -4, -8, -7, -6, -3, -9])
-    assert f1.best_strict_threshold([scores], [marked(7, 1, 5)]) == -4
+    assert causes.best_strict_threshold([scores], [marked(7, 1, 5)]) == -4
+
+
+GRIDWORLD = GridWorld(other_policy="explorer")
+RUN = RunName(experiment="e", task="t", method="m", variant="v", seed=0)
+
+
+@pytest.fixture(scope="module")
+def walks(tmp_path_factory):
+    files = [tmp_path_factory.mktemp("walks") / "episodes.h5" for _ in range(2)]
+    for split, file in zip(("validation", "test"), files, strict=True):
+        collect_episodes(GRIDWORLD, split, 0, 0, 8, file)
+    return files
+
+
+def test_on_gridworld_only_the_strict_f1_tells_frame_difference_from_all_frames(walks, tmp_path):
+    found = {}
+    for method in ("all-frames", "frame-difference"):
+        scores = [tmp_path / f"{method}-{split}.csv" for split in ("validation", "test")]
+        for episodes, file in zip(walks, scores, strict=True):
+            score_blind([method], 0, episodes, [file])
+        for measure in ("published-f1", "strict-f1"):
+            files = scores[1], walks[1], [scores[0], walks[0]], tmp_path / "metrics.csv"
+            measure_scores(RUN, GRIDWORLD, measure, *files)
+            found |= {(method, k): v.value for k, v in read_metrics(files[-1]).items()}
+    assert found["all-frames", "published_f1_2"] > 65
+    assert found["frame-difference", "strict_f1"] > found["all-frames", "strict_f1"] + 15
+    assert found["frame-difference", "spread"] > found["all-frames", "spread"] == 0
+
+
+def test_the_best_epochs_f1_lies_on_the_curve(walks, tmp_path):
+    settings, files = DsiSettings(width=0.0625, epochs=2), (tmp_path / "curve", tmp_path / "best")
+    follow_epochs(RUN, GRIDWORLD, settings, [walks[0], *walks], *files)
+    curve, best = dict(np.loadtxt(files[0], delimiter=",", skiprows=1)), read_metrics(files[1])
+    assert list(curve) == [1, 2]
+    assert curve[best["epoch"].value] == pytest.approx(best["f1"].value, abs=1e-3)
 
 
 def test_auc_counts_ties_as_half():

@@ -10,8 +10,7 @@ import dsi
 from dsi.detectors import learned
 from dsi.detectors.api import detector_class, fit_to_file
 from dsi.detectors.data import DataSummary
-from dsi.pipeline.evaluation.accuracy import ablation
-from dsi.pipeline.evaluation.accuracy import regression
+from dsi.pipeline.evaluation.accuracy import ablation, regression
 from dsi.pipeline.experiments.sections import ALL_PEERS
 from dsi.runtime.device import claim_device
 from dsi.settings import Settings
@@ -141,8 +140,8 @@ def test_a_pretrained_encoder_gives_features(tmp_path, monkeypatch):
 
 
 def test_dqn_trains_with_a_detector_beside_it():
-    from dsi.pipeline.agents.settings import DqnSettings
     from dsi.pipeline.agents.dqn import Training
+    from dsi.pipeline.agents.settings import DqnSettings
     from dsi.pipeline.tasks.dqn_games import doorkey
 
     data = DataSummary(observation_shape=(20, 20, 3))

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from dsi.pipeline.tasks.gridworld import GridWorld
-from dsi.pipeline.tasks.gridworld.walk import shortest_path
 from dsi.pipeline.tasks.gridworld.view import TILE_PIXELS, agent_view
-from dsi.pipeline.tasks.gridworld.walk import Walk, neighbours
+from dsi.pipeline.tasks.gridworld.walk import Walk, neighbours, shortest_path
 from dsi.runtime.seeds import episode_seed
 
 

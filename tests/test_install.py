@@ -49,7 +49,6 @@ def test_an_installed_dsi_works_outside_the_checkout(package, source, tmp_path, 
 
     assert str(site) in run(home / "bin/python", "-c", "import dsi; print(dsi)", cwd=home).stdout
     assert (site / "dsi_snakemake_shim.pth").is_file()
-    assert (site / "dsi/pipeline/reporting/report.html").is_file()
     for name in EXTRAS.split():
         (libraries / name).unlink()
     for number in range(6):

@@ -1,26 +1,26 @@
 """Entries of `tasks`: any Gymnasium environment, and tasks and methods of other packages."""
 
+import re
 import shutil
 import sys
 
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
-from checkouts import copy_checkout, planned, snakemake, succeeded
+from checkouts import configure, copy_checkout, planned, snakemake, succeeded
 from own_code import BRIDGE, STEPS
 from programs import ROOT
 
 import dsi
 from dsi.detectors.base import MODEL_FORMAT
 from dsi.pipeline.agents.settings import DqnSettings
-from dsi.pipeline.evaluation.attack import measure_attack
-from dsi.pipeline.evaluation.metrics import RunName
-from dsi.pipeline.evaluation.attack import played, stored_attacker
-from dsi.pipeline.evaluation.attack import best_window
+from dsi.pipeline.evaluation.attack import best_window, measure_attack, played, stored_attacker
+from dsi.pipeline.evaluation.metrics import RunName, read_metrics
 from dsi.pipeline.experiments.config import load_config
 from dsi.pipeline.experiments.plan import Plan
-from dsi.pipeline.jobs import collect, detect, train
+from dsi.pipeline.stages.episodes import collect_episodes
+from dsi.pipeline.stages.policies import train_dqn
+from dsi.pipeline.stages.scores import score, train_detector
 from dsi.pipeline.tasks.gym import GymTask
 
 ENTRY = {"env": "own_code:Bridge", "policy": "own_code:careful"}
@@ -33,7 +33,7 @@ def plan(**tasks):
 
 def attacked(folder, count=12, **fields):
     task = GymTask(**ENTRY | fields)
-    collect.episodes(task, "test", 0, 0, count, folder / "test.h5")
+    collect_episodes(task, "test", 0, 0, count, folder / "test.h5")
     with dsi.EpisodeStore(folder / "test.h5") as store:
         return stored_attacker(task, store, offset=0), played(task, store)
 
@@ -115,7 +115,7 @@ def test_a_task_whose_simulator_is_missing_is_left_out_and_the_leaderboard_says_
         ({"mine": ENTRY | {"env": "CartPol-v1"}}, "CartPol-v1 could not be made: .*CartPole"),
         ({"mine": ENTRY | {"policy": "own_cod:careful"}}, "there is no module own_cod"),
         ({"mine": ENTRY | {"policy": "ppo"}}, "'ppo': expected module:name"),
-        ({"mine": {"kind": "own_code:Bridge"}}, "is no subclass of dsi.pipeline.tasks.base.Task"),
+        ({"mine": {"kind": "own_code:Bridge"}}, "is no subclass of dsi.extending.Task"),
         ({"pong-s": ENTRY}, "the name pong-s is taken"),
     ],
 )
@@ -126,13 +126,26 @@ def test_a_mistake_in_an_entry_is_named_before_any_job_runs(tasks, message):
 
 def test_a_method_of_another_package_scores_a_task_of_another_package(tmp_path):
     task = plan(ramps={"kind": "own_code:Ramps", "height": 3}).setups["ramps"].task
-    collect.episodes(task, "train", 0, 0, 4, episodes := tmp_path / "train.h5")
-    detect.fit(episodes, "own_method:Jumps", {"epochs": 3}, 0, tmp_path / "model")
+    collect_episodes(task, "train", 0, 0, 4, episodes := tmp_path / "train.h5")
+    run = RunName(experiment="e", task="t", method="own_method:Jumps", variant="v", seed=0)
+    train_detector(run, {"epochs": 3}, episodes, tmp_path / "model", tmp_path / "metrics")
     with dsi.EpisodeStore(episodes) as store:
         scores = dsi.load_model(tmp_path / "model").score(store[1].observations).score
         np.testing.assert_array_equal(scores, 3 * store[1].truth["cause"])
     with pytest.raises(dsi.DsiError, match="`method` must be a name of its own"):
         dsi.fit(episodes, "own_method:Impostor")
+
+
+def test_the_manuals_method_trains_and_scores_in_the_pipeline(planted_file, tmp_path, monkeypatch):
+    manual = (ROOT / "docs/extending.md").read_text()
+    (tmp_path / "my_method.py").write_text(re.search(r'(?s)"""my_method.py.*?(?=```)', manual)[0])
+    monkeypatch.syspath_prepend(tmp_path)
+    run = RunName(experiment="e", task="t", method="my_method:MyMethod", variant="v", seed=0)
+    model, metrics = tmp_path / "model", tmp_path / "accuracy.csv"
+    train_detector(run, {"epochs": 1, "network": "small"}, planted_file, model, tmp_path / "fit")
+    score(run, {}, model, planted_file, tmp_path / "scores.csv", metrics)
+    assert pd.read_csv(tmp_path / "scores.csv")["score"].max() == 1
+    assert 0 < read_metrics(metrics)["accuracy"].value <= 100
 
 
 def test_a_model_file_cannot_have_a_module_imported(planted_file, tmp_path):
@@ -146,11 +159,8 @@ def test_a_model_file_cannot_have_a_module_imported(planted_file, tmp_path):
 def trained_by_dqn(folder, task, steps, **settings):
     run = RunName(experiment="e", task="t", method="dqn", variant="source", seed=0)
     settings = DqnSettings(envs=4, evaluations=1, evaluation_games=1, buffer_size=2000, **settings)
-    network = folder / "network"
-    train.dqn(
-        run, task, settings, steps, folder / "curve", folder / "metrics", 3, policies=[network]
-    )
-    return dict(task) | {"weights": [network]}
+    train_dqn(run, task, settings, steps, 3, folder / "curve", folder / "metrics", folder)
+    return dict(task) | {"weights": [folder / f"{steps}.safetensors"]}
 
 
 @pytest.mark.slow
@@ -178,9 +188,8 @@ def test_the_workflow_runs_an_entry_and_reruns_it_when_its_code_changes(tmp_path
     for name in ("own_code.py", "own_method.py"):
         shutil.copy(ROOT / "tests" / name, checkout)
     entry = ENTRY | {"policy": ["own_code:hasty", "dqn"], "peers": ["own_method:Jumps"]}
-    chosen = {"tasks": {"my-bridge": entry}, "benchmark": {"tasks": ["my-bridge", "frozenlake"]}}
-    with (checkout / "config.yaml").open("a") as config:
-        config.write(yaml.safe_dump(chosen))
+    benchmark = {"tasks": ["my-bridge", "frozenlake"]}
+    configure(checkout, tasks={"my-bridge": entry}, benchmark=benchmark, detectors=["forecast"])
     targets = "my-bridge", "table_leaderboard", "figure_leaderboard"
     succeeded(snakemake(checkout, *targets, "--cores", 1))
     tables = checkout / "results/test/tables"
@@ -190,7 +199,8 @@ def test_the_workflow_runs_an_entry_and_reruns_it_when_its_code_changes(tmp_path
     attack = (tables / "table_my-bridge_attack.md").read_text()
     assert "| Return before | Change | Accuracy | Seeds |" in attack
     assert set(pd.read_csv(tables / "table_leaderboard.csv")["Task"]) == {"my-bridge", "FrozenLake"}
-    assert planned(checkout, *targets) == {}
+    assert planned(checkout, *targets) == []
     with (checkout / "own_code.py").open("a") as code:
         code.write("STEPS = 13\n")
-    assert planned(checkout, *targets)["collect"] == 5
+    collected = (job for job in planned(checkout, *targets) if job["rule"] == "collect_episodes")
+    assert {job["task"] for job in collected} == {"my-bridge", "my-bridge-policy2"}

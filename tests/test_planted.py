@@ -7,8 +7,9 @@ from easy_problems import planted_episodes
 import dsi
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.pipeline.evaluation.accuracy import accuracy
+from dsi.pipeline.evaluation.metrics import RunName
 from dsi.pipeline.experiments.sections import ALL_PEERS
-from dsi.pipeline.jobs import detect
+from dsi.pipeline.stages.scores import score
 
 BRISK = {"width": 0.125, "epochs": 12, "batch_size": 16, "learning_rate": 3e-3}
 AS_IN_THE_PIPELINE = ForecastSettings(epochs=20).for_a_peer().model_dump()
@@ -66,6 +67,7 @@ def test_one_model_serves_every_kind_of_saliency(tmp_path, planted_file):
         dsi.fit(planted_file, method, settings=settings).save(tmp_path / method)
     runs = [("saliency", ""), ("saliency", "saliency-integrated"), ("saliency-integrated", "")]
     for number, (model, method) in enumerate(runs):
-        detect.score(tmp_path / model, planted_file, {}, tmp_path / f"{number}.csv", method)
+        run = RunName(experiment="e", task="t", method=method or model, variant="v", seed=0)
+        score(run, {}, tmp_path / model, planted_file, tmp_path / f"{number}.csv")
     plain, borrowed, own = ((tmp_path / f"{number}.csv").read_text() for number in range(3))
     assert plain != borrowed == own

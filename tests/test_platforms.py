@@ -83,11 +83,9 @@ def test_ctrl_c_stops_a_job_at_a_safe_point(tmp_path):
 import signal
 from dsi.runtime.command import run_command
 from dsi.runtime.progress import progress
-from dsi.runtime.provenance import recorded
 
 def job():
-    with recorded("job", {}, [], []):
-        signal.raise_signal(signal.SIGINT)
+    signal.raise_signal(signal.SIGINT)
     print("noted")
     for step in progress([1], "steps"):
         print("went on")

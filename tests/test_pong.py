@@ -9,10 +9,9 @@ from programs import ROOT
 
 from dsi import DsiError, Episode, EpisodeStore, write_episodes
 from dsi.pipeline.agents.a3c_network import load_policy
-from dsi.pipeline.evaluation.attack import measure_attack
-from dsi.pipeline.evaluation.attack import played, stored_attacker
+from dsi.pipeline.evaluation.attack import measure_attack, played, stored_attacker
 from dsi.pipeline.experiments.config import load_config
-from dsi.pipeline.jobs import collect
+from dsi.pipeline.stages.episodes import collect_episodes, merge_shards
 from dsi.pipeline.tasks.pong import PongRallies
 from dsi.pipeline.tasks.pong.game import Pong
 from dsi.pipeline.tasks.pong.player import _EMULATORS, PongPlayer
@@ -26,7 +25,7 @@ ACTIONS = load_config({"preset": "quick", "results": "."}, ROOT / "workflow/pres
 @pytest.fixture(scope="module", params=["greedy", "sampled"])
 def collected(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("pong") / "shard.h5"
-    collect.episodes(
+    collect_episodes(
         PongRallies(policy=PLAYER, actions=request.param),
         "test",
         seed=0,
@@ -120,9 +119,9 @@ def test_shards_merge_in_order_unless_training_would_see_one_outcome(tmp_path):
     for n, outcome in enumerate(["win", "win", "loss"]):
         write_episodes(shards[n], [Episode([[n]], outcome, f"e{n}")], {"policy": n, "seed": 0})
     with pytest.raises(DsiError, match=r"all.h5: the episodes have only one outcome \('win'\)"):
-        collect.merge(shards[:2], "train", tmp_path / "all.h5")
+        merge_shards(shards[:2], "train", tmp_path / "all.h5")
     assert not (tmp_path / "all.h5").exists()
-    collect.merge(shards, "train", tmp_path / "all.h5")
+    merge_shards(shards, "train", tmp_path / "all.h5")
     with EpisodeStore(tmp_path / "all.h5") as store:
         assert store.names == ["e0", "e1", "e2"]
         assert store.provenance == {"policy": [0, 1, 2], "seed": 0}

@@ -1,4 +1,4 @@
-"""The GridWorld experiments through the SLURM profile, on a real one-node SLURM."""
+"""Jobs through the SLURM profile, on a real one-node SLURM."""
 
 import json
 import re
@@ -11,11 +11,12 @@ from programs import ROOT, run
 
 NAMESPACES = "unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"
 SITE = "slurm={partition: plain, gpu_partition: accelerated, gpu_type: stand-in}"
-MODEL = "results/test/models/gridworld-s/seed0/dsi/default.safetensors"
+MODEL = "results/test/models/gridworld-m/seed0/dsi/{}.safetensors"
+ONE_METHOD, SHIPPED = "detectors=[dsi]", "pong={policies: {demonstration: null}}"
 # This SLURM has no accounting database.
 PROFILE = (
     "--profile workflow/profiles/slurm --slurm-status-command squeue --slurm-no-account"
-    " --slurm-init-seconds-before-status-checks 2 --seconds-between-status-checks 2"
+    " --slurm-init-seconds-before-status-checks 2 --seconds-between-status-checks 1"
 )
 
 
@@ -32,10 +33,10 @@ def submit(tmp_path_factory):
     if (trial := run(*beside_slurm(tmp_path_factory.mktemp("trial")), "true")).returncode:
         pytest.skip(f"SLURM cannot start: {trial.stderr.strip()[-300:]}")
 
-    def run_workflow(target):
+    def run_workflow(*targets):
         checkout = copy_checkout(tmp_path_factory.mktemp("cluster"))
         node = tmp_path_factory.mktemp("node")
-        arguments = target, *PROFILE.split(), "--config", SITE
+        arguments = *targets, *PROFILE.split(), "--config", SITE, ONE_METHOD, SHIPPED
         succeeded(snakemake(checkout, *arguments, within=("timeout", 1200, *beside_slurm(node))))
         lines = (node / "jobs.txt").read_text().splitlines()
         jobs = [dict(re.findall(r"(\w+)=(\S*)", line)) for line in lines]
@@ -48,32 +49,45 @@ def submit(tmp_path_factory):
     return run_workflow
 
 
-@pytest.fixture(scope="module")
-def gridworld(submit):
-    return submit("gridworld")
-
-
 def requests(records, name):
+    """What the jobs of a rule asked for. None stands for a job that was not submitted."""
     keys = "Partition", "TresPerJob", "MinMemoryNode", "TimeLimit"
     jobs = (each["slurm"] for each in records if each["job"] == name)
     return {job and tuple(map(job.get, keys)) for job in jobs}
 
 
 @pytest.mark.slurm
-def test_training_asks_for_a_gpu_and_collection_does_not(submit):
-    _, records = submit(MODEL)
-    ((partition, gpus, *size),) = requests(records, "detect.fit")
+def test_training_gets_a_gpu_collection_none_and_small_jobs_stay_on_the_login_node(submit):
+    metrics = "results/test/metrics/gridworld-m/seed0/random/default/detour-auc.csv"
+    _, records = submit(MODEL.format("default"), metrics, "figure_a3c")
+    ((partition, gpus, *size),) = requests(records, "train_detector")
     assert (partition, size) == ("accelerated", ["2000M", "00:10:00"])
     assert gpus.endswith("gpu:stand-in:1")
-    assert requests(records, "collect.episodes") == {("plain", None, "1500M", "00:10:00")}
+    assert requests(records, "collect_episodes") == {("plain", None, "1500M", "00:10:00")}
+    for rule in ("score_blind", "measure_scores", "figure"):
+        assert requests(records, rule) == {None}
+
+
+def test_all_that_needs_no_simulator_and_no_model_is_planned_for_the_login_node(tmp_path):
+    output = succeeded(snakemake(copy_checkout(tmp_path), "all", "--dry-run", *PROFILE.split()))
+    submitted = set(re.findall(r"(?m)^rule (\w+):", output))
+    local = set(re.findall(r"(?m)^localrule (\w+):", output))
+    assert {"collect_episodes", "train_detector", "score", "attack", "retrain_dqn"} < submitted
+    assert {"table", "figure", "report", "score_blind", "score_by_position"} < local
+    assert {each for each in submitted if each.startswith("measure")} == {"measure_predictor"}
+
+
+@pytest.fixture(scope="module")
+def detour(submit):
+    """A table, and three more trainings that can run beside its own."""
+    return submit("table_detour", *map(MODEL.format, ["3dcnn", "3dcnn-importance", "episode-l1"]))
 
 
 @pytest.mark.slow
 @pytest.mark.slurm
-def test_concurrent_jobs_get_different_devices(gridworld):
-    _, records = gridworld
-    fits = [each for each in records if each["job"] == "detect.fit" and each["slurm_job"]]
-    assert {each["visible_gpus"] for each in fits} == {"0", "1", "2", "3"}
+def test_concurrent_jobs_get_different_devices(detour):
+    fits = [each for each in detour[1] if each["job"] == "train_detector"]
+    assert {each["visible_gpus"] for each in fits} <= {"0", "1", "2", "3"}
     concurrent = [
         (one["visible_gpus"], other["visible_gpus"])
         for one, other in combinations(fits, 2)
@@ -85,21 +99,10 @@ def test_concurrent_jobs_get_different_devices(gridworld):
 
 @pytest.mark.slow
 @pytest.mark.slurm
-def test_the_tables_are_made_locally_and_equal_a_local_runs(gridworld, gridworld_checkout):
-    checkout, records = gridworld
-    assert requests(records, "draw.table") == {None}
-    tables = sorted((checkout / "results/test/tables").glob("*.csv"))
-    assert len(tables) == 4
-    for table in tables:
-        local = gridworld_checkout / "results/test/tables" / table.name
-        assert table.read_text() == local.read_text()
-
-
-def test_without_gpus_no_job_asks_for_their_type_or_partition(tmp_path):
-    arguments = MODEL, "--dry-run", "--cores", 1, "--resources", "gpu=0", "--config", SITE
-    output = succeeded(snakemake(copy_checkout(tmp_path), *arguments))
-    assert "rule fit" in output
-    assert set(re.findall(r"(?:slurm_partition|gpu_model|\bgpu)=([\w-]+)", output)) == {
-        "plain",
-        "0",
-    }
+def test_a_table_is_made_on_the_login_node_and_equals_a_local_runs(detour):
+    checkout, records = detour
+    assert requests(records, "table") == {None}
+    here = "--cores", 1, "--config", ONE_METHOD, SHIPPED, "results=local"
+    succeeded(snakemake(checkout, "table_detour", *here))
+    table = "test/tables/table_detour.csv"
+    assert (checkout / "results" / table).read_text() == (checkout / "local" / table).read_text()

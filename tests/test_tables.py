@@ -1,14 +1,14 @@
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from programs import ROOT
 
 from dsi.episodes.curve import write_curve
 from dsi.pipeline.evaluation.metrics import RunName, write_metrics
 from dsi.pipeline.reporting.figures import band
 from dsi.pipeline.reporting.page import Section, write_report
 from dsi.pipeline.reporting.specs import Caption, Claim, Measure, Row, TableSpec
-from dsi.pipeline.reporting.tables import summarise
-from dsi.pipeline.reporting.tables import write_table
+from dsi.pipeline.reporting.tables import summarise, write_table
 from dsi.pipeline.statistics import Estimate, interquartile_mean
 
 
@@ -34,7 +34,8 @@ def folder(tmp_path):
 
 def report_of(folder, *names, summary=""):
     sections, experiments = [folder / f"{n}.json" for n in names], dict.fromkeys(names, "Games")
-    write_report(folder / "report.html", sections, experiments, "quick", summary, [], "of/NAME")
+    page = folder / "report.html", ROOT / "workflow/resources/report.html"
+    write_report(*page, sections, experiments, "quick", summary, [], "of/NAME")
     return (folder / "report.html").read_text()
 
 
@@ -113,7 +114,7 @@ def test_the_interquartile_mean_ignores_stray_seeds():
     assert low < 3.5 < high
 
 
-def finding(folder, name="table", diagnostic=False, **claim):
+def finding(folder, name="table", diagnostic=False, lower_is_better=False, **claim):
     """Each row's three seeds give an interval of 2.5 on either side of its mean."""
     rows = []
     for label, mean in {"low": 50, "near": 58, "high": 60, "flat": 90}.items():
@@ -128,7 +129,7 @@ def finding(folder, name="table", diagnostic=False, **claim):
         caption=Caption(title=name, reading="", diagnostic=diagnostic),
         preset="quick",
         label_headings=("Method",),
-        measures=(Measure(metric="f1", heading="F1"),),
+        measures=(Measure(metric="f1", heading="F1", lower_is_better=lower_is_better),),
         rows=rows,
         claims=[Claim(says="It works.", method="m", metric="f1", **claim)],
     )

@@ -5,7 +5,7 @@ import re
 
 import pandas as pd
 import pytest
-from checkouts import THE_LINE, planned, snakemake, succeeded
+from checkouts import THE_LINE, copy_checkout, planned, snakemake, succeeded
 
 import dsi
 from dsi.episodes.scores import read_scores
@@ -14,10 +14,18 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def checkout(gridworld_checkout):
-    output = succeeded(snakemake(gridworld_checkout, *THE_LINE.split()))
-    (gridworld_checkout / "output.txt").write_text(output)
-    return gridworld_checkout
+def checkout(tmp_path_factory):
+    checkout = copy_checkout(tmp_path_factory.mktemp("whole"))
+    (checkout / "output.txt").write_text(succeeded(snakemake(checkout, *THE_LINE.split())))
+    return checkout
+
+
+def test_the_f1_table_has_the_blind_baselines_and_tells_a_collapse(checkout):
+    table = pd.read_csv(checkout / "results/test/tables/table_f1.csv")
+    table = table[table["metric"] == "published_f1_2"].set_index("Method")
+    assert {"Random steps", "Frame difference", "Position prior", "dsi-causal"} < set(table.index)
+    assert table.loc["dsi", "paper"] == 84.79
+    assert table.loc[["All frames", "Random steps"], "collapsed_seeds"].tolist() == [1, 0]
 
 
 def test_every_table_and_figure_is_written_in_every_format_and_shown_in_the_report(checkout):
@@ -111,9 +119,9 @@ def test_with_the_mujoco_files_all_includes_table5(checkout, mujoco_clone, tmp_p
     source = f"mujoco={json.dumps({'source': str(mujoco_clone)})}"
     succeeded(snakemake(checkout, "mujoco_assets", "--cores", 1, *elsewhere, source))
     jobs = planned(checkout, "all", *elsewhere)
-    assert jobs["window"] > planned(checkout, "all", "--forceall")["window"]
-    assert "mujoco_assets" not in jobs
-    succeeded(snakemake(checkout, "table5", "--cores", 2, *elsewhere))
+    assert {"rule": "table", "name": "table5"} in jobs
+    assert {"rule": "mujoco_assets"} not in jobs
+    succeeded(snakemake(checkout, "table5", "--cores", 1, *elsewhere))
     table = pd.read_csv(tmp_path / "my results/test/tables/table5.csv").dropna(subset="paper")
     quoted = table.groupby("Method")["paper"].agg(list).to_dict()
     papers = [-45.10, -48.03]
@@ -121,4 +129,4 @@ def test_with_the_mujoco_files_all_includes_table5(checkout, mujoco_clone, tmp_p
 
 
 def test_a_second_run_does_nothing(checkout):
-    assert "Nothing to be done" in snakemake(checkout, *THE_LINE.split()).stderr
+    assert planned(checkout, "all") == []

@@ -33,11 +33,17 @@ A3C_JOB = request(lambda w: CONFIG.pong.a3c_job, gpu=False)
 DQN_JOB = request(lambda w: dqn_of(w).config.dqn_job, gpu=True)
 DATASET_JOB = request(lambda w: CONFIG.dataset_job, gpu=True)
 
-# Under a limit of jobs a second, each finished job leaves the scheduler another wake-up every
-# second, which soon keeps a core busy. No profile can say "no limit". One that the user chose stays.
-if (SCHEDULING := workflow.scheduling_settings) and (LIMIT := SCHEDULING.max_jobs_per_timespan):
-    if (LIMIT.max_jobs, LIMIT.timespan) == (100, 1):
-        SCHEDULING.max_jobs_per_timespan = None
+
+def drop_default_rate_limit():
+    """Under one, each finished job leaves the scheduler another wake-up every second.
+
+    A hundred jobs into a run, that keeps a core busy. No option says "no limit", and with a long
+    timespan Snakemake would take that long to exit. A limit that the user chose stays.
+    """
+    limit = workflow.scheduler.job_rate_limiter
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
+
 
 # Snakemake puts this path unquoted into its commands. From the checkout, it may have no space.
 if " " in sys.executable:

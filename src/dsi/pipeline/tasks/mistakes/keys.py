@@ -79,7 +79,7 @@ def _route(obstacles: list[tuple[int, int]], goal: tuple[int, int]) -> tuple[Arr
     x, y = np.where(is_free[tuple(_AHEAD)], _AHEAD, [_X, _Y])
     poses = (_X, _Y, (_HEADING - 1) % 4), (_X, _Y, (_HEADING + 1) % 4), (x, y, _HEADING)
     after = np.column_stack([np.ravel_multi_index(each, _POSES) for each in poses])
-    distance = np.where((_AHEAD.T == goal).all(1), 0, _SIDE**2)
+    distance = np.where((goal == _AHEAD.T).all(1), 0, _SIDE**2)
     for _ in range(3 * _SIDE):
         distance = np.minimum(distance, distance[after].min(1) + 1)
     return after, distance
