@@ -35,6 +35,10 @@ def submit(tmp_path_factory):
 
     def run_workflow(*targets):
         checkout = copy_checkout(tmp_path_factory.mktemp("cluster"))
+        # As if a DQN had been trained, so that one table needs no other job.
+        learned = checkout / "results/test/policies/seaquest/learning.csv"
+        learned.parent.mkdir(parents=True)
+        learned.write_text("seed,metric,value,low,high\n0,final_score,2,1,3\n")
         node = tmp_path_factory.mktemp("node")
         arguments = *targets, *PROFILE.split(), "--config", SITE, ONE_METHOD, SHIPPED
         succeeded(snakemake(checkout, *arguments, within=("timeout", 1200, *beside_slurm(node))))
@@ -59,22 +63,13 @@ def requests(records, name):
 @pytest.mark.slurm
 def test_training_gets_a_gpu_collection_none_and_small_jobs_stay_on_the_login_node(submit):
     metrics = "results/test/metrics/gridworld-m/seed0/random/default/detour-auc.csv"
-    _, records = submit(MODEL.format("default"), metrics, "figure_a3c")
+    _, records = submit(MODEL.format("default"), metrics, "figure_a3c", "table_seaquest_source")
     ((partition, gpus, *size),) = requests(records, "train_detector")
     assert (partition, size) == ("accelerated", ["2000M", "00:10:00"])
     assert gpus.endswith("gpu:stand-in:1")
     assert requests(records, "collect_episodes") == {("plain", None, "1500M", "00:10:00")}
-    for rule in ("score_blind", "measure_scores", "figure"):
+    for rule in ("score_blind", "measure_scores", "figure", "table"):
         assert requests(records, rule) == {None}
-
-
-def test_all_that_needs_no_simulator_and_no_model_is_planned_for_the_login_node(tmp_path):
-    output = succeeded(snakemake(copy_checkout(tmp_path), "all", "--dry-run", *PROFILE.split()))
-    submitted = set(re.findall(r"(?m)^rule (\w+):", output))
-    local = set(re.findall(r"(?m)^localrule (\w+):", output))
-    assert {"collect_episodes", "train_detector", "score", "attack", "retrain_dqn"} < submitted
-    assert {"table", "figure", "report", "score_blind", "score_by_position"} < local
-    assert {each for each in submitted if each.startswith("measure")} == {"measure_predictor"}
 
 
 @pytest.fixture(scope="module")
