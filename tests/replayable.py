@@ -2,6 +2,7 @@
 
 import csv
 import json
+import threading
 
 import gymnasium as gym
 import numpy as np
@@ -35,6 +36,34 @@ class Gate(gym.Env):
         return np.float32([self.now, self.gate])
 
 
+class Chaos(Gate):
+    """Nothing is random, but each action stirs the outcome, so any change plays a new episode."""
+
+    def step(self, action):
+        self.gate = (7 * self.gate + 3 * int(action) + 1) % 101
+        self.now += 1
+        return self.observed(), 0.0, self.now == STEPS, False, {"is_success": self.gate % 2}
+
+    def observed(self):
+        return np.float32([self.now, self.gate / 10])
+
+
+class Worn(Gate):
+    """Each action 1 moves the gate of all later episodes. It cannot be pickled."""
+
+    def __init__(self):
+        super().__init__()
+        self.wear, self.handle = 0, threading.Lock()
+
+    def reset(self, *, seed=None, options=None):
+        self.fixed_gate = 2 + self.wear % 7
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        self.wear += action
+        return super().step(action)
+
+
 def at_the_gate(observation):
     return int(observation[0] == observation[1])
 
@@ -55,10 +84,18 @@ def stored(path):
         return list(store)
 
 
+class Lapsing:
+    """It misses the gate half of the time."""
+
+    def __init__(self):
+        self.rng = np.random.default_rng(0)
+
+    def __call__(self, observation):
+        return at_the_gate(observation) * self.rng.integers(2)
+
+
 def record_gates(path, episodes, gate=None):
-    """The agent misses the gate about half of the time."""
-    rng = np.random.default_rng(0)
-    return record(path, Gate(gate), lambda seen: at_the_gate(seen) * rng.integers(2), episodes)
+    return record(path, Gate(gate), Lapsing(), episodes)
 
 
 def after_the_gate(episode):

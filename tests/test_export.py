@@ -4,11 +4,13 @@ import csv
 import shutil
 
 import av
+import gymnasium as gym
 import numpy as np
 import pytest
 from commands import command
 from pages import MARKUP, marked_folder, record_robot
 from recordings import frame_numbers, grey_ramp, write_video
+from replayable import Gate, record
 from test_import_robots import write_lerobot
 
 import dsi
@@ -155,3 +157,25 @@ def test_label_says_what_is_wrong(robot, tmp_path, page, classes, cause):
     (known := tmp_path / "outcomes.csv").write_text("episode,outcome\nep0,bump\n")
     with pytest.raises(dsi.DsiError, match=cause):
         write_labelling_page([robot[0] / "front"], tmp_path / page, known, classes, {})
+
+
+def test_only_the_clear_drops_of_a_rewinding_are_cut_at_any_stride(tmp_path):
+    def filmed():
+        space = gym.spaces.Box(0, 255, (32, 32, 3), np.uint8)
+        draw = lambda seen: np.full(space.shape, 10 * seen[0], np.uint8)  # noqa: E731
+        return gym.wrappers.TransformObservation(Gate(7), draw, space)
+
+    def policy(frame):
+        return int(frame[0, 0, 0] == 70)
+
+    record(runs := tmp_path / "e.h5", filmed(), lambda _: 0, 2)
+    record(runs, filmed(), policy, 1, append=True)
+    dsi.rewind(runs, filmed, policy, output=(rewound := tmp_path / "r"), workers=1, videos=0)
+    assert cut(rewound)["0_step8.mp4"][0] == [6, 7, 8, 9]
+    table = rewound / "rewind.csv"
+    table.write_text(table.read_text().replace("\n1,step,", "\n1,gradual,"))
+    marked_folder(tmp_path / "x", runs, lambda index: 0, stride=2)
+    assert list(cut(tmp_path / "x", moments=table)) == ["0_step4.mp4"]
+    record(runs, filmed(), lambda _: 0, 3)
+    with pytest.raises(dsi.DsiError, match="has changed since it was rewound"):
+        cut(rewound)

@@ -4,12 +4,13 @@ import csv
 import time
 from dataclasses import replace
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from commands import command
 from pages import MARKUP, Page, chromium, firefox, marked_folder, record_robot
 from recordings import grey_ramp, imported, outcomes_of
-from replayable import Gate, at_the_gate, record_gates
+from replayable import Gate, Lapsing, after_the_gate, at_the_gate, record, record_gates
 from selenium.webdriver import Keys
 
 import dsi
@@ -334,6 +335,52 @@ def test_a_verification_joins_the_page_and_a_second_replaces_it(browser, tmp_pat
     page["#tried button:last-of-type"].click()
     page.shows(MARKUP, 12)
     assert page.texts("#moments button")[-1] == f"step 12: {says(0)}"
+
+
+def test_a_verification_changes_the_verdict_either_way(browser, tmp_path):
+    played = record_gates(tmp_path / "e.h5", 24)
+    marked_folder(tmp_path, tmp_path / "e.h5", lambda index: 12)
+    right = "".join(f"{each.name},{after_the_gate(each)[0]}\n" for each in played)
+    for verdict, reason in (("no-evidence", "did worse than"), ("supported", "more outcomes than")):
+        dsi.verify(tmp_path, Gate, at_the_gate, tries=2, width=1, workers=1)
+        page = Page(browser, tmp_path / "report.html")
+        assert page["#verdict"].text.startswith(f"Verdict: {verdict}. In the simulator")
+        assert reason in page["#verdict"].text
+        assert page["body"].get_attribute("class") == verdict
+        assert page[".group"].is_displayed() == (verdict == "supported")
+        (tmp_path / "moments.csv").write_text(f"episode,step\n{right}")
+
+
+class Drawn(Gate):
+    """Its picture is as bright as the step's number, and 10 more once the gate is passed."""
+
+    metadata = gym.Env.metadata | {"render_modes": ["rgb_array"]}
+
+    def render(self):
+        assert self.render_mode == "rgb_array"
+        return np.full((32, 32, 3), 10 * self.now + 100 * self.passed, np.uint8)
+
+
+def test_a_rewound_failure_is_filmed_beside_its_rescue_and_its_forecast(browser, tmp_path):
+    played = record(tmp_path / "played.h5", Drawn(7), Lapsing(), 6)
+    failure = next(each for each in played if each.outcome == "failure")
+    success = next(each for each in played if each.outcome == "success")
+    dsi.write_episodes(tmp_path / "e.h5", [replace(failure, name=MARKUP), success])
+    marked_folder(tmp_path / "x", tmp_path / "e.h5", lambda index: 5, stride=2)
+    dsi.rewind(tmp_path / "x", lambda: Drawn(7), Lapsing(), output=tmp_path / "x", workers=1)
+    page = Page(browser, tmp_path / "x/rewind.html")
+    assert page["#verdict"].text.startswith("Of 1 failure: 1 lost at one step.")
+    assert page.texts(".group h3") == ["Lost at one step1", "Rescues1"]
+    page.shows(MARKUP, 8)
+    page.wait(lambda: page.frames() == [8, 18])
+    assert page.texts("#moments button")[0].endswith("by its action")
+    assert float(page[".measured .value"].text) < 0.1
+    assert page[".forecast .value"].text == "0.50"
+    page.press(Keys.RIGHT, Keys.RIGHT)
+    page.wait(lambda: page[".forecast .value"].text == "0.00")
+    page.press("n")
+    page.shows(f"{MARKUP} (rescued)", 7)
+    assert Page(browser, tmp_path / "x/report.html")["#verdict"].text.startswith("Verdict")
 
 
 def test_labelling_takes_one_key_an_episode(browser, robot, tmp_path):

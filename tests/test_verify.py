@@ -8,11 +8,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from programs import ROOT, run
-from replayable import STEPS, Gate, after_the_gate, at_the_gate, marked, record, record_gates
+from replayable import STEPS, Chaos, Gate, after_the_gate, at_the_gate, marked, record, record_gates
 
 import dsi
-from dsi.simulating import verification as intervals
-from dsi.simulating.tries import Success
+from dsi.simulating.session import Success
+from dsi.simulating.verifying import verification as intervals
 
 verify = partial(dsi.verify, workers=1, tries=4)
 
@@ -23,8 +23,8 @@ def gates(tmp_path, episodes, steps_of=after_the_gate, gate=None, stride=1):
 
 
 def test_good_marks_beat_the_blind_choices_and_shuffled_ones_do_not(tmp_path):
-    good = verify(gates(tmp_path, 60), Gate, at_the_gate, width=1)
-    assert good.undone.episodes + good.rescued.episodes == 60
+    good = verify(gates(tmp_path, 40), Gate, at_the_gate, width=1)
+    assert good.undone.episodes + good.rescued.episodes == 40
     for side in (good.undone, good.rescued):
         assert side.turned.marked.value == 1
         assert side.owed.marked_minus_window.low > 0.5
@@ -33,7 +33,7 @@ def test_good_marks_beat_the_blind_choices_and_shuffled_ones_do_not(tmp_path):
     # Any early change also rids a failure of the lapse that was to come, but is owed nothing.
     assert good.rescued.turned.window.value > 0.8 > 0.2 > good.rescued.owed.random.value
     assert good.undone.owed.marked.value == good.rescued.owed.marked.value == 1
-    assert (good.moments[0].turned, good.moments[0].tries) == (4, 4)
+    assert (good.moments[0].turned, good.moments[0].tries, good.verdict) == (4, 4, "supported")
 
     steps = iter(np.random.default_rng(0).permutation([each.step for each in good.moments]))
     folder = marked(tmp_path / "shuffled", tmp_path / "e.h5", lambda _: [next(steps)])
@@ -41,6 +41,31 @@ def test_good_marks_beat_the_blind_choices_and_shuffled_ones_do_not(tmp_path):
     for side in (shuffled.undone, shuffled.rescued):
         assert side.owed.marked_minus_random.low < 0 < side.owed.marked_minus_random.high
         assert "not clearly more than to random steps" in side.says
+    assert shuffled.verdict != "supported"
+
+
+def test_a_change_in_chaos_is_not_owed_the_new_episode_that_it_plays(tmp_path):
+    record(tmp_path / "e.h5", Chaos(), lambda _: 0, 40)
+    folder = marked(tmp_path / "x", tmp_path / "e.h5", lambda _: [3])
+    found = verify(folder, Chaos, lambda _: 0, tries=2)
+    for side in (found.undone, found.rescued):
+        assert side.turned.random.low > 0.2
+        assert side.owed.random.low < 0.1
+        assert side.owed.marked.low < 0
+    assert found.verdict != "supported"
+    assert "the same change just after them" in found.method
+
+
+def test_a_limit_spares_the_other_episodes_their_replays(tmp_path):
+    folder, gates_seen = gates(tmp_path, 40), set()
+
+    def policy(observation):
+        gates_seen.add(observation[1])
+        return at_the_gate(observation)
+
+    found = verify(folder, Gate, policy, limit=1)
+    assert found.undone.recorded + found.rescued.recorded == 40
+    assert len(gates_seen) <= 3
 
 
 def test_a_fixed_gate_is_found_by_the_fixed_window(tmp_path):

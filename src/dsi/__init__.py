@@ -19,9 +19,11 @@ if TYPE_CHECKING:
     from dsi.explaining.explanation import Explanation
     from dsi.explaining.fitting import fit
     from dsi.importing.importer import import_episodes
-    from dsi.simulating.api import verify
+    from dsi.simulating.rewinding.api import rewind
+    from dsi.simulating.rewinding.result import Rewinding
     from dsi.simulating.shaping import ShapeRewards
-    from dsi.simulating.verification import Verification
+    from dsi.simulating.verifying.api import verify
+    from dsi.simulating.verifying.verification import Verification
 
 __all__ = [
     "Detector",
@@ -30,6 +32,7 @@ __all__ = [
     "EpisodeStore",
     "Explanation",
     "RecordEpisodes",
+    "Rewinding",
     "ShapeRewards",
     "StepScores",
     "Verification",
@@ -37,6 +40,7 @@ __all__ = [
     "fit",
     "import_episodes",
     "load_model",
+    "rewind",
     "verify",
     "write_episodes",
 ]
@@ -49,14 +53,16 @@ _MODULES = {
     "EpisodeStore": "dsi.episodes.store",
     "Explanation": "dsi.explaining.explanation",
     "RecordEpisodes": "dsi.episodes.recorder",
+    "Rewinding": "dsi.simulating.rewinding.result",
     "ShapeRewards": "dsi.simulating.shaping",
     "StepScores": "dsi.episodes.scores",
-    "Verification": "dsi.simulating.verification",
+    "Verification": "dsi.simulating.verifying.verification",
     "explain": "dsi.explaining.api",
     "fit": "dsi.explaining.fitting",
     "import_episodes": "dsi.importing.importer",
     "load_model": "dsi.detectors.api",
-    "verify": "dsi.simulating.api",
+    "rewind": "dsi.simulating.rewinding.api",
+    "verify": "dsi.simulating.verifying.api",
     "write_episodes": "dsi.episodes.writer",
 }
 

@@ -56,20 +56,25 @@ def export(options: Namespace) -> None:
 
 
 def verify(options: Namespace) -> None:
-    from dsi.simulating.api import VerifyOptions, verify
+    from dsi.simulating.verifying.api import verify
 
-    given = {key: getattr(options, key) for key in VerifyOptions.model_fields}
-    found = verify(
-        options.folder,
-        options.env,
-        options.policy,
-        episodes=options.episodes,
-        env_arguments=dict(options.env_argument),
-        outcome=options.outcome,
-        **{key: value for key, value in given.items() if value is not None},
-    )
-    print(found)
+    print(verify(options.folder, **_simulation(options, "tries", "width", "moments")))
     print(f"wrote {options.folder / 'verify.json'}; it and the page have every moment")
+
+
+def rewind(options: Namespace) -> None:
+    from dsi.simulating.rewinding.api import page_in, rewind
+
+    given = _simulation(options, "output", "rescuer", "rollouts", "noise", "videos")
+    print(rewind(options.sources, **given))
+    print(f"wrote {page_in(options.output)}; it and rewind.csv have every failure")
+
+
+def _simulation(options: Namespace, *own: str) -> dict[str, Any]:
+    """The options that were given, of those that both commands have and of their `own`."""
+    keys = "env", "policy", "outcome", "episodes", "success", "limit", "seed", "workers", *own
+    given = {key: value for key in keys if (value := getattr(options, key)) is not None}
+    return given | {"env_arguments": dict(options.env_argument)}
 
 
 def import_(options: Namespace) -> None:

@@ -23,6 +23,7 @@ def parser() -> ArgumentParser:
         ("label", commands.label, _label, "write a page on which to give episodes their outcomes"),
         ("export", commands.export, _export, "cut a clip around each moment from its video"),
         ("verify", commands.verify, _verify, "change the marked moments in a simulator"),
+        ("rewind", commands.rewind, _rewind, "measure in a simulator where each failure was lost"),
         ("import", commands.import_, _import, "store recordings as an episode file"),
         ("info", commands.info, _info, "say what an episode file holds"),
         ("fit", commands.fit, _fit, "learn a detector from episodes and their outcomes"),
@@ -68,18 +69,47 @@ def _label(command: ArgumentParser) -> None:
 
 def _export(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("folder", metavar="DIR", type=Path, help="from dsi explain")
+    add("folder", metavar="DIR", type=Path, help="from dsi explain or dsi rewind")
     add("-o", "--output", metavar="CLIPS", type=Path, help="a folder; default: DIR/clips")
     add("--before", metavar="SECONDS", type=float, help="default: 2")
     add("--after", metavar="SECONDS", type=float, help="default: 2")
     add("--episodes", metavar="NAME", nargs="+", help="default: all")
     add("--limit", metavar="N", type=int, help="only the N strongest moments")
-    add("--moments", metavar="FILE", type=Path, help="such as the page's truth.csv")
+    add(
+        "--moments", metavar="FILE", type=Path, help="such as the page's truth.csv, or a rewind.csv"
+    )
     add("--source", metavar="SOURCE", type=Path, nargs="+", help="if the recordings have moved")
 
 
 def _verify(command: ArgumentParser) -> None:
     command.add_argument("folder", metavar="DIR", type=Path, help="from dsi explain")
+    _simulator(command, "at most N successes and N failures")
+    add = command.add_argument_group("the tries").add_argument
+    add("--tries", metavar="N", type=int, help="for each moment; default: 8")
+    add("--width", metavar="N", type=int, help="actions that a try changes; default: stride + 2")
+    add("--moments", metavar="N", type=int, help="of an episode, at most; default: 3")
+
+
+def _rewind(command: ArgumentParser) -> None:
+    meaning = "files of dsi.RecordEpisodes, or a folder of dsi explain"
+    command.add_argument("sources", metavar="SOURCE", type=Path, nargs="+", help=meaning)
+    _output(command, "DIR", "for rewind.csv, curves.csv, rewind.json and the page")
+    _simulator(command, "at most N failures")
+    add = command.add_argument_group("the rollouts").add_argument
+    add(
+        "--rescuer", metavar="MODULE:NAME", help="another policy that takes over, such as an expert"
+    )
+    add("--rollouts", metavar="N", type=int, help="for a failure's curve, at most; default: 500")
+    add(
+        "--noise",
+        metavar="SHARE",
+        type=float,
+        help="in the actions; default: 0.05 if deterministic",
+    )
+    add("--videos", metavar="N", type=int, help="failures that are filmed; default: 24")
+
+
+def _simulator(command: ArgumentParser, limit: str) -> None:
     add = command.add_argument_group("what was recorded").add_argument
     add("--env", metavar="ID", required=True, help="or MODULE:ID, or MODULE:FUNCTION to make it")
     add("--policy", metavar="MODULE:NAME", required=True, help="policy(observation) -> action")
@@ -93,12 +123,9 @@ def _verify(command: ArgumentParser) -> None:
     )
     add("--outcome", metavar="MODULE:NAME", help="the recorder's outcome(return, info), if any")
     add("--episodes", metavar="FILE", type=Path, nargs="+", help="default: what was explained")
-    add = command.add_argument_group("the tries").add_argument
     add("--success", metavar="OUTCOME", help="a class or the lowest return; default: as explained")
-    add("--tries", metavar="N", type=int, help="for each moment; default: 8")
-    add("--width", metavar="N", type=int, help="actions that a try changes; default: stride + 2")
-    add("--moments", metavar="N", type=int, help="of an episode, at most; default: 3")
-    add("--limit", metavar="N", type=int, help="at most N successes and N failures; default: all")
+    add = command.add_argument_group("the work").add_argument
+    add("--limit", metavar="N", type=int, help=f"{limit}; default: all")
     add("--seed", metavar="N", type=int, help="default: 0")
     add("--workers", metavar="N", type=int, help="processes; default: one for each core")
 

@@ -32,6 +32,7 @@ from dsi.explaining.folder import (
     require_sources,
 )
 from dsi.explaining.footage import Footage, Imported, Origin, Take
+from dsi.explaining.rewound import FAILURES, SUMMARY, read_rewound
 from dsi.explaining.truth import read_truth
 from dsi.importing.names import listed
 from dsi.importing.options import ImportOptions
@@ -75,8 +76,7 @@ class _Reel(NamedTuple):
 class _Scored:
     """The episodes of a folder, with as much of an `EpisodeStore` as moments are read by."""
 
-    def __init__(self, folder: Path) -> None:
-        steps = read_steps(folder)
+    def __init__(self, steps: Mapping[str, dict[str, Array]]) -> None:
         self.names, self._columns = list(steps), list(steps.values())
         self.scores = [each.pop("score") for each in self._columns]
         self.lengths = np.array(list(map(len, self.scores)))
@@ -86,11 +86,16 @@ class _Scored:
 
 
 def export_clips(folder: Path, output: Path, options: ClipOptions) -> int:
-    """Cuts the moments of a folder of `dsi explain` into `output`, and returns how many clips."""
+    """Cuts the moments of `explain` or `rewind` into `output`, and returns how many clips."""
     require_folder(folder)
-    checks, scored = read_checks(folder), _Scored(folder)
-    marks = options.moments or folder / MOMENTS
-    moments, rows = _moments(marks, scored, options), list[tuple[Any, ...]]()
+    checks: dict[str, Any]
+    if (folder / SUMMARY).is_file() and not (folder / CHECKS).exists():
+        sources, rewound = read_rewound(folder, options.source)
+        checks, scored, marks = {"sources": sources, "import": {}}, _Scored(rewound), FAILURES
+    else:
+        checks, scored, marks = read_checks(folder), _Scored(read_steps(folder)), MOMENTS
+    listing = options.moments or folder / marks
+    moments, rows = _moments(listing, scored, options), list[tuple[Any, ...]]()
     with ExitStack() as held:
         footage, subject = _footage(folder, checks, options.source, held)
         explained = checks.get("digests", {}).get("cameras", {})
@@ -99,7 +104,7 @@ def export_clips(folder: Path, output: Path, options: ClipOptions) -> int:
         if not any(cameras.values()):
             raise DsiError(f"{subject}: holds no video, so there is nothing to cut")
         held.enter_context(locked_output(output))
-        prepare_output(output / _LIST, marks, kind=_LIST_FILE)
+        prepare_output(output / _LIST, listing, kind=_LIST_FILE)
         work = Path(held.enter_context(TemporaryDirectory(prefix=".clips-", dir=output)))
         stems = _stems(scored.names)
         for index, steps in progress(list(moments.items()), "cutting"):

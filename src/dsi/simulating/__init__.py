@@ -1,1 +1,1 @@
-"""Tests marked moments in a simulator, by replaying episodes with their actions changed."""
+"""Replays recorded episodes in the user's simulator, and plays them on from any step."""

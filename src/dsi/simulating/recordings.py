@@ -1,9 +1,10 @@
-"""The marks in a folder of `dsi explain`, and the recorded episodes behind them."""
+"""Recorded episodes as a replay needs them, and their marks in a folder of `dsi explain`."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -12,10 +13,19 @@ import numpy as np
 from dsi.episodes.record import Array, Episode, Outcome
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
-from dsi.explaining.folder import MOMENTS, episode_rows, read_steps
-from dsi.runtime.files import sampled_digest
+from dsi.explaining.folder import (
+    CHECKS,
+    MOMENTS,
+    episode_rows,
+    read_checks,
+    read_steps,
+    require_sources,
+)
+from dsi.runtime.files import require_file, sampled_digest
 
-_ADVICE = "a replay needs the file of dsi.RecordEpisodes; give that as --episodes"
+Location = str | PathLike[str]
+
+_ADVICE = "a replay needs the file of dsi.RecordEpisodes; give that in its place, or as --episodes"
 _STALE = "has changed since it was explained, so its marks are of another recording; explain again"
 
 
@@ -63,13 +73,17 @@ class Script:
 
     subject: str
     """The file and the episode, for messages."""
+    path: Path
+    index: int
     seed: int | None
     reset_state: str | None
     actions: Array
     rewards: Array | None
+    needs_order: bool = False
+    """It replays only after the episodes before it."""
 
     @classmethod
-    def of(cls, episode: Episode, path: Path) -> Self:
+    def of(cls, episode: Episode, path: Path, index: int) -> Self:
         subject, steps = f"{path}: episode {episode.name!r}", len(episode) - 1
         frames = episode.source_frames
         if frames is not None and not np.array_equal(frames, np.arange(len(episode))):
@@ -81,7 +95,14 @@ class Script:
                 f"{subject} has no seed, nor the state of its random generator; {_ADVICE}. It must"
                 " be of one environment that does not reset itself in the step of an end"
             )
-        return cls(subject, episode.seed, episode.reset_state, episode.actions, episode.rewards)
+        start = episode.seed, episode.reset_state
+        return cls(subject, path, index, *start, episode.actions, episode.rewards)
+
+    def earlier(self, first: int) -> Iterator["Script"]:
+        """Those before it in its file, from the index `first`."""
+        if first < self.index:
+            with EpisodeStore(self.path) as store:
+                yield from (Script.of(store[n], self.path, n) for n in range(first, self.index))
 
 
 @dataclass(frozen=True)
@@ -98,18 +119,29 @@ class Recording:
     def read(self) -> tuple[Script, Episode, Mapping[str, Any]]:
         """With its file's provenance."""
         episode = self.store[self.index]
-        return Script.of(episode, self.store.path), episode, self.store.provenance
+        return Script.of(episode, self.store.path, self.index), episode, self.store.provenance
 
 
-def find_recordings(
-    scored: Mapping[str, Scored],
-    sources: Sequence[Path],
-    digests: Mapping[str, Any],
-    open_files: ExitStack,
-) -> dict[str, Recording]:
-    """One for each episode of `scored`. They must be those whose `digests` checks.json holds."""
-    stores = [open_files.enter_context(_opened(path)) for path in _files(sources)]
-    known = _by_name(stores)
+def paths_of(given: Location | Iterable[Location] | None) -> list[Path]:
+    return list(map(Path, [given] if isinstance(given, str | PathLike) else given or ()))
+
+
+def open_recordings(sources: Sequence[Path], open_files: ExitStack) -> dict[str, Recording]:
+    """By name, the episodes of files, and of the files in folders."""
+    return _by_name([open_files.enter_context(_opened(path)) for path in _files(sources)])
+
+
+def explained_recordings(
+    folder: Path, scored: Mapping[str, Scored], given: Sequence[Path], open_files: ExitStack
+) -> tuple[dict[str, Recording], dict[str, Any]]:
+    """Those `given`, or else those that `folder` names; and its checks.json.
+
+    They must hold the episodes of `scored`, as these were when they were explained.
+    """
+    checks = {} if given and not (folder / CHECKS).exists() else read_checks(folder)
+    sources = given or require_sources(folder, checks["sources"], "--episodes")
+    digests = checks.get("digests", {}) | ({"sources": ()} if given else {})
+    known = open_recordings(sources, open_files)
     # A recording that has been continued differs too, but still holds what was explained.
     for source, digest in zip(sources, digests.get("sources", ()), strict=False):
         if digest and len(known) <= len(scored) and sampled_digest(source) != digest:
@@ -129,7 +161,7 @@ def find_recordings(
         digest = digests.get("replays", {}).get(name)
         if digest and store.replay_digest(known[name].index, stride) not in (digest, None):
             raise DsiError(f"{store.path}: episode {name!r} {_STALE}")
-    return {name: known[name] for name in scored}
+    return known, checks
 
 
 def _files(sources: Sequence[Path]) -> list[Path]:
@@ -143,6 +175,7 @@ def _files(sources: Sequence[Path]) -> list[Path]:
 
 
 def _opened(path: Path) -> EpisodeStore:
+    require_file(path)
     try:
         return EpisodeStore(path)
     except DsiError as error:

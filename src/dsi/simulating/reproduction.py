@@ -1,100 +1,265 @@
 """Checks that a replay gives its recording again, and finds the likely cause if it does not."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import hashlib
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
+import gymnasium as gym
 import numpy as np
 
 from dsi.episodes.journal import as_frames
 from dsi.episodes.record import Array, Episode, Outcome
-from dsi.episodes.recorder import Tally, described
-from dsi.episodes.resets import lost_its_options
-from dsi.episodes.spaces import parts_of, restored_actions
+from dsi.episodes.recorder import described
+from dsi.episodes.resets import layers_of, lost_its_options
+from dsi.episodes.spaces import parts_of, stored_action
 from dsi.episodes.streams import UNNAMED, observations_of
 from dsi.errors import DsiError
+from dsi.simulating.forks import CAN_FORK, fork_seconds, forked
+from dsi.simulating.plays import (
+    TOLERANCE,
+    DiffersError,
+    Play,
+    Rollout,
+    Snapshot,
+    visit,
+)
 from dsi.simulating.recordings import Script
 from dsi.simulating.simulator import Simulator, users_code
 
-TOLERANCE = 1e-4
-"""Of a signal's range in the episode, or of a reward: another machine may round otherwise."""
-
 _GREY_LEVELS_APART = 2
+_NOISES = 0, 0.2, 1
+_PATIENCE = 10, 20  # with a fork: seconds, and times what the replay took
 _INERT_WRAPPERS = {
     *("OrderEnforcing", "PassiveEnvChecker", "TimeLimit", "Autoreset"),
     *("Monitor", "RecordEpisodeStatistics", "RecordVideo"),
 }
+_STATISTICS = (
+    "{} keeps running statistics, which differ from those of the recording; let --env"
+    " MODULE:FUNCTION load them, and set update_running_mean to False there and in the recording"
+)
+_LIVES = (
+    "The reset of EpisodicLifeEnv, which AtariWrapper adds, goes on with the game after a lost"
+    " life; record with terminal_on_life_loss=False and reseed=True"
+)
+_LASTING = {
+    "NormalizeObservation": _STATISTICS.format("NormalizeObservation"),
+    "NormalizeReward": _STATISTICS.format("NormalizeReward"),
+    "EpisodicLifeEnv": _LIVES,
+    "BipedalWalker": "Box2D's world outlasts a reset; record each episode in a new environment",
+}
+"""By the class of a wrapper or an environment, the state that it keeps between episodes."""
 
 
-class Reproduced(NamedTuple):
+class Replay(NamedTuple):
+    """An episode that is known to replay."""
+
     script: Script
-    outcome: Outcome
+    snapshot: Snapshot
+    """The cheapest that proved to give the rest of the recording."""
     repeated_actions: int
     """The recorded actions that the policy chose again."""
     saw_observations: bool
+    is_deterministic: bool
+    """Whether new randomness, too, only gave the recording again."""
+    conduct: str
+    """A digest of how the policies act from this start, by themselves and when pushed astray.
+
+    Other weights change it, wherever they are kept.
+    """
 
 
-@dataclass
-class _Replay:
-    observed: list[dict[str, Array]] = field(default_factory=list)
-    tally: Tally = field(default_factory=Tally)
-    outcome: Outcome | None = None
-    """None if the episode has not ended."""
-    repeated_actions: int = 0
-
-    def streams(self) -> dict[str, Array]:
-        return {name: np.array([each[name] for each in self.observed]) for name in self.observed[0]}
+def replayed_outcome(
+    simulator: Simulator, script: Script, episode: Episode, provenance: Mapping[str, Any]
+) -> Outcome:
+    """Replay `episode` unchanged, and raise a DsiError unless all comes out as recorded."""
+    check = _Check(simulator, script, episode, provenance)
+    with check.diagnosed():
+        return visit(simulator, script, check.whole)[0]
 
 
 def reproduce(
-    simulator: Simulator, script: Script, episode: Episode, provenance: Mapping[str, Any]
-) -> Reproduced:
-    """Replay `episode` unchanged, and raise a DsiError unless all comes out as recorded."""
-    with users_code(f"{script.subject}: in its replay"):
-        # Twice, since hidden state is right by accident when episodes come in their old order.
-        for _ in range(2):
-            try:
-                replay = _replay(simulator, script, provenance)
-            except Exception as error:
-                if cause := _made_otherwise(simulator, provenance):
-                    raise DsiError(f"{script.subject} does not replay: {error}. {cause}") from error
-                raise
-            pairs = _pairs(replay, episode, provenance)
-            if difference := _difference(replay, script, pairs):
-                cause = _likely_cause(simulator, script, provenance, replay)
-                raise DsiError(f"{script.subject} does not replay: {difference}. {cause}")
-    assert replay.outcome is not None
-    _require_outcome(simulator, script, replay.outcome, episode.outcome)
-    return Reproduced(script, replay.outcome, replay.repeated_actions, bool(pairs))
+    simulator: Simulator,
+    script: Script,
+    episode: Episode,
+    provenance: Mapping[str, Any],
+    probes: int,
+) -> Replay:
+    """The same, and find out how it can be played on. `probes` rollouts look for randomness."""
+    check, on_it = _Check(simulator, script, episode, provenance), partial(visit, simulator, script)
+    luck = zlib.crc32(script.actions.tobytes() + script.index.to_bytes(8))
+    with check.diagnosed():
+        outcome, repeated, saw_observations = on_it(check.whole)
+        # Again, since lasting state is right by accident when episodes come in their old order.
+        snapshot = on_it(check.snapshot)
+    is_deterministic = repeated == len(script.actions) and all(
+        on_it(partial(check.repeats, outcome, Rollout(0, [luck, n]))) for n in range(probes)
+    )
+    digest = hashlib.sha256()
+    for by_rescuer in {False, simulator.setup.rescuer is not None}:
+        for noise in _NOISES:
+            rollout = Rollout(0, [luck], noise=noise, by_rescuer=by_rescuer)
+            digest.update(on_it(partial(_conduct, simulator, script, rollout)))
+    script = replace(script, needs_order=bool(simulator.next_in_order))
+    return Replay(
+        script, snapshot, repeated, saw_observations, is_deterministic, digest.hexdigest()
+    )
 
 
-def _replay(simulator: Simulator, script: Script, provenance: Mapping[str, Any]) -> _Replay:
-    env, replay = simulator.env, _Replay()
-    parts = [part for part in parts_of(env) if part.is_numeric]
+def _conduct(simulator: Simulator, script: Script, rollout: Rollout) -> bytes:
+    def action(play: Play) -> bytes:
+        return stored_action(play.env.action_space, play.action).tobytes() if play.now else b""
 
-    def observed(observation: Any) -> dict[str, Array]:
-        if provenance.get("render"):
-            return {UNNAMED: np.array(env.render())} if env.render_mode == "rgb_array" else {}
-        return {part.name: part.numbers(observation) for part in parts}
+    play = Play(simulator, script, action)
+    return ascii(play.roll_out(rollout, 2 * len(script.actions))).encode() + b"".join(play.notes)
 
-    observation = simulator.start(script)
-    replay.observed.append(observed(observation))
-    for action in restored_actions(env.action_space, script.actions):
-        replay.repeated_actions += simulator.is_same_action(simulator.act(observation), action)
-        observation, reward, ended, cut, info = env.step(action)
-        replay.observed.append(observed(observation))
-        replay.tally.add(reward, info)
-        if ended or cut:
-            replay.outcome = simulator.outcome(replay.tally, ended, cut, info)
-            break
-    return replay
+
+@dataclass
+class _Check:
+    simulator: Simulator
+    script: Script
+    episode: Episode
+    provenance: Mapping[str, Any]
+
+    def begin(self) -> Play:
+        """A play whose notes are its streams at each step, as the recorder would keep them."""
+        parts = [part for part in parts_of(self.simulator.env) if part.is_numeric]
+
+        def streams(play: Play) -> dict[str, Array]:
+            if not self.provenance.get("render"):
+                return {part.name: part.numbers(play.observation) for part in parts}
+            is_drawn = play.env.render_mode == "rgb_array"
+            return {UNNAMED: np.array(play.env.render())} if is_drawn else {}
+
+        return Play(self.simulator, self.script, streams)
+
+    def difference(self, play: Play) -> str | None:
+        return _difference(play, _pairs(play, self.episode, self.provenance))
+
+    def require_same(self, play: Play) -> None:
+        if difference := self.difference(play):
+            raise DiffersError(f"{self.script.subject} does not replay: {difference}")
+
+    def whole(self) -> tuple[Outcome, int, bool]:
+        """The outcome, the actions that the policy repeats, and if observations were compared."""
+        policy, play, repeated = self.simulator.begun(), self.begin(), 0
+        for action in play.actions:
+            if play.outcome is None:
+                repeated += self.simulator.is_same_action(policy(play.observation), action)
+                play.step(action)
+        self.require_same(play)
+        assert play.outcome is not None
+        _require_outcome(self.simulator, self.script, play.outcome, self.episode.outcome)
+        return play.outcome, repeated, bool(_pairs(play, self.episode, self.provenance))
+
+    def repeats(self, outcome: Outcome, rollout: Rollout) -> bool:
+        play = self.begin()
+        return play.roll_out(rollout, len(play.actions) + 1) == outcome and not self.difference(
+            play
+        )
+
+    def snapshot(self) -> Snapshot:
+        """One must give the second half twice, which it cannot if it shares state with others."""
+        simulator, trunk = self.simulator, self.begin().replay(len(self.script.actions) // 2)
+
+        def is_faithful(play: Callable[[], Play]) -> bool:
+            for is_rescuer in {False, simulator.setup.rescuer is not None}:
+                simulator.begun(is_rescuer)(trunk.observation)  # it may not work in a fork
+            return not self.difference(play().replay())
+
+        with suppress(Exception):
+            if (copies := trunk.copies()) and is_faithful(copies) and is_faithful(copies):
+                self.require_same(trunk.replay())
+                return "copy"
+        if copies and not simulator.next_in_order:
+            trunk = self.begin().replay(len(self.script.actions) // 2)  # they may have moved it
+        if simulator.next_in_order:
+            return "fork"
+        if is_worth := CAN_FORK and simulator.may_fork and 2 * trunk.seconds > fork_seconds():
+            work = partial(is_faithful, lambda: trunk)
+            simulator.may_fork, seconds = False, _PATIENCE[0] + _PATIENCE[1] * trunk.seconds
+            with suppress(DsiError):
+                simulator.may_fork = forked(work, "", seconds) and forked(work, "", seconds)
+            if not simulator.may_fork:
+                trunk = self.begin()
+        self.require_same(trunk.replay())
+        return "fork" if is_worth and simulator.may_fork else None
+
+    @contextmanager
+    def diagnosed(self) -> Iterator[None]:
+        """Add the likely cause to a refusal."""
+        try:
+            yield
+        except DsiError as error:
+            cause = _made_otherwise(self.simulator, self.provenance)
+            if isinstance(error, DiffersError) and not cause:
+                with users_code(f"{error}; in another replay"):
+                    cause = self._likely_cause()
+            raise DsiError(f"{error}. {cause}" if cause else str(error)) from error
+
+    def _likely_cause(self) -> str:
+        if lost_its_options(self.script.reset_state):
+            return (
+                "Its reset had options that could not be stored; give only numbers, text and arrays"
+            )
+        plays = []
+        for is_new in (True, True, False):
+            if is_new:
+                self.simulator.renew_env()
+            plays.append(self.begin().replay())
+        is_random, lasts = (not _are_alike(plays[1], each) for each in (plays[0], plays[2]))
+        known, lacks_seed = _lasting_state(self.simulator.env), self.script.seed is None
+        reseed = "record with RecordEpisodes(..., reseed=True)"
+        if is_random and not lacks_seed:
+            return (
+                "Replays in two new environments differ too, so there is randomness that its seed"
+                " does not fix, such as np.random or a clock; draw from np_random"
+            )
+        if is_random and not known:
+            return (
+                "Two replays differ too, so the environment has randomness that np_random does not"
+                f" hold. If a seeded reset fixes that, as in Atari, {reseed}"
+            )
+        if lasts or known:
+            order = (
+                "Nor does it replay after the episodes before it, as it would if one new"
+                " environment had recorded them all without a gap"
+                if CAN_FORK
+                else "Replaying the episodes in their recorded order needs Linux or macOS"
+            )
+            return f"{known or 'The environment keeps state between episodes'}. {order}"
+        if "import" in self.provenance:
+            return "An import may have changed it; give the recorder's own file"
+        return (
+            "The environment may have other arguments, wrappers or another version than the"
+            " recorded one, or the recording program changed its state between steps"
+            + f". If it has randomness of its own, {reseed}"
+            * lacks_seed
+        )
+
+
+def _lasting_state(env: gym.Env[Any, Any]) -> str | None:
+    names = (kind.__name__ for layer in layers_of(env) for kind in type(layer).__mro__)
+    return next((_LASTING[name] for name in names if name in _LASTING), None)
+
+
+def _streams(play: Play) -> dict[str, Array]:
+    return {name: np.array([each[name] for each in play.notes]) for name in play.notes[0]}
+
+
+def _are_alike(one: Play, other: Play) -> bool:
+    streams = _streams(one).values(), _streams(other).values()
+    return one.tally == other.tally and all(map(np.array_equal, *streams))
 
 
 def _pairs(
-    replay: _Replay, episode: Episode, provenance: Mapping[str, Any]
+    play: Play, episode: Episode, provenance: Mapping[str, Any]
 ) -> list[tuple[Array, Array]]:
     """Replayed and recorded streams, where they are meant to be alike."""
-    streams, levels = replay.streams(), provenance.get("ranges", {})
+    streams, levels = _streams(play), provenance.get("ranges", {})
     for name in streams.keys() & levels.keys():
         streams[name] = as_frames(streams[name], *levels[name])
     if not streams:
@@ -112,10 +277,10 @@ def _pairs(
     ]
 
 
-def _difference(replay: _Replay, script: Script, pairs: list[tuple[Array, Array]]) -> str | None:
+def _difference(play: Play, pairs: list[tuple[Array, Array]]) -> str | None:
     """The earliest."""
     found: list[tuple[int, str]] = []
-    steps = len(replay.tally.rewards)
+    script, steps = play.script, play.now
     for ours, theirs in pairs:
         if ours.shape[1:] != theirs.shape[1:]:
             return f"its observations have the shape {ours.shape[1:]}, not {theirs.shape[1:]}"
@@ -123,58 +288,29 @@ def _difference(replay: _Replay, script: Script, pairs: list[tuple[Array, Array]
             found.append((step, f"the observation at step {step} differs"))
     if script.rewards is not None:
         rewards = script.rewards[:steps]
-        is_close = np.isclose(replay.tally.rewards[: len(rewards)], rewards, TOLERANCE, TOLERANCE)
+        is_close = np.isclose(play.tally.rewards[: len(rewards)], rewards, TOLERANCE, TOLERANCE)
         for step in np.flatnonzero(~is_close)[:1]:
-            says = f"action {step} earns {replay.tally.rewards[step]:g}, not {rewards[step]:g}"
+            says = f"action {step} earns {play.tally.rewards[step]:g}, not {rewards[step]:g}"
             found.append((step + 1, says))
-    if replay.outcome is None:
-        found.append((steps + 1, f"it goes on after its {steps} recorded actions"))
+    if play.outcome is None or steps > len(script.actions):
+        found.append((steps + 1, f"it goes on after its {len(script.actions)} recorded actions"))
     elif steps < len(script.actions):
         found.append((steps + 1, f"it ends after {steps} of its {len(script.actions)} actions"))
     return min(found)[1] if found else None
 
 
 def _differing_steps(ours: Array, theirs: Array) -> list[int]:
-    allowed: Any = _GREY_LEVELS_APART
-    if theirs.ndim == 2:
-        rounding = np.finfo(np.float32).eps * np.abs(theirs).max(0)
-        allowed = TOLERANCE * np.ptp(theirs, axis=0) + rounding + 1e-6
-    return [
-        step
-        for step, (one, other) in enumerate(zip(ours, theirs, strict=False))
-        if not (np.abs(one.astype(float) - other) <= allowed).all()
-    ]
-
-
-def _likely_cause(
-    simulator: Simulator, script: Script, provenance: Mapping[str, Any], first: _Replay
-) -> str:
-    if cause := _made_otherwise(simulator, provenance):
-        return cause
-    if lost_its_options(script.reset_state):
-        return "Its reset had options that could not be stored; give only numbers, text and arrays"
-    second = _replay(simulator, script, provenance)
-    streams = zip(first.streams().values(), second.streams().values(), strict=True)
-    is_repeatable = first.tally == second.tally and all(np.array_equal(*x) for x in streams)
-    if script.seed is None:
-        advice = "record with RecordEpisodes(..., reseed=True)"
-        if not is_repeatable:
-            return (
-                "Two replays differ too, so the environment has randomness or state that"
-                f" np_random does not hold. If a seeded reset fixes that, as in Atari, {advice}"
-            )
-    elif not is_repeatable:
-        return (
-            "Two replays differ too, so the environment has randomness that its seed does not fix,"
-            " such as np.random or a clock, or keeps state between episodes; draw from np_random"
-        )
-    if "import" in provenance:
-        return "An import may have changed it; give the recorder's own file as --episodes"
-    return (
-        "The environment may have other arguments, wrappers or another version than the recorded"
-        " one, or the recording program changed its state between steps"
-        + (f". If it has randomness of its own, {advice}" if script.seed is None else "")
+    """Frames go one by one, since a long video as floats would fill the memory."""
+    if theirs.ndim > 2:
+        pairs = enumerate(zip(ours, theirs, strict=False))
+        return [n for n, (a, b) in pairs if np.abs(a.astype(float) - b).max() > _GREY_LEVELS_APART]
+    rounding = np.finfo(np.float32).eps * np.abs(theirs).max(0)
+    allowed, steps = (
+        TOLERANCE * np.ptp(theirs, axis=0) + rounding + 1e-6,
+        min(len(ours), len(theirs)),
     )
+    is_close = np.abs(ours[:steps].astype(float) - theirs[:steps]) <= allowed
+    return np.flatnonzero(~is_close.all(1)).tolist()
 
 
 def _made_otherwise(simulator: Simulator, provenance: Mapping[str, Any]) -> str | None:

@@ -3,15 +3,12 @@
 import logging
 import os
 import pickle
-import signal
-import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
 from functools import cache
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 import gymnasium as gym
@@ -19,16 +16,15 @@ from joblib.externals import loky
 
 from dsi.errors import DsiError
 from dsi.runtime.interrupts import stop_if_asked
+from dsi.simulating.forks import POLL_SECONDS, Result, serve
 from dsi.simulating.simulator import Simulator, global_randomness_kept, users_code
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 Job = tuple[str, tuple[Any, ...]]
 """An episode's name, and the arguments that follow the simulator."""
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_POLL_SECONDS = 0.2
 _packed_setup = b""
 
 
@@ -47,7 +43,7 @@ class Workers:
                 running[self._pool.submit(_in_worker, work, *arguments)] = name
             if not running:
                 return
-            done = wait(running, _POLL_SECONDS, FIRST_COMPLETED).done
+            done = wait(running, POLL_SECONDS, FIRST_COMPLETED).done
             stop_if_asked()
             yield from ((running.pop(future), future.result()) for future in done)
 
@@ -84,20 +80,13 @@ def _packed(simulator: Simulator) -> bytes:
     spec = simulator.env.unwrapped.spec
     names = [spec.id] if spec and not isinstance(simulator.setup.policy, str) else []
     registered = {name: gym.registry[name] for name in names if name in gym.registry}
-    return bytes(cloudpickle.dumps((simulator.setup, registered)))
+    return bytes(cloudpickle.dumps((simulator.setup, simulator.longest, registered)))
 
 
 def _begin(packed_setup: bytes, parent: int) -> None:
     global _packed_setup
     _packed_setup = packed_setup
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
-    threading.Thread(target=_end_with, args=[parent], daemon=True).start()
-
-
-def _end_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(_POLL_SECONDS)
-    os._exit(1)
+    serve(parent)
 
 
 def _in_worker(work: Callable[..., Result], *arguments: Any) -> Result:
@@ -108,8 +97,8 @@ def _in_worker(work: Callable[..., Result], *arguments: Any) -> Result:
 def _own_simulator() -> Simulator:
     try:
         with users_code("copying the policy and the environment"):
-            setup, registered = pickle.loads(_packed_setup)  # from the parent, never from a file
+            setup, longest, registered = pickle.loads(_packed_setup)  # never from a file
         gym.registry.update(registered)
-        return Simulator(setup)
+        return Simulator(setup, longest)
     except DsiError as error:
         raise DsiError(f"in a worker: {error}; --workers 1 needs no second process") from None

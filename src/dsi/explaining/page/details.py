@@ -12,7 +12,7 @@ from dsi.episodes.store import EpisodeStore
 from dsi.explaining.attribution import signal_names
 from dsi.explaining.explanation import Explanation
 from dsi.explaining.footage import Footage
-from dsi.explaining.page import media
+from dsi.explaining.page import details_script, media
 from dsi.explaining.page.media import MOST_CAMERAS, Cameras, origin_of
 from dsi.runtime.progress import progress
 
@@ -66,8 +66,7 @@ class Details:
                     self.left_out.update(problems)
                     if index in examples and clips:
                         self._keep_still(index, examples[index], clips)
-                content = json.dumps(detail, separators=(",", ":")).replace("<", "\\u003c")
-                yield f'<script type="application/json" id="episode-{index}">{content}</script>\n'
+                yield details_script(index, detail)
 
     def notes(self) -> list[str]:
         """What was left out, once the scripts are written."""

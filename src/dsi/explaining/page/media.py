@@ -22,6 +22,7 @@ from dsi.episodes.streams import UNNAMED
 from dsi.errors import DsiError
 from dsi.explaining.encoding import Codec, encode
 from dsi.explaining.footage import Footage, Origin, Take, stride_of
+from dsi.explaining.page import CLIP_FPS
 from dsi.importing.readers.steps import timed
 from dsi.importing.recording import Moment, Picture, reading
 from dsi.runtime.cores import usable_cores
@@ -31,9 +32,6 @@ MOST_CAMERAS = 6
 _SIDE_OF_MUCH_FOOTAGE, _LARGEST_SIDE = 240, 640
 _SQUARE_PIXELS = 1.2e10  # in all the clips, were their frames square
 _MOST_THREADS = 8
-
-CLIP_FPS = 25
-"""Only a way to count frames. The page sets the speed."""
 
 _SMALLEST_SIDE = 80  # video keeps colour at half the resolution
 _STILL_SIDE = 320

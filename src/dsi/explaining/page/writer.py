@@ -1,12 +1,9 @@
 """Puts the page together, with its list of episodes and its gallery of groups."""
 
 import hashlib
-import tempfile
 from collections.abc import Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import numpy as np
 
@@ -18,10 +15,9 @@ from dsi.explaining.explanation import Explanation
 from dsi.explaining.footage import Footage, Imported
 from dsi.explaining.grouping import Group, Kinds
 from dsi.explaining.moments import reach_of, turn_at
-from dsi.explaining.page import media, templates
+from dsi.explaining.page import Head, media, write_document
 from dsi.explaining.page.details import Details
 from dsi.importing.names import listed
-from dsi.runtime.files import atomic_output
 
 _EPISODES_HASHED = 8
 _SPARKLINE_POINTS = 200
@@ -46,12 +42,8 @@ def write_page(
     foremost = _with_partners(list(examples), rows)
     order = _with_partners([*examples, *in_list], rows)
     details = Details(episodes, footage, found)
-    with (
-        atomic_output(path) as scratch,
-        tempfile.TemporaryFile("w+", encoding="utf-8", dir=scratch.parent) as body,
-    ):
-        # The details come last in the page, which works while they load. Its head tells of them.
-        body.writelines(details.scripts(order, examples, set(foremost)))
+
+    def head() -> Head:
         classes = list(next(iter(found.scores.values())).chances) if found else []
         overview = {
             "identity": identity(episodes),
@@ -63,23 +55,18 @@ def write_page(
             "classes": list(map(class_name, classes)),
             "bestClass": found.model.data.best if found and classes else 0,
             "choices": list(choices) or _outcomes(episodes, kinds),
-            "clipFps": media.CLIP_FPS,
         }
-        head = templates(__package__).get_template("page.html")
-        page = head.generate(
-            title=_title(source, path),
-            found=found,
-            meanings=MEANINGS,
-            caveat=CAVEAT,
-            warnings=episodes.provenance["warnings"],
-            notes=details.notes(),
-            overview=overview,
-            modules=_modules(),
-            details=body,
-        )
-        body.seek(0)
-        with scratch.open("w", encoding="utf-8", errors="backslashreplace") as file:
-            file.writelines(page)
+        return overview, {
+            "title": _title(source, path),
+            "state": found.verdict if found else "labelling",
+            "found": found,
+            "meanings": MEANINGS,
+            "caveat": CAVEAT,
+            "warnings": episodes.provenance["warnings"],
+            "notes": details.notes(),
+        }
+
+    write_document(path, details.scripts(order, examples, set(foremost)), head)
 
 
 def _title(source: Imported, page: Path) -> str:
@@ -101,17 +88,6 @@ def _outcomes(episodes: EpisodeStore, kinds: Kinds) -> list[Any]:
         return []
     known.sort(key=lambda each: class_name(each) != kinds.best)
     return known + ["failure"] * (len(known) == 1 and isinstance(known[0], str))
-
-
-def _modules() -> dict[str, str]:
-    """A page on disk may not load modules from files, so an import map holds their text."""
-    scripts = sorted((files(__package__) / "scripts").iterdir(), key=lambda each: each.name)
-    return {
-        each.name.removesuffix(".js"): "data:text/javascript,"
-        + quote(each.read_text("utf-8"), safe=" =(){}[],.:;+*/|?!$`")
-        for each in scripts
-        if each.name.endswith(".js")
-    }
 
 
 def identity(episodes: EpisodeStore) -> str:

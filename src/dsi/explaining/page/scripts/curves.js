@@ -19,6 +19,12 @@ export function shape(tag, attributes, ...children) {
 
 export const plot = (...children) => shape("svg", { viewBox: "0 -0.06 1 1.12", preserveAspectRatio: "none" }, ...children);
 
+/** The area between two curves that lie within 0 and 1. */
+export function band(low, high, steps) {
+  const [under, over] = [low, high].map((values) => curve(values, [0, 1], steps).getAttribute("points").split(" "));
+  return shape("polygon", { points: [...under, ...over.reverse()].join(" ") });
+}
+
 /** The first of `values` lies at step `first`. A long curve keeps the extremes of each stretch. */
 export function curve(values, [low, high], steps, first = 0, attributes = {}) {
   const points = [], stretch = Math.ceil(values.length / MOST_POINTS);

@@ -5,20 +5,20 @@ import { $, element, framed, link, percent } from "dom";
 import { on, open, state, visit } from "state";
 import { triedAt } from "verified";
 
-function picture({ index, still, region, values, curve: name }) {
+function picture({ index, still, region, values, scale, curve: name }) {
   if (still) {
     const whole = framed(element("img", { src: still, alt: "The moment" }));
     whole.mark(region);
     return [whole];
   }
-  const points = numbers(values), x = place(rows[index].step, rows[index].steps);
+  const points = numbers(values), x = place(rows[index].step ?? -rows[index].steps, rows[index].steps);
   const mark = shape("line", { x1: x, x2: x, y1: -1, y2: 2 });
-  return [element("span", { className: "hint" }, name), plot(mark, curve(points, range(points), points.length))];
+  return [element("span", { className: "hint" }, name), plot(mark, curve(points, scale ?? range(points), points.length))];
 }
 
 function example(each) {
   const row = rows[each.index], tried = triedAt(row).get(row.step);
-  const title = `${row.name}, step ${row.step}${tried ? `: ${tried}` : ""}`;
+  const title = `${row.name}, step ${row.step ?? 0}${tried ? `: ${tried}` : ""}`;
   return element("button", { className: "example", title, onclick: () => open(row) },
     ...picture(each), element("span", {}, row.name), tried && element("small", { className: "tried" }, tried));
 }

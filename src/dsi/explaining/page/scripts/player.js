@@ -23,7 +23,7 @@ function drawMoments() {
     const remarks = [effect, causes === null && "no attribution", triedAt(shown.row).get(step), isConfirmed && "confirmed ✓"].filter(Boolean);
     return element("button", { value: step, onclick: () => open(shown.row, step) }, `step ${step}${remarks.length ? ": " : ""}${remarks.join(" · ")}`);
   });
-  $("#moments").replaceChildren(...buttons.length || labelling ? buttons : ["No step of this episode stands out."]);
+  $("#moments").replaceChildren(...buttons.length || labelling ? buttons : [shown.details.says ?? "No step of this episode stands out."]);
   drawStep();
 }
 
@@ -78,7 +78,7 @@ on(["shown"], () => {
   const { row, details } = shown, lacks = details ? details.lacks.map((each) => LACKING[each]) : ["details"];
   Object.assign($("#lacking"), { hidden: !lacks.length, textContent: `To keep the page small, it has no ${lacks.join(" or ")} of this episode.` });
   $("#compare").hidden = !row.partner;
-  $("#compare span").textContent = row.partner ? `Beside the most similar ${rows[row.partner[0]].kind}` : "";
+  $("#compare span").textContent = row.partner ? `Beside ${row.partnerIs ?? `the most similar ${rows[row.partner[0]].kind}`}` : "";
   $("#moments").hidden = $("#confirm").hidden = !details;
   if (details) drawMoments();
   if (playsNext) play();

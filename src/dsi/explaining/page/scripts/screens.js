@@ -40,7 +40,7 @@ function draw() {
   }
   screens = [];
   const { row, details, partner } = shown, title = (each) => `${each.name}: ${brief(each.outcome)}`;
-  const panes = details ? [pane(shown, partner && title(row)), partner && pane(partner, `${title(partner.row)}, the most similar`)] : [];
+  const panes = details ? [pane(shown, partner && title(row)), partner && pane(partner, title(partner.row) + (row.partnerIs ? "" : ", the most similar"))] : [];
   $("#screens").replaceChildren(...panes.filter(Boolean));
   $("#screens").classList.toggle("several", screens.length > 2);
   followAll();

@@ -1,4 +1,4 @@
-// The details of the episode that is shown, and of its partner: the most similar success.
+// The details of the episode that is shown, and of its partner: the most similar success, or a rescue.
 import { detailsOf, rows } from "data";
 import { $ } from "dom";
 import { announce, on, state } from "state";
@@ -10,7 +10,7 @@ async function load() {
   const row = state.row, [index, step] = ($("#compare input").checked && row.partner) || [];
   const [details, other] = await Promise.all([detailsOf(row), rows[index] && detailsOf(rows[index])]);
   if (row !== state.row) return;
-  const partner = details && other ? { row: rows[index], details: other, shift: step - row.step } : null;
+  const partner = details && other ? { row: rows[index], details: other, shift: step - (row.step ?? 0) } : null;
   Object.assign(shown, { row, details, partner });
   announce("shown");
 }

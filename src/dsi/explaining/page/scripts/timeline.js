@@ -1,6 +1,6 @@
 // The score, the forecast and the signals over an episode's steps.
 import { seek } from "clock";
-import { curve, place, plot, range } from "curves";
+import { band, curve, place, plot, range } from "curves";
 import { overview } from "data";
 import { $, brief, clamp, element, percent } from "dom";
 import { confirmedFrame } from "review";
@@ -55,6 +55,16 @@ function forecastLane() {
   return lane("forecast", curves, classes.length ? [0, 1] : undefined);
 }
 
+/** What dsi rewind measured, with its interval. */
+function measuredLane([values, low, high]) {
+  const made = lane("measured", [{ name: "measured probability of success", values }], [0, 1]);
+  const interval = element("span", { className: "interval" });
+  readouts.push(() => { interval.textContent = `(${low[state.step].toFixed(2)} to ${high[state.step].toFixed(2)})`; });
+  made.querySelector(".value").after(" ", interval);
+  made.querySelector("svg").prepend(band(low, high, shown.row.steps));
+  return made;
+}
+
 /** Those that moved the forecast at the moment come first. */
 function signalLanes(moment) {
   const { signals } = shown.details, shares = new Map((moment?.causes ?? []).map((cause) => [cause.name, cause.share]));
@@ -66,11 +76,12 @@ function signalLanes(moment) {
 }
 
 function draw() {
-  const { score, forecasts } = shown.details;
+  const { score, measured, forecasts } = shown.details;
   readouts = [];
   drawnFor = nearestMoment();
   const lanes = [
     ...score ? [lane("score", [{ name: "score", values: score }], [0, 1])] : [],
+    ...measured ? [measuredLane(measured)] : [],
     ...forecasts.length ? [forecastLane()] : [],
     ...signalLanes(drawnFor),
   ];

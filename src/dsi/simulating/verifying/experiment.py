@@ -3,76 +3,59 @@
 A fixed window has a place: the actions before it or, if negative, one more than those after it.
 """
 
-import json
-import logging
-import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import cycle, islice
 from typing import Literal, NamedTuple
 
 import numpy as np
+from pydantic import Field, PositiveInt
 
-from dsi.runtime.files import write_text, writing
-from dsi.runtime.progress import counter
-from dsi.simulating.recordings import Mark, Script
-from dsi.simulating.tries import Rules, Try, Turned, run_tries
-from dsi.simulating.workers import Workers
+from dsi.simulating.plays import Rollout, roll_out
+from dsi.simulating.recordings import Mark
+from dsi.simulating.reproduction import Replay
+from dsi.simulating.session import Options, Session, Success
+from dsi.simulating.simulator import Simulator
 
-log = logging.getLogger(__name__)
-
-_SURVEYED_A_TRY = 2
+_SURVEYED_A_TRY = 8  # in each half of the episodes, at least
 _TRIES_A_FINAL = 4
 
 Measure = Literal["changed", "net"]
 MEASURES: tuple[Measure, ...] = ("changed", "net")
 
-_FINALISTS = 3
+_FINALISTS = 2
 
 
-class Ledger:
-    """A line with the run's `fingerprint`, then one for each episode that has passed a stage."""
-
-    def __init__(self, path: Path, fingerprint: str) -> None:
-        self.path = path
-        self._done: dict[str, dict[str, list[Turned]]] = {}
-        lines = path.read_text("ascii", "replace").splitlines() if path.is_file() else []
-        kept = [fingerprint]
-        if lines[:1] == kept:
-            log.info("resuming from %s", path)
-            for line in lines[1:]:
-                with suppress(ValueError, TypeError):  # a kill may have cut it short
-                    stage, name, results = json.loads(line)
-                    self.done(stage)[name] = [Turned(*each) for each in results]
-                    kept.append(line)
-        elif lines:
-            log.warning("%s was made with other settings, data or code: starting afresh", path)
-        write_text(path, "\n".join(kept) + "\n")
-
-    def done(self, stage: str) -> dict[str, list[Turned]]:
-        """By episode name."""
-        return self._done.setdefault(stage, {})
-
-    def add(self, stage: str, name: str, results: list[Turned]) -> None:
-        self.done(stage)[name] = results
-        with writing(self.path), self.path.open("a", encoding="ascii") as file:
-            file.write(json.dumps([stage, name, results]) + "\n")
+class VerifyOptions(Options):
+    tries: int = Field(8, ge=1, le=10_000)
+    width: PositiveInt | None = None
+    """The actions that one try changes. By default two more than the stride."""
+    moments: PositiveInt = 3
+    """Of an episode, at most."""
 
 
-@dataclass(frozen=True)
-class Case:
-    """A marked episode that is known to replay."""
+class Turned(NamedTuple):
+    """How often the outcome came out the other way."""
 
-    name: str
-    script: Script
-    won: bool
-    marks: list[Mark]
+    changed: float
+    """With other actions in the window, and new randomness from its start."""
+    after: float
+    """In the twins: with the window as recorded, and the disturbance from its end."""
 
     @property
-    def actions(self) -> int:
-        return len(self.script.actions)
+    def net(self) -> float:
+        """What is owed to the window itself, since the outcome may have been open after it too."""
+        return self.changed - self.after
+
+
+class Case(NamedTuple):
+    """A marked episode."""
+
+    name: str
+    actions: int
+    won: bool
+    marks: list[Mark]
 
 
 class Findings(NamedTuple):
@@ -87,11 +70,10 @@ class Findings(NamedTuple):
 
 @dataclass(frozen=True)
 class Experiment:
-    workers: Workers
-    ledger: Ledger
-    rules: Rules
-    tries: int
-    seed: int
+    session: Session
+    plan: VerifyOptions
+    width: int
+    success: Success
 
     def run(self, cases: Sequence[Case]) -> list[Findings]:
         best = self._best_windows(cases)
@@ -100,9 +82,12 @@ class Experiment:
             marked = [self._start_before(case, mark) for mark in case.marks]
             blind = [self._start_at(case, place) for place in best[case.name].values()]
             fixed[case.name] = list(dict.fromkeys(marked + blind))
-            last = self._start_at(case, -1)
-            random = self._rng(case, "random").integers(last + 1, size=self.tries).tolist()
-            starts[case.name] = [random, *([each] * self.tries for each in fixed[case.name])]
+            last, rng = (
+                self._start_at(case, -1),
+                np.random.default_rng(self.plan.luck(case.name, "")),
+            )
+            random = rng.integers(last + 1, size=self.plan.tries).tolist()
+            starts[case.name] = [random, *([each] * self.plan.tries for each in fixed[case.name])]
         results = self._stage("changing actions", cases, starts)
         findings = []
         for case in cases:
@@ -122,7 +107,7 @@ class Experiment:
                 others += [side[1::2], side[::2]]
         searched = [case for half in halves for case in half]
         finalists = self._finalists(halves)
-        repeats = max(self.tries // _TRIES_A_FINAL, 1)
+        repeats = max(self.plan.tries // _TRIES_A_FINAL, 1)
         starts = {
             case.name: [[self._start_at(case, place)] * repeats for place in places]
             for half, places in zip(halves, finalists, strict=True)
@@ -138,14 +123,18 @@ class Experiment:
         return best
 
     def _finalists(self, halves: Sequence[Sequence[Case]]) -> list[list[int]]:
-        """Each episode tries a sample of all windows once."""
-        width, sampled = self.rules.width, {}
+        """The windows are dealt out among the episodes, so that few are tried twice or never."""
+        width, sampled, rng = self.width, {}, np.random.default_rng(self.plan.seed)
         places = [places_within(max(c.actions for c in half), width) for half in halves]
         for half, own in zip(halves, places, strict=True):
+            deck = cycle(rng.permutation(own).tolist())
             for case in half:
-                every = sorted({self._start_at(case, place) for place in own})
-                shuffled = self._rng(case, "survey").permutation(every)
-                sampled[case.name] = shuffled[: _SURVEYED_A_TRY * self.tries].tolist()
+                hand: dict[int, None] = {}
+                for place in islice(deck, len(own)):
+                    hand[self._start_at(case, place)] = None
+                    if len(hand) >= self.plan.tries * max(_SURVEYED_A_TRY / len(half), 1):
+                        break
+                sampled[case.name] = list(hand)
         starts = {name: [[start] for start in sample] for name, sample in sampled.items()}
         results = self._stage("surveying windows", [c for half in halves for c in half], starts)
         surveys = {name: dict(zip(sampled[name], results[name], strict=True)) for name in sampled}
@@ -158,33 +147,45 @@ class Experiment:
         self, label: str, cases: Sequence[Case], starts: Mapping[str, list[list[int]]]
     ) -> dict[str, list[Turned]]:
         """`starts` has groups of tries for each episode. Returns the mean of each group."""
-
-        def tries_of(case: Case) -> list[Try]:
-            flat = [start for group in starts[case.name] for start in group]
-            return [Try(start, [*self._key(case, label), n]) for n, start in enumerate(flat)]
-
-        done = self.ledger.done(label)
-        left = [case for case in cases if case.name not in done]
-        jobs = ((case.name, (case.script, case.won, self.rules, tries_of(case))) for case in left)
-        with counter(label, len(cases), len(cases) - len(left)) as bar:
-            for name, results in self.workers.run(run_tries, jobs):
-                groups = np.split(np.array(results), np.cumsum(list(map(len, starts[name])))[:-1])
-                self.ledger.add(label, name, [Turned(*each.mean(0).tolist()) for each in groups])
-                bar.update()
-        return done
-
-    def _key(self, case: Case, purpose: str) -> list[int]:
-        """By name, so that no result depends on the order of the work or on the workers."""
-        return [self.seed, zlib.crc32(case.name.encode()), zlib.crc32(purpose.encode())]
-
-    def _rng(self, case: Case, purpose: str) -> np.random.Generator:
-        return np.random.default_rng(self._key(case, purpose))
+        # Where nothing is random, new randomness would turn no twin, however open the outcome is.
+        rules = self.width, self.width * self.session.is_deterministic, self.success
+        jobs = {
+            c.name: (c.won, *rules, self.plan.luck(c.name, label), starts[c.name]) for c in cases
+        }
+        results = self.session.stage(label, _try, jobs)
+        return {name: [Turned(*each) for each in groups] for name, groups in results.items()}
 
     def _start_at(self, case: Case, place: int) -> int:
-        return start_at(place, case.actions, self.rules.width)
+        return start_at(place, case.actions, self.width)
 
     def _start_before(self, case: Case, mark: Mark) -> int:
-        return start_before(mark.frame, case.actions, self.rules.width)
+        return start_before(mark.frame, case.actions, self.width)
+
+
+def _try(
+    simulator: Simulator,
+    replay: Replay,
+    won: bool,
+    width: int,
+    changed_in_twins: int,
+    success: Success,
+    luck: list[int],
+    groups: Sequence[Sequence[int]],
+) -> list[Turned]:
+    rollouts = {}
+    for group, starts in enumerate(groups):
+        for number, start in enumerate(starts):
+            own = [*luck, group, number]
+            rollouts[group, number, 0] = Rollout(start, own, changed=width)
+            if start + width < len(replay.script.actions):
+                rollouts[group, number, 1] = Rollout(start + width, own, changed=changed_in_twins)
+    outcomes = roll_out(simulator, replay.script, replay.snapshot, list(rollouts.values()))
+    turns = np.zeros((len(groups), 2))
+    for (group, _, is_twin), outcome in zip(rollouts, outcomes, strict=True):
+        turns[group, is_twin] += success.includes(outcome) != won
+    return [
+        Turned(*(each / len(starts)).tolist()) for each, starts in zip(turns, groups, strict=True)
+    ]
 
 
 def start_before(frame: int, actions: int, width: int) -> int:

@@ -1,69 +1,46 @@
 """From a folder of `dsi explain` and a simulator to verify.json and the page."""
 
-import hashlib
 import json
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import asdict
-from os import PathLike
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveInt
 
 from dsi.episodes.record import Outcome
 from dsi.episodes.recorder import OutcomeOf
 from dsi.errors import DsiError
 from dsi.explaining.folder import (
-    CHECKS,
     MOMENTS,
     REPORT,
     REPORT_FILE,
     SCORES,
     VERIFIED,
     VERIFIED_FILE,
-    read_checks,
     require_folder,
-    require_sources,
 )
 from dsi.explaining.page import templates
 from dsi.runtime.files import file_digest, locked_output, prepare_output, write_text
-from dsi.runtime.progress import progress
-from dsi.runtime.sources import package_digest
-from dsi.settings import Settings
-from dsi.simulating.experiment import Case, Experiment, Ledger
-from dsi.simulating.recordings import Recording, Scored, find_recordings, read_marks
-from dsi.simulating.reproduction import Reproduced, reproduce
-from dsi.simulating.simulator import Factory, Policy, Setup, Simulator
-from dsi.simulating.tries import Rules, Success, conduct
-from dsi.simulating.verification import COLUMNS, LEGEND, Verification, moments_of, side_of
-from dsi.simulating.workers import Workers, workers_like
+from dsi.simulating.recordings import Location, Scored, explained_recordings, paths_of, read_marks
+from dsi.simulating.session import Session, Success
+from dsi.simulating.simulator import Factory, Policy, Setup
+from dsi.simulating.verifying.experiment import Case, Experiment, VerifyOptions
+from dsi.simulating.verifying.verification import (
+    COLUMNS,
+    LEGEND,
+    Verification,
+    moments_of,
+    side_of,
+    verdict_of,
+)
 
 log = logging.getLogger(__name__)
 
-Location = str | PathLike[str]
-
 _VERSION = 1
 _ACTIONS_BEFORE_A_STRIDE = 2
-_LONGEST_TRY = 10  # times the longest recording
-_MOSTLY = 0.99
 _BEGIN, _END, _BEFORE = '<section id="verification">', "</section><!-- verification -->\n", "<main>"
-
-
-class VerifyOptions(Settings):
-    tries: int = Field(8, ge=1, le=10_000)
-    width: PositiveInt | None = None
-    """The actions that one try changes. By default two more than the stride."""
-    moments: PositiveInt = 3
-    """Of an episode, at most."""
-    limit: PositiveInt | None = None
-    """The most successes to replay, and the most failures."""
-    success: str | float | None = None
-    """The class that is a success, or the lowest return that is."""
-    seed: NonNegativeInt = 0
-    workers: PositiveInt | None = None
 
 
 def verify(
@@ -85,7 +62,7 @@ def verify(
     """Change the actions at the moments marked in `folder`, and count the outcomes that turn.
 
     Args:
-        folder: From `explain`. It gains verify.json, and its page a section.
+        folder: From `explain`. It gains verify.json, and its page a section and a new verdict.
         env: A Gymnasium ID, or a function that makes the recorded environment.
         policy: Maps an observation to an action. Its `reset()`, if any, begins each episode.
         episodes: The recorder's file, if the folder does not name it.
@@ -122,24 +99,17 @@ def verify(
     counts = {"tries": tries, "width": width, "moments": moments, "limit": limit}
     plan = VerifyOptions.parse({**counts, "success": success, "seed": seed, "workers": workers}, "")
     require_folder(folder := Path(folder))
-    given = list(map(Path, [episodes] if isinstance(episodes, str | PathLike) else episodes or ()))
+    given, resume = paths_of(episodes), folder / ".verify.resume"
     with ExitStack() as held:
         held.enter_context(locked_output(folder))  # which `explain` takes too
         prepare_output(output := folder / VERIFIED, *given, kind=VERIFIED_FILE)
         marks, scored = _digests_of_marks(folder), read_marks(folder)
         if not any(each.marks for each in scored.values()):
             raise DsiError(f"{folder}: marks no moment, so there is nothing to verify")
-        checks = {} if given and not (folder / CHECKS).exists() else read_checks(folder)
-        sources = given or require_sources(folder, checks["sources"], "--episodes")
-        digests = checks.get("digests", {}) | ({"sources": ()} if given else {})
-        recordings = find_recordings(scored, sources, digests, held)
-        simulator = Simulator(Setup(env, env_arguments or {}, policy, outcome))
-        held.callback(simulator.env.close)
-        resume = folder / ".verify.resume"
-        with workers_like(simulator, plan.workers, len(recordings)) as pool:
-            found = _verify(
-                scored, recordings, simulator, pool, plan, checks.get("success"), resume
-            )
+        recordings, checks = explained_recordings(folder, scored, given, held)
+        setup = Setup(env, env_arguments or {}, policy, outcome)
+        session = Session({name: recordings[name] for name in scored}, setup, plan, held)
+        found = _verify(session, scored, checks, plan, resume)
         if _digests_of_marks(folder) != marks:
             raise DsiError(f"{folder}: its marks changed while they were verified; verify again")
         write_text(output, _as_json(found, marks))
@@ -153,76 +123,39 @@ def _digests_of_marks(folder: Path) -> dict[str, str]:
 
 
 def _verify(
+    session: Session,
     scored: Mapping[str, Scored],
-    recordings: Mapping[str, Recording],
-    simulator: Simulator,
-    workers: Workers,
+    checks: Mapping[str, Any],
     plan: VerifyOptions,
-    explained_success: Outcome | None,
     resume: Path,
 ) -> Verification:
-    replays = _reproduce_all(recordings, workers)
-    outcomes = [each.outcome for each in replays.values()]
-    success = Success.among(outcomes, plan.success, explained_success)
-    won = {name: success.includes(each.outcome) for name, each in replays.items()}
-    cases = [
-        Case(name, replays[name].script, won[name], scored[name].marks[: plan.moments])
-        for name in _chosen(scored, won, plan)
+    outcomes = session.outcomes()
+    success = Success.among(list(outcomes.values()), plan.success, checks.get("success"))
+    won = {name: success.includes(each) for name, each in outcomes.items()}
+    marked = {name: each.marks[: plan.moments] for name, each in scored.items() if each.marks}
+    names = [
+        n for side in (True, False) for n in plan.chosen([n for n in marked if won[n] == side])
     ]
+    session.check(names)
+    cases = [Case(n, len(session.replays[n].script.actions), won[n], marked[n]) for n in names]
     width = plan.width or max(each.stride for each in scored.values()) + _ACTIONS_BEFORE_A_STRIDE
-    longest = max(len(each.script.actions) for each in replays.values())
-    rules = Rules(width, success, _LONGEST_TRY * longest)
-    options = plan.model_dump(exclude={"workers", "success"}) | {"width": width}
-    warnings = _warnings(list(replays.values()))
-    conducts = dict(workers.run(conduct, ((case.name, (case.script,)) for case in cases)))
-    identity = [
-        [options, rules, simulator.identity(), package_digest()],
-        [(case.name, case.marks, recordings[case.name].store.digest) for case in cases],
-        [(conducts[case.name], replays[case.name].repeated_actions) for case in cases],
-    ]
-    ledger = Ledger(resume, hashlib.sha256(ascii(identity).encode()).hexdigest())
-    findings = Experiment(workers, ledger, rules, plan.tries, plan.seed).run(cases)
+    options = plan.model_dump(exclude={"workers", "success"})
+    options |= {"width": width, "deterministic": session.is_deterministic}
+    session.resume(resume, options, success, cases)
+    findings = Experiment(session, plan, width, success).run(cases)
     undone, rescued = (
         side_of([each for each in findings if each.case.won == side], [*won.values()].count(side))
         for side in (True, False)
     )
-    moments = moments_of(findings, plan.tries, width)
-    options = simulator.names() | options
-    return Verification(undone, rescued, moments, success.wanted, options, warnings)
-
-
-def _reproduce_all(recordings: Mapping[str, Recording], workers: Workers) -> dict[str, Reproduced]:
-    jobs = ((name, each.read()) for name, each in recordings.items())
-    replays = dict(progress(workers.run(reproduce, jobs), "replaying", len(recordings)))
-    return {name: replays[name] for name in recordings}
-
-
-def _chosen(
-    scored: Mapping[str, Scored], won: Mapping[str, bool], plan: VerifyOptions
-) -> list[str]:
-    """The marked episodes, up to the limit of each kind. Their order is random."""
-    marked = [name for name, each in scored.items() if each.marks]
-    shuffled = [marked[n] for n in np.random.default_rng(plan.seed).permutation(len(marked))]
-    sides = ([name for name in shuffled if won[name] == side] for side in (True, False))
-    return [name for side in sides for name in side[: plan.limit]]
-
-
-def _warnings(replays: Sequence[Reproduced]) -> list[str]:
-    warnings = []
-    actions = sum(len(each.script.actions) for each in replays)
-    if (repeated := sum(each.repeated_actions for each in replays) / actions) < _MOSTLY:
-        warnings.append(
-            f"The policy repeats {repeated:.0%} of the recorded actions. Unless it is random, it is"
-            " not the one that was recorded."
-        )
-    if not all(each.saw_observations for each in replays):
-        warnings.append(
-            "The recorded frames are not the environment's observations, so replays were checked"
-            " only by their rewards, lengths and outcomes."
-        )
-    for warning in warnings:
-        log.warning("warning: %s", warning)
-    return warnings
+    return Verification(
+        undone,
+        rescued,
+        moments_of(findings, plan.tries, width, session.is_deterministic),
+        success.wanted,
+        session.simulator.names() | options,
+        session.warnings,
+        *verdict_of([each for each in (undone, rescued) if each], checks.get("verdict")),
+    )
 
 
 def _as_json(found: Verification, marks: Mapping[str, str]) -> str:
@@ -245,4 +178,12 @@ def _add_to_page(path: Path, found: Verification) -> None:
     moments = [[each.episode, each.step, each.says] for each in found.moments]
     template = templates(__package__).get_template("section.html")
     section = template.render(found=found, columns=COLUMNS, legend=LEGEND, moments=moments)
-    write_text(path, f"{head.partition(_BEGIN)[0]}{_BEGIN}\n{section}\n{_END}{player}{rest}")
+    head, verdict = head.partition(_BEGIN)[0], found.verdict
+    head = re.sub(r"[\w-]+</title>", f"{verdict}</title>", head, count=1)
+    head = re.sub(r'<body class=".*?">', f'<body class="{verdict}">', head, count=1)
+    banner = f'<p id="verdict"><strong>Verdict: {verdict}.</strong> {found.reason}</p>'
+    head = re.sub(r'(?s)<p id="verdict">.*?</p>', banner, head, count=1)
+    gallery = f'<details id="gallery" {"open" * (verdict != "no-evidence")}>'
+    rest = re.sub(r'<details id="gallery".*?>', gallery, rest, count=1)
+    rest = re.sub(r'<p id="unsure".*?</p>', "", rest, count=1)  # it speaks for the old verdict
+    write_text(path, f"{head}{_BEGIN}\n{section}\n{_END}{player}{rest}")

@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dsi.episodes.record import Outcome
-from dsi.simulating.experiment import Findings, Measure, in_words, start_before
+from dsi.simulating.session import Estimate, success_in_words
+from dsi.simulating.verifying.experiment import Findings, Measure, in_words, start_before
 
 _NORMAL_95 = 1.96
 
 COLUMNS = ("turned", "owed to these steps")
 LEGEND = (
     "Turned: the share of tries whose outcome came out the other way. Owed to these steps: that,"
-    " less the share that new randomness after the steps turns anyway. In brackets: 95% intervals"
-    " over episodes."
+    " less the share of twins that turned. In brackets: 95% intervals over episodes."
 )
 
 _ROWS = {
@@ -30,19 +30,6 @@ _ROWS = {
 _MOMENTS_PRINTED = 5
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """With a 95% interval over episodes.
-
-    Made-up episodes at the extremes keep it honest where the real ones are few or all agree. For
-    single tries, these are the adjustments of Agresti and Coull, and of Bonett and Price.
-    """
-
-    value: float
-    low: float
-    high: float
-
-
 def share(per_episode: ArrayLike) -> Estimate:
     return _mean(per_episode, [0, 0, 1, 1], 0, 1)
 
@@ -53,6 +40,11 @@ def difference(per_episode: ArrayLike, largest: float = 1) -> Estimate:
 
 
 def _mean(values: ArrayLike, made_up: list[int], lowest: float, highest: float) -> Estimate:
+    """With a 95% interval over episodes.
+
+    Made-up episodes at the extremes keep it honest where the real ones are few or all agree. For
+    single tries, these are the adjustments of Agresti and Coull, and of Bonett and Price.
+    """
     mean, padded = float(np.mean(np.asarray(values))), np.append(values, made_up)
     centre, margin = float(padded.mean()), _NORMAL_95 * float(padded.std()) / math.sqrt(len(padded))
     low, high = max(centre - margin, lowest), min(centre + margin, highest)
@@ -73,12 +65,14 @@ class Moment:
     tries: int
     turned: int
     turned_after: int
-    """Of as many tries that changed nothing, and drew new randomness only after these actions."""
+    """Of as many twins, which kept these actions, and were disturbed only after them."""
+    twins: str
+    """What disturbed them."""
 
     @property
     def says(self) -> str:
         turned = f"changing this turned the outcome in {self.turned} of {self.tries} tries"
-        luck = f"; new randomness after it did in {self.turned_after}"
+        luck = f"; {self.twins} after it did in {self.turned_after}"
         return turned + luck * bool(self.turned_after)
 
 
@@ -164,6 +158,9 @@ class Verification:
     """The class that counted as a success, or the lowest return that did."""
     options: dict[str, Any]
     warnings: list[str]
+    verdict: str
+    """`supported`, `doubtful` or `no-evidence`. It takes the place of that of `explain`."""
+    reason: str
 
     def sides(self) -> list[tuple[str, Side]]:
         """Each with its heading."""
@@ -176,16 +173,17 @@ class Verification:
 
     @property
     def method(self) -> str:
-        wanted, width = self.success, self.options["width"]
-        success = repr(wanted) if isinstance(wanted, str) else f"a return of {wanted:g} or better"
+        width, twin = self.options["width"], "draws the new randomness only after them"
+        if self.options["deterministic"]:
+            twin = "makes the same change just after them, since nothing here is random"
         return (
             f"Each of {self.options['tries']} tries changes {width} action{'s' * (width > 1)},"
-            " draws new randomness from there on, and lets the policy go on."
-            f" A success is {success}."
+            " draws new randomness from there on, and lets the policy go on. Its twin keeps these"
+            f" actions, and {twin}. {success_in_words(self.success)}"
         )
 
     def __repr__(self) -> str:
-        lines = [self.method]
+        lines = [f"verdict: {self.verdict}. {self.reason}", self.method]
         for heading, side in self.sides():
             lines += ["", heading]
             lines += ["  {:<20}{:<24}{}".format(*row) for row in [("", *COLUMNS), *side.rows()]]
@@ -197,6 +195,23 @@ class Verification:
         return "\n".join(lines)
 
 
+def verdict_of(sides: Sequence[Side], explained: str | None) -> tuple[str, str]:
+    """With its reason. `explained` is the verdict that the recordings alone gave."""
+    leads = [side.owed.marked_minus_random for side in sides]
+    windows = [side.owed.marked_minus_window for side in sides]
+    is_better, is_worse = any(x.low > 0 for x in leads), any(x.high < 0 for x in leads)
+    if not is_better:
+        if is_worse or any(side.turned.marked_minus_random.high < 0 for side in sides):
+            return "no-evidence", "In the simulator, the marks did worse than random steps."
+        verdict = "no-evidence" if explained == "no-evidence" else "doubtful"
+        return verdict, "In the simulator, the marks did not clearly beat random steps."
+    if is_worse:
+        return "doubtful", "In the simulator, the marks beat random steps for only one outcome."
+    if any(x.high < 0 for x, lead in zip(windows, leads, strict=True) if x and lead.low > 0):
+        return "doubtful", "In the simulator, the marks did worse than a fixed window."
+    return "supported", "In the simulator, the marks decided more outcomes than random steps."
+
+
 def side_of(findings: Sequence[Findings], recorded: int) -> Side | None:
     if not findings:
         return None
@@ -204,14 +219,16 @@ def side_of(findings: Sequence[Findings], recorded: int) -> Side | None:
     return Side(len(findings), recorded, turned, owed)
 
 
-def moments_of(findings: Sequence[Findings], tries: int, width: int) -> list[Moment]:
-    moments = []
+def moments_of(
+    findings: Sequence[Findings], tries: int, width: int, is_deterministic: bool
+) -> list[Moment]:
+    moments, twins = [], "the same change" if is_deterministic else "new randomness"
     for case, results, *_ in findings:
         for rank, (mark, result) in enumerate(zip(case.marks, results, strict=True)):
             start = start_before(mark.frame, case.actions, width)
             actions = start, min(start + width, case.actions) - 1
-            changed, after = (round(tries * each) for each in result)
-            moments.append(Moment(case.name, *mark, rank, case.won, actions, tries, changed, after))
+            counts = tries, round(tries * result.changed), round(tries * result.after)
+            moments.append(Moment(case.name, *mark, rank, case.won, actions, *counts, twins))
     return sorted(moments, key=lambda each: (each.turned_after - each.turned, each.rank))
 
 

@@ -1,0 +1,1 @@
+"""`dsi rewind`: measures where each failure was lost."""

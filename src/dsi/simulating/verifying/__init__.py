@@ -1,0 +1,1 @@
+"""`dsi verify`: changes the actions at marked moments, and counts the outcomes that turn."""
