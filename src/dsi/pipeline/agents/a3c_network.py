@@ -23,6 +23,7 @@ from dsi.runtime.weights import WeightsFormat
 MEMORY_SIZE = 256
 _LAST_CHANNELS = 32
 POLICY_FORMAT = WeightsFormat("policy", version=1)
+
 Rows = NDArray[np.int32]
 # Patches are told apart by a 64-bit polynomial hash, with two arbitrary odd multipliers.
 _MULTIPLIERS = 0x5851F42D4C957F2D, 0x2545F4914F6CDD1D

@@ -9,9 +9,11 @@ WIN = "win"
 
 Plan = tuple[int, Collection[int]]
 """An episode's seed, and the steps at which its action is attacked."""
+
 StateT = TypeVar("StateT")
 OutcomeT = TypeVar("OutcomeT")
-_SPACING = 16
+
+_SPACING = 16  # steps between bookmarks
 
 
 class Player(Protocol):

@@ -21,10 +21,14 @@ from dsi.pipeline.tasks.base import Task
 
 Replay = Callable[[Sequence[Plan]], Iterable[float]]
 """Whether each plan's episode is won or, where outcomes are returns, its return."""
+
+# The search for the best window.
 _FINEST_SPACING = 4
 _MOST_PLACES = 128
 _ROUNDS = 4
 _KEPT_ONE_IN = 3
+
+# The probes of criticality.
 BURST = 4
 TRIALS_PER_STRETCH = 4
 

@@ -13,6 +13,8 @@ from dsi.pipeline.statistics import Estimate, over_episodes
 
 PUBLISHED_THRESHOLDS = np.arange(11) / 10
 _THRESHOLD_CANDIDATES = 200
+
+# What the position prior chooses from.
 _NEIGHBOUR_WIDTHS = (0.01, 0.02, 0.05, 0.1)
 Placement = Callable[[int], Array]
 _PLACEMENTS: tuple[Placement, ...] = (

@@ -64,10 +64,7 @@ def measure_learning(scores: Mapping[int, Sequence[float]]) -> Metrics:
 def measure_success(scores: Mapping[int, Sequence[float]]) -> Metrics:
     """Where any score above 0 is a success. A run that never gets there counts as its length."""
     solved = [step for step in scores if np.mean(np.array(scores[step]) > 0) >= _SOLVED]
-    return {
-        "steps_to_solve": Estimate(min(solved, default=max(scores)) / 1000),
-        "solved": Estimate(100.0 * bool(solved)),
-    }
+    return {"steps_to_solve": Estimate(min(solved, default=max(scores)) / 1000)}
 
 
 def measure_lookahead(counts: Sequence[int]) -> Metrics:

@@ -31,14 +31,16 @@ from dsi.pipeline.reporting.tables import summarise
 from dsi.pipeline.statistics import over_episodes, over_seeds
 from dsi.runtime.files import atomic_output
 
+# Of the strips.
 _WIDTH_INCHES = 13.0
 _SCORE_ROW_INCHES = 0.42
 _MAX_STRIP_PIXELS = 1400
 _LOWEST_TOP = 0.05  # each row has a scale of its own, but a collapsed mask's noise stays small
 _SHADES = ("#f5c77e", "#d9c2f0")
-# These curves are policies, so they keep clear of the methods' colours.
+
+# Learning curves are of policies, so they keep clear of the methods' colours.
 _COLOURS = ("#332288", "#88ccee", "#117733", "#ddcc77", "#882255", "#aa4499", "#44aa99")
-_COLUMNS = 4
+_COLUMNS = 4  # of panels
 
 
 def write_figure(spec: AnyFigure, png: Path, pdf: Path, section: Path) -> None:

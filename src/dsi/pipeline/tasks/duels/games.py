@@ -20,10 +20,12 @@ from dsi.runtime.interrupts import stop_if_asked
 
 WON, DRAWN, LOST = 1.0, 0.0, -1.0
 MAX_STEPS = 500
+
 _PHYSICS_STEPS = 5
 _POSITIONS, _VELOCITIES, _BODIES = 24, 23, 13  # of one humanoid
 _MOTOR_LIMIT = 0.4
 _WHOLE_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
+
 DuelState = tuple[Array, list[Array], Array, int]
 _Bookmarks = Bookmarks[tuple[DuelState, Array]]
 """Of the game, and of the policy's memory."""

@@ -19,6 +19,8 @@ from dsi.pipeline.tasks.gridworld.view import agent_view
 
 Cell = tuple[int, int]
 _STEPS: list[Cell] = [(int(x), int(y)) for x, y in DIR_TO_VEC]
+
+# Of the explorer.
 RANDOM_MOVES = 24
 SHARE_THAT_FETCH_THE_KEY = 0.15
 
