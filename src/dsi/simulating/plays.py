@@ -71,7 +71,10 @@ class Play:
     def step(self, action: Any, is_last: bool = False) -> None:
         self.action = action
         observation, reward, ended, cut, info = self.env.step(action)
-        self.tally.add(reward, info)
+        if info:
+            self.tally.add(reward, info)
+        else:  # the search for a success in it would take as long as a simple step
+            self.tally.rewards.append(float(reward))
         if ended or cut or is_last:
             self.outcome = self.simulator.outcome(self.tally, ended, cut or not ended, info)
         self._observe(observation)

@@ -78,8 +78,7 @@ class Simulator:
             for observation in seen:
                 policy(observation)
         if isinstance(self._space, gym.spaces.Discrete):
-            # Stable-Baselines3 gives a discrete action as an array, which is no key of a table.
-            return lambda observation: np.asarray(as_numpy(policy(observation))).item()
+            return lambda observation: _as_int(policy(observation))
         return lambda observation: as_numpy(policy(observation))
 
     def renew_randomness(self, env: gym.Env[Any, Any], luck: list[int]) -> None:
@@ -163,6 +162,11 @@ def global_randomness_kept() -> Iterator[None]:
         np.random.set_state(numpy)  # noqa: NPY002
         if torch:
             torch.set_rng_state(of_torch)
+
+
+def _as_int(action: Any) -> Any:
+    """Stable-Baselines3 gives a discrete action as an array, which is no key of a table."""
+    return action if isinstance(action, int) else np.asarray(as_numpy(action)).item()
 
 
 def _function(given: object, form: str) -> Any:

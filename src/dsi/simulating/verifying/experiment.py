@@ -49,6 +49,14 @@ class Turned(NamedTuple):
         return self.changed - self.after
 
 
+class Group(NamedTuple):
+    """Tries, by the first action that each changes."""
+
+    starts: list[int]
+    has_twins: bool = True
+    """A window that competes only by `changed` needs none."""
+
+
 class Case(NamedTuple):
     """A marked episode."""
 
@@ -76,23 +84,20 @@ class Experiment:
     success: Success
 
     def run(self, cases: Sequence[Case]) -> list[Findings]:
-        best = self._best_windows(cases)
-        fixed, starts = {}, {}
+        best, tries = self._best_windows(cases), self.plan.tries
+        fixed, groups = {}, {}
         for case in cases:
-            marked = [self._start_before(case, mark) for mark in case.marks]
-            blind = [self._start_at(case, place) for place in best[case.name].values()]
-            fixed[case.name] = list(dict.fromkeys(marked + blind))
-            last, rng = (
-                self._start_at(case, -1),
-                np.random.default_rng(self.plan.luck(case.name, "")),
-            )
-            random = rng.integers(last + 1, size=self.plan.tries).tolist()
-            starts[case.name] = [random, *([each] * self.plan.tries for each in fixed[case.name])]
-        results = self._stage("changing actions", cases, starts)
+            has_twins = {self._start_at(case, p): m == "net" for m, p in best[case.name].items()}
+            fixed[case.name] = has_twins | {self._start_before(case, m): True for m in case.marks}
+            rng = np.random.default_rng(self.plan.luck(case.name, ""))
+            random = rng.integers(self._start_at(case, -1) + 1, size=tries).tolist()
+            others = (Group([start] * tries, twins) for start, twins in fixed[case.name].items())
+            groups[case.name] = [Group(random), *others]
+        results = self._stage("changing actions", cases, groups)
         findings = []
         for case in cases:
-            at_random, *others = results[case.name]
-            at = dict(zip(fixed[case.name], others, strict=True))
+            at_random, *at_fixed = results[case.name]
+            at = dict(zip(fixed[case.name], at_fixed, strict=True))
             marks = [at[self._start_before(case, mark)] for mark in case.marks]
             rivals = {m: (p, at[self._start_at(case, p)]) for m, p in best[case.name].items()}
             findings.append(Findings(case, marks, at_random, rivals))
@@ -108,21 +113,25 @@ class Experiment:
         searched = [case for half in halves for case in half]
         finalists = self._finalists(halves)
         repeats = max(self.plan.tries // _TRIES_A_FINAL, 1)
-        starts = {
-            case.name: [[self._start_at(case, place)] * repeats for place in places]
-            for half, places in zip(halves, finalists, strict=True)
+        groups = {
+            case.name: [Group([self._start_at(case, p)] * repeats, m == "net") for m, p in own]
+            for half, own in zip(halves, finalists, strict=True)
             for case in half
         }
-        results = self._stage("choosing the best windows", searched, starts)
+        results = self._stage("choosing the best windows", searched, groups)
         best = defaultdict[str, dict[Measure, int]](dict)
-        for half, other, places in zip(halves, others, finalists, strict=True):
+        for half, other, own in zip(halves, others, finalists, strict=True):
             for measure in MEASURES:
-                values = [[getattr(each, measure) for each in results[c.name]] for c in half]
+                totals = {
+                    place: sum(getattr(results[case.name][n], measure) for case in half)
+                    for n, (its_measure, place) in enumerate(own)
+                    if its_measure == measure
+                }
                 for case in other:
-                    best[case.name][measure] = places[int(np.mean(values, axis=0).argmax())]
+                    best[case.name][measure] = max(totals, key=totals.__getitem__)
         return best
 
-    def _finalists(self, halves: Sequence[Sequence[Case]]) -> list[list[int]]:
+    def _finalists(self, halves: Sequence[Sequence[Case]]) -> list[list[tuple[Measure, int]]]:
         """The windows are dealt out among the episodes, so that few are tried twice or never."""
         width, sampled, rng = self.width, {}, np.random.default_rng(self.plan.seed)
         places = [places_within(max(c.actions for c in half), width) for half in halves]
@@ -135,8 +144,8 @@ class Experiment:
                     if len(hand) >= self.plan.tries * max(_SURVEYED_A_TRY / len(half), 1):
                         break
                 sampled[case.name] = list(hand)
-        starts = {name: [[start] for start in sample] for name, sample in sampled.items()}
-        results = self._stage("surveying windows", [c for half in halves for c in half], starts)
+        groups = {name: [Group([start]) for start in sample] for name, sample in sampled.items()}
+        results = self._stage("surveying windows", [c for half in halves for c in half], groups)
         surveys = {name: dict(zip(sampled[name], results[name], strict=True)) for name in sampled}
         return [
             _best_places([(case.actions, surveys[case.name]) for case in half], own, width)
@@ -144,16 +153,16 @@ class Experiment:
         ]
 
     def _stage(
-        self, label: str, cases: Sequence[Case], starts: Mapping[str, list[list[int]]]
+        self, label: str, cases: Sequence[Case], groups: Mapping[str, list[Group]]
     ) -> dict[str, list[Turned]]:
-        """`starts` has groups of tries for each episode. Returns the mean of each group."""
+        """By episode, the mean of each of its `groups`."""
         # Where nothing is random, new randomness would turn no twin, however open the outcome is.
         rules = self.width, self.width * self.session.is_deterministic, self.success
         jobs = {
-            c.name: (c.won, *rules, self.plan.luck(c.name, label), starts[c.name]) for c in cases
+            c.name: (c.won, *rules, self.plan.luck(c.name, label), groups[c.name]) for c in cases
         }
         results = self.session.stage(label, _try, jobs)
-        return {name: [Turned(*each) for each in groups] for name, groups in results.items()}
+        return {name: [Turned(*each) for each in means] for name, means in results.items()}
 
     def _start_at(self, case: Case, place: int) -> int:
         return start_at(place, case.actions, self.width)
@@ -170,21 +179,22 @@ def _try(
     changed_in_twins: int,
     success: Success,
     luck: list[int],
-    groups: Sequence[Sequence[int]],
+    groups: Sequence[Group],
 ) -> list[Turned]:
     rollouts = {}
-    for group, starts in enumerate(groups):
+    for group, (starts, has_twins) in enumerate(groups):
         for number, start in enumerate(starts):
             own = [*luck, group, number]
             rollouts[group, number, 0] = Rollout(start, own, changed=width)
-            if start + width < len(replay.script.actions):
+            if has_twins and start + width < len(replay.script.actions):
                 rollouts[group, number, 1] = Rollout(start + width, own, changed=changed_in_twins)
     outcomes = roll_out(simulator, replay.script, replay.snapshot, list(rollouts.values()))
     turns = np.zeros((len(groups), 2))
     for (group, _, is_twin), outcome in zip(rollouts, outcomes, strict=True):
         turns[group, is_twin] += success.includes(outcome) != won
     return [
-        Turned(*(each / len(starts)).tolist()) for each, starts in zip(turns, groups, strict=True)
+        Turned(*(each / len(starts)).tolist())
+        for each, (starts, _) in zip(turns, groups, strict=True)
     ]
 
 
@@ -212,8 +222,8 @@ def in_words(place: int, width: int) -> str:
 
 def _best_places(
     surveys: Iterable[tuple[int, Mapping[int, Turned]]], places: Sequence[int], width: int
-) -> list[int]:
-    """The places that do best by either measure.
+) -> list[tuple[Measure, int]]:
+    """The places that do best by each measure.
 
     A survey is an episode's number of actions, and the results of some of its windows by start.
     """
@@ -231,7 +241,8 @@ def _best_places(
     # Means shrink towards zero, or a place with one lucky try would win.
     prior = sum(weights.values()) / len(weights) / 4
     best = []
-    for totals in sums.values():
+    for measure, totals in sums.items():
         means = {place: totals[place] / (weights[place] + prior) for place in places}
-        best += sorted(means, key=means.__getitem__, reverse=True)[:_FINALISTS]
-    return list(dict.fromkeys(best))
+        ranked = sorted(means, key=means.__getitem__, reverse=True)
+        best += [(measure, place) for place in ranked[:_FINALISTS]]
+    return best
