@@ -87,20 +87,24 @@ class Experiment:
         best, tries = self._best_windows(cases), self.plan.tries
         fixed, groups = {}, {}
         for case in cases:
-            has_twins = {self._start_at(case, p): m == "net" for m, p in best[case.name].items()}
-            fixed[case.name] = has_twins | {self._start_before(case, m): True for m in case.marks}
+            # Intervals are over episodes, so a blind rival loses little by half of the tries.
+            rivals = {self._start_at(case, p): m == "net" for m, p in best[case.name].items()}
+            marked = (self._start_before(case, mark) for mark in case.marks)
+            fixed[case.name] = {
+                x: Group([x] * -(-tries // 2), twins) for x, twins in rivals.items()
+            }
+            fixed[case.name] |= {start: Group([start] * tries) for start in marked}
             rng = np.random.default_rng(self.plan.luck(case.name, ""))
             random = rng.integers(self._start_at(case, -1) + 1, size=tries).tolist()
-            others = (Group([start] * tries, twins) for start, twins in fixed[case.name].items())
-            groups[case.name] = [Group(random), *others]
+            groups[case.name] = [Group(random), *fixed[case.name].values()]
         results = self._stage("changing actions", cases, groups)
         findings = []
         for case in cases:
             at_random, *at_fixed = results[case.name]
             at = dict(zip(fixed[case.name], at_fixed, strict=True))
             marks = [at[self._start_before(case, mark)] for mark in case.marks]
-            rivals = {m: (p, at[self._start_at(case, p)]) for m, p in best[case.name].items()}
-            findings.append(Findings(case, marks, at_random, rivals))
+            windows = {m: (p, at[self._start_at(case, p)]) for m, p in best[case.name].items()}
+            findings.append(Findings(case, marks, at_random, windows))
         return findings
 
     def _best_windows(self, cases: Sequence[Case]) -> dict[str, dict[Measure, int]]:
