@@ -91,7 +91,7 @@ def hits(agent: Agent, folder: Path) -> list[object]:
                         "\n".join([header, *lessons])
                     )
                     gains[seed, is_other] = (explained(seed, teach=table) - plain[seed])[is_other]
-        return [*row, _mean(gains.mean(0).compressed()) if gains.count() else "none to measure"]
+        return [*row, _mean(gains.mean(0).compressed()) if gains.count() else "not measured"]
 
 
 def main() -> None:
