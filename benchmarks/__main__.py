@@ -18,6 +18,7 @@ GROUPS = {
     "scaling": "scaling:more_and_longer",
     "startup": "startup:commands",
     "import": "importing:videos",
+    "import-table": "importing:tables",
     "explain": "explaining:duration",
     "explain-memory": "explaining:memory",
 }

@@ -28,10 +28,10 @@ def groups(task: str, spans: Sequence[slice]) -> None:
         )
 
 
-def places(make: Callable[[int, int], Iterable[dsi.Episode]], count: int, **settings: str) -> None:
+def places(make: Callable[[int, int], Iterable[dsi.Episode]], count: int) -> None:
     """Of the episodes with a cause, those with a moment on it, and those with it in first place."""
     episodes = list(make(count, 2))
-    found, caused = dsi.explain(episodes, settings=settings), 0
+    found, caused = dsi.explain(episodes), 0
     hits, areas = [], []
     for episode in episodes:
         caused += len(causes := np.flatnonzero(episode.truth["cause"]))
@@ -41,7 +41,7 @@ def places(make: Callable[[int, int], Iterable[dsi.Episode]], count: int, **sett
                 areas += [c.region.width * c.region.height for c in each[:1] if c.region]
     area = f"; a region covers {np.mean(areas):.0%} of the picture" if areas else ""
     print(
-        f"{make.__name__} {settings or ''}: {caused} episodes with a cause, {len(hits)} with a"
+        f"{make.__name__}: {caused} episodes with a cause, {len(hits)} with a"
         f" moment on it, {sum(hits)} of those right{area}"
     )
 
@@ -58,7 +58,6 @@ MEASURES = {
     "fetch-state": partial(groups, "fetch-state", [*_HUNDREDS, slice(0, 300)]),
     "fetch-scene": partial(groups, "fetch-scene", _HUNDREDS[1:2]),
     "cue-signal": partial(places, planted_places.cue_signal, 200),
-    "cue-signal-recurrent": partial(places, planted_places.cue_signal, 300, design="recurrent"),
     "quiet-signal": partial(places, planted_places.quiet_signal, 200),
     "sensors": partial(places, planted_places.sensors, 99),
     "cue": partial(places, planted_places.cue, 200),

@@ -27,7 +27,6 @@ _JOBS = {
     "`dsi` on Seaquest": ("dsi", {"batch_size": 16}, _SEAQUEST),
     "`dsi-causal` on Pong": ("dsi-causal", {}, _PONG),
     "`attention-rnn`, a peer, on Pong": ("attention-rnn", {"batch_size": 16}, _PONG),
-    "`forecast`, recurrent, on Pong": ("forecast", {"design": "recurrent"}, _PONG),
 }
 
 

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import tomllib
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -77,22 +76,11 @@ def in_rounds(
     return first, second, f"{_ROUNDS} rounds, from {min(ratios):.3g} to {max(ratios):.3g} ×"
 
 
-def usage_of(program: str, *arguments: object, checkout: Path | None = None) -> Usage:
-    """Of a program of this environment, with its peak memory as Linux counts it.
-
-    With a `checkout`, the program runs that one's code.
-    """
+def usage_of(program: str, *arguments: object) -> Usage:
+    """Of a program of this environment, with its peak memory as Linux counts it."""
     command = [Path(sys.executable).with_name(program), *map(str, arguments)]
-    variables = dict(os.environ)
-    if checkout:
-        project = tomllib.loads((checkout / "pyproject.toml").read_text())["project"]
-        module, function = project["scripts"][program].split(":")
-        command[:1] = sys.executable, "-c", f"import {module}; {module}.{function}()"
-        variables["PYTHONPATH"] = str(checkout / "src")
     started = time.perf_counter()
-    process = subprocess.Popen(
-        command, env=variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, used = os.wait4(process.pid, 0)
     if status:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)

@@ -9,9 +9,6 @@ import torch
 
 import dsi
 from benchmarks.measuring import Line, apart, in_rounds, seconds_of
-from dsi.detectors.data import DataSummary
-from dsi.detectors.forecast.recurrent import RecurrentForecast
-from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.pipeline.agents.dqn import Training
 from dsi.pipeline.agents.replay import WIN
 from dsi.pipeline.agents.settings import DqnSettings
@@ -102,9 +99,8 @@ def _dqn_rates() -> list[float]:
     torch.set_num_threads(1)
     game, settings = seaquest.GAME, DqnSettings()
     frame = np.atleast_3d(game.frame(game.make(True).reset()[0]))
-    detector = RecurrentForecast(
-        ForecastSettings(), DataSummary(observation_shape=frame.shape), 0
-    ).eval()
+    clips = np.random.default_rng(0).integers(256, size=(10, 20, *frame.shape), dtype=np.uint8)
+    detector = dsi.fit(list(clips), outcomes=[True, False] * 5, settings={"epochs": 1})
     trainings = [Training(game, settings, lookahead, 0) for lookahead in (3, detector)]
     collectors = [each._collector() for each in trainings]
     seconds = np.zeros((1 + _DQN_ROUNDS, 2))

@@ -6,7 +6,6 @@ some of them to teach it.
 """
 
 import argparse
-import inspect
 import json
 import tempfile
 from pathlib import Path
@@ -81,7 +80,7 @@ def hits(agent: Agent, folder: Path) -> list[object]:
         row = [len(truth), reach, _mean(plain.mean(0)), *others]
         header, *rewound = (folder / "rewind.csv").read_text().splitlines()
         gains = np.ma.masked_all(plain.shape)
-        for seed in _SEEDS if "teach" in inspect.signature(dsi.explain).parameters else ():
+        for seed in _SEEDS:
             lessons = np.random.default_rng(seed).permutation(rewound)[:_TAUGHT].tolist()
             taught = {each.split(",")[0] for each in lessons}
             is_other = np.array([episodes.names[n] not in taught for n in truth])

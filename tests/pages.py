@@ -46,7 +46,7 @@ def marked_folder(folder, source, step_of, outcomes=None, verdict="supported", *
             score = (0.9 - 0.1 * index / len(episodes)) * (steps == top)
             scores[name] = dsi.StepScores(score, forecasts[:, -1], chances)
             moments[name] = moments_of(
-                scores[name], episodes.origin(index), 1, data, targets.mean(0)
+                scores[name], None, episodes.origin(index), 1, data, targets.mean(0)
             )
         blind = detector_class("frame-difference")
         model = blind(blind.settings_type(), data, 0)

@@ -139,7 +139,5 @@ def test_each_ablation_changes_its_reference_in_a_setting_that_acts_on_it():
         own, usual = (plan.settings("pong-s", "forecast", each) for each in (variant, reference))
         return {key: value for key, value in own.items() if value != usual[key]}
 
-    assert changes("recurrent", "default") == {"design": "recurrent"}
-    assert changes("no-noise", "recurrent") == {"noise": 0}
-    assert changes("no-standardising", "recurrent") == {"standardise": False}
-    assert changes("no-side-task", "default") == {"progress_weight": 0}
+    assert changes("no-noise", "default") == {"noise": 0}
+    assert changes("no-memory", "default") == {"memory": False}

@@ -13,7 +13,7 @@ from dsi.detectors.data import DataSummary
 from dsi.explaining.attribution import Attribution, Region, attribute
 from dsi.explaining.grouping import Case, clusters_of, groups_of_kind
 from dsi.explaining.moments import Moment
-from dsi.explaining.occlusion import Occlusion, RecurrentOcclusion, StepwiseOcclusion
+from dsi.explaining.occlusion import ForecastOcclusion, Occlusion
 from dsi.explaining.states import States
 
 SIGNALS = [f"s{n}" for n in range(8)]
@@ -138,10 +138,9 @@ def test_one_of_very_many_signals_is_found():
     assert (cause.name, cause.share) == ("150", 1)
 
 
-@pytest.mark.parametrize("design", ["stepwise", "recurrent"])
 @pytest.mark.parametrize("has_camera", [False, True])
-def test_the_quick_occlusions_agree_with_the_detectors(design, has_camera):
-    """They reach into the default detector, so this tells when its insides have changed."""
+def test_the_quick_occlusion_agrees_with_the_detector(has_camera):
+    """It forecasts from one step, and so equals a detector that has no memory."""
     rng = np.random.default_rng(0)
 
     def streams():
@@ -151,22 +150,14 @@ def test_the_quick_occlusions_agree_with_the_detectors(design, has_camera):
         return {**camera, "a": rng.normal(size=(9, 3)), "b": rng.normal(size=(9, 2))}
 
     episodes = [dsi.Episode(streams=streams(), outcome=n % 2 == 0) for n in range(12)]
-    fitted = dsi.fit(episodes, settings={"design": design, "epochs": 1})
-    model, seen = getattr(fitted, "members", [fitted])[0], dict(episodes[0].streams)
+    fitted = dsi.fit(episodes, settings={"epochs": 20, "memory": False, "drift": False})
+    model, seen = fitted.members[0], dict(episodes[0].streams)
     variants = {key: rng.integers(3, size=(6, *each.shape[1:3])) for key, each in seen.items()}
     given = model, seen, 3, 6, {"a": np.ones(3), "b": -np.ones(2)}
-    if design == "recurrent":
-        quick, slow = (kind(*given).responses(variants) for kind in (RecurrentOcclusion, Occlusion))
-        assert np.ptp(slow[:, 0]) > 1e-4
-        assert quick - quick[0] == pytest.approx(slow - slow[0], abs=1e-5)
-        return
-    occlusion = StepwiseOcclusion(*given)
-    changed = [
-        occlusion.changed({key: each[n] for key, each in variants.items()}) for n in range(6)
-    ]
-    for part in model.parts:
-        slow = np.concatenate([part.read(each, np.array([6])) for each in changed])
-        assert occlusion.rows(part.read, variants) == pytest.approx(slow)
+    model.blend.weights[:] = 1  # or noise would get no weight
+    quick, slow = (kind(*given).responses(variants) for kind in (ForecastOcclusion, Occlusion))
+    assert np.ptp(slow[:, 1]) > 1e-2
+    assert quick[:, 0] == pytest.approx(slow[:, 1], abs=1e-4)
 
 
 def test_a_notebook_shows_the_verdict_and_the_moments(explained):

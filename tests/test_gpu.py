@@ -30,11 +30,6 @@ VARIANTS = [
     ("dsi-causal", "returns", {}),
     ("saliency", "frames", {"network": "small", "early_stopping": True}),
     ("forecast", "returns", {"discount": 0.9}),
-    ("forecast", "streams", {"design": "stepwise"}),
-    ("forecast", "returns", {"design": "stepwise"}),
-    ("forecast", "frames", {"design": "recurrent"}),
-    ("forecast", "returns", {"design": "recurrent"}),
-    ("forecast", "successes", {}),
     *((peer, "frames", {}) for peer in ALL_PEERS),
 ]
 
@@ -48,7 +43,6 @@ def files(tmp_path_factory):
         "frames": frames,
         "returns": returns,
         "streams": [dsi.Episode(outcome=n % 2 == 0, streams=s) for n, s in enumerate(streams)],
-        "successes": [dsi.Episode(outcome=True, streams=each) for each in streams],
     }
     for name, episodes in kinds.items():
         dsi.write_episodes(folder / name, episodes)
@@ -91,10 +85,10 @@ def test_a_fit_repeats(files, method, kind, settings):
 
 def test_an_interrupted_fit_goes_on_to_the_same_weights(files, tmp_path, monkeypatch):
     monkeypatch.setenv("DSI_CHECKPOINT_SECONDS", "0")
-    settings, save = SMALL | {"design": "recurrent", "epochs": 2}, learned.Training._save
+    settings, save = SMALL | {"epochs": 2}, learned.Training._save
 
     def fit(name):
-        return fit_to_file(files / "returns", tmp_path / name, "forecast", 0, settings, "")
+        return fit_to_file(files / "returns", tmp_path / name, "dsi-causal", 0, settings, "")
 
     def save_and_stop(self):
         save(self)
@@ -108,9 +102,7 @@ def test_an_interrupted_fit_goes_on_to_the_same_weights(files, tmp_path, monkeyp
     torch.testing.assert_close(resumed, whole)
 
 
-@pytest.mark.parametrize(
-    ("method", "settings"), [("dsi", {}), ("rudder", {}), ("forecast", {"design": "recurrent"})]
-)
+@pytest.mark.parametrize(("method", "settings"), [("dsi", {}), ("rudder", {}), ("dsi-causal", {})])
 def test_an_episode_may_be_longer_than_cudnn_allows(files, method, settings):
     fitted = dsi.fit(files / "returns", method, settings=SMALL | settings)
     assert len(fitted.score(np.ones((2**16, 8))).score) == 2**16
@@ -125,7 +117,8 @@ def test_a_predictor_measures_as_on_the_cpu(files, kind, measure):
 
 
 def test_explain_scores_every_episode(files, tmp_path):
-    found = dsi.explain(files / "streams", output=tmp_path, folds=2, settings={"epochs": 1})
+    options = {"method": "dsi-causal", "folds": 2, "settings": SMALL}
+    found = dsi.explain(files / "streams", output=tmp_path, **options)
     assert len(found.scores) == 12
     assert is_on_the_device(dsi.load_model(tmp_path / "model.safetensors"))
 
@@ -155,9 +148,7 @@ def test_dqn_trains_with_a_detector_beside_it():
     assert training.algorithm.chosen.sum() == 32 * run.updates > 0
 
 
-@pytest.mark.parametrize(
-    "settings", [{"design": "stepwise"}, {"design": "recurrent"}, {"discount": 0.9}]
-)
+@pytest.mark.parametrize("settings", [{}, {"discount": 0.9}])
 def test_a_stream_follows_an_episode(files, settings):
     model = dsi.fit(files / "frames", settings=SMALL | settings)
     with dsi.EpisodeStore(files / "frames") as store:

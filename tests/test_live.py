@@ -36,11 +36,10 @@ def episodes_of(kind):
     return episodes
 
 
-@pytest.mark.parametrize("settings", [{"design": "stepwise"}, {"design": "recurrent"}])
 @pytest.mark.parametrize("kind", ["frames", "returns", "three classes"])
-def test_a_stream_forecasts_what_scoring_the_whole_episode_does(kind, settings):
+def test_a_stream_forecasts_what_scoring_the_whole_episode_does(kind):
     episodes = episodes_of(kind)
-    model = dsi.fit(episodes, settings=TINY | settings)
+    model = dsi.fit(episodes, settings=TINY)
     stream = model.stream()
     longer = np.concatenate([each.observations for each in episodes[:3]])
     for observations in (longer, episodes[4].observations):

@@ -73,7 +73,7 @@ def test_another_methods_marks_are_judged_by_the_default_forecast():
     found = dsi.explain(EPISODES, method="random", folds=2)
     assert found.model.method == "random"
     assert found.checks["beats_chance"].passed
-    assert not found.checks["top_steps_matter"].passed
+    assert not found.checks["turns_are_sharp"].passed
 
 
 def test_blind_rules_are_counted_on_the_same_episodes(tmp_path):

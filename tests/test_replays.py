@@ -1,6 +1,5 @@
 """What the recorder keeps is enough for a replay, and a replay that differs is refused."""
 
-import random
 from dataclasses import replace
 from functools import partial
 
@@ -101,25 +100,6 @@ class Doubling(gym.Env):
 def test_actions_replay_as_they_were_given(tmp_path, space, action):
     record(tmp_path / "e.h5", Doubling(space), lambda _: action, 1)
     assert not verify(tmp_path / "e.h5", lambda: Doubling(space), lambda _: action).warnings
-
-
-class Hidden(Gate):
-    """Its gate comes from a generator that only a seed reaches, as in an emulator."""
-
-    def reset(self, *, seed=None, options=None):
-        if seed is not None:
-            self.emulator = random.Random(seed)
-        self.fixed_gate = 1 + 10 * self.emulator.random()
-        return super().reset(seed=seed)
-
-
-def test_hidden_randomness_is_refused_and_reseeding_mends_it(tmp_path):
-    record(tmp_path / "e.h5", Hidden(), at_the_gate, 3)
-    with pytest.raises(dsi.DsiError, match=r"'1' does not replay: .* step 0 differs.*reseed=True"):
-        verify(tmp_path / "e.h5", Hidden)
-    played = record(tmp_path / "e.h5", Hidden(), at_the_gate, 3, reseed=True)
-    assert len({each.seed for each in played}) == 3
-    assert verify(tmp_path / "e.h5", Hidden).rescued.recorded == 3
 
 
 def noisy():

@@ -8,6 +8,7 @@ from easy_problems import planted_episodes
 import dsi
 from dsi.detectors import learned
 from dsi.detectors.api import detector_class, fit_to_file
+from dsi.detectors.batches import Batch
 from dsi.detectors.registry import method_names
 
 TINY = {"width": 0.0625, "epochs": 2, "batch_size": 8}
@@ -143,3 +144,12 @@ def test_held_out_episodes_have_every_class_and_are_never_trained_on(tmp_path, m
     dsi.fit(tmp_path / "e.h5", "rudder", settings=TINY | {"early_stopping": True})
     held_out = set(range(60)) - trained
     assert (len(held_out), sum(n < 6 for n in held_out)) == (10, 1)
+
+
+def test_on_noise_early_stopping_keeps_weights_that_memorised_nothing(tmp_path):
+    noise = np.random.default_rng(0).normal(size=(120, 10, 50))
+    dsi.write_episodes(tmp_path / "e.h5", [dsi.Episode(x, n % 2 == 0) for n, x in enumerate(noise)])
+    settings = {"network": "small", "early_stopping": True, "epochs": 100, "batch_size": 16}
+    model = dsi.fit(tmp_path / "e.h5", "rudder", settings=settings | {"learning_rate": 3e-3})
+    chances = model.predict(Batch.of(noise, np.zeros(120), 1, model.device)).softmax(1)[:, 0]
+    assert (chances - 0.5).abs().mean() < 0.2

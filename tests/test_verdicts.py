@@ -9,7 +9,6 @@ from easy_problems import cliff_walks
 import dsi
 from benchmarks.field import traps
 from benchmarks.field.synthetic import sensors
-from dsi.detectors.data import explained_by_length
 
 
 def test_a_planted_cause_is_supported_and_found():
@@ -21,8 +20,31 @@ def test_a_planted_cause_is_supported_and_found():
     assert np.mean(abs(np.subtract(tops, causes)) <= 1) > 0.7  # chance is 10%
 
 
-def test_an_episode_that_ends_because_it_failed_can_be_supported():
-    assert dsi.explain(list(cliff_walks(80, seed=0)), folds=2).verdict == "supported"
+def test_marks_at_one_distance_from_the_end_are_never_supported():
+    found = dsi.explain(list(cliff_walks(80, seed=0)), folds=2)
+    check = found.checks["not_at_a_fixed_place"]
+    assert (found.verdict, check.passed) == ("doubtful", False)
+    assert check.value > 90
+    assert "1 step(s) before the end" in check.says
+    assert "dsi rewind" in check.says
+
+
+def test_a_start_that_tells_the_outcome_is_a_finding_with_its_signals():
+    rng, episodes = np.random.default_rng(0), []
+    for _ in range(80):
+        signals, wind = rng.normal(size=(20, 3)), rng.normal(0, 10)
+        signals[:, 1] += wind
+        names = {"observations": ["height", "wind", "fuel"]}
+        episodes.append(dsi.Episode(signals, abs(wind) < 7, signal_names=names))
+    check = dsi.explain(episodes, folds=2).checks["same_at_the_start"]
+    assert not check.passed
+    assert "by wind, so" in check.says
+
+
+def test_without_evidence_no_catches_of_the_alarm_are_printed():
+    found = dsi.explain(traps.shuffled(0), folds=2, settings={"epochs": 10})
+    assert (found.verdict, found.alarm.caught) == ("no-evidence", None)
+    assert "catches" not in str(found)
 
 
 def same_ending_for_all(seed):
@@ -40,7 +62,7 @@ def same_ending_for_all(seed):
         (traps.length_alone, ["doubtful", "no-evidence"], "beats_length"),
         (same_ending_for_all, ["doubtful"], "beats_length"),
         (traps.background, ["doubtful", "no-evidence"], "same_at_the_start"),
-        (traps.days, ["doubtful"], "same_at_the_start"),
+        (traps.days, ["doubtful", "no-evidence"], "same_at_the_start"),
         (traps.ending_alone, ["doubtful"], "known_before_the_ending"),
         (traps.too_few, ["no-evidence"], "enough_episodes"),
     ],
@@ -68,7 +90,7 @@ def test_one_outcomes_marks_do_not_cover_for_anothers():
     episodes[1::3] = [replace(each, outcome="timeout") for each in episodes[1::3]]
     found = dsi.explain(episodes, folds=2)
     assert found.verdict != "supported"
-    assert "40 episodes with the outcome timeout" in found.checks["top_steps_matter"].says
+    assert "40 episodes with the outcome timeout" in found.checks["turns_are_sharp"].says
 
 
 def test_successes_alone_show_a_difference_and_no_failure():
@@ -87,9 +109,3 @@ def test_the_names_of_two_policies_show_a_difference_and_no_failure():
     found = dsi.explain([replace(e, outcome=names[e.outcome]) for e in sensors(60, 0)], folds=2)
     assert found.verdict == "doubtful"
     assert any("a difference between the groups, not a failure" in x for x in found.reasons)
-
-
-def test_the_length_explains_what_follows_from_it_and_nothing_else():
-    lengths = np.arange(800)
-    assert explained_by_length(lengths, (lengths // 100 % 2)[:, None]) == pytest.approx(1)
-    assert explained_by_length(lengths, (lengths % 2)[:, None]) == pytest.approx(0, abs=0.02)

@@ -14,16 +14,18 @@ import pandas as pd
 import dsi
 from benchmarks.field import synthetic
 from dsi import Episode
+from dsi.episodes.store import episodes_in
 
 DATA_VARIABLE = "DSI_FIELD_DATA"
+_FEW = Path("results/few/episodes")
 
 
 @dataclass(frozen=True)
 class Task:
     episodes: Callable[[], Iterable[Episode]]
     tolerance: int
-    size: int
-    """All its episodes. A smaller set is the first of them."""
+    sizes: tuple[int, ...] = ()
+    """At which it is measured. A smaller set is the first episodes of a larger one."""
 
     def first(self, count: int) -> list[Episode]:
         return list(islice(self.episodes(), count))
@@ -31,12 +33,12 @@ class Task:
 
 def data_folder() -> Path:
     if not os.environ.get(DATA_VARIABLE):
-        raise SystemExit(f"set {DATA_VARIABLE} to the folder of recorded tasks")
+        raise SystemExit(f"set {DATA_VARIABLE} to the folder that holds field/ and mistakes/")
     return Path(os.environ[DATA_VARIABLE])
 
 
 def _control(name: str, by_return: bool = False) -> Iterator[Episode]:
-    folder = data_folder() / name
+    folder = data_folder() / "field" / name
     truth = pd.read_csv(folder / "truth.csv")
     for episode, row in zip(
         _imported(folder / "episodes.npz"), truth.to_dict("records"), strict=True
@@ -46,7 +48,7 @@ def _control(name: str, by_return: bool = False) -> Iterator[Episode]:
 
 
 def _fetch(source: str, keys: str | None = None) -> Iterator[Episode]:
-    folder = data_folder() / "fetch"
+    folder = data_folder() / "field/fetch"
     truth, outcomes = (pd.read_csv(folder / name) for name in ("truth.csv", "outcomes.csv"))
     episodes = _imported(folder / source, outcomes.outcome.tolist(), keys=keys or ())
     for episode, row in zip(episodes, truth.itertuples(), strict=True):
@@ -54,26 +56,26 @@ def _fetch(source: str, keys: str | None = None) -> Iterator[Episode]:
         yield replace(_caused(episode, step, step), tags={"kind": row.fault_kind})
 
 
-def _few_failures() -> Iterator[Episode]:
-    left = {"failure": 10, "success": 60}
-    for episode in _fetch("state.npz"):
-        left[episode.outcome] -= 1
-        if left[episode.outcome] >= 0:
-            yield episode
-
-
 def _screws() -> Iterator[Episode]:
-    folder = data_folder() / "screws"
+    folder = data_folder() / "field/screws"
     truth = pd.read_csv(folder / "truth.csv", index_col="episode")
     for episode in _imported(folder / "runs", folder / "outcomes.csv"):
         known = episode.name in truth.index
         yield _caused(episode, *(truth.loc[episode.name] if known else (-1, -1)))
 
 
-def _sealed(name: str, count: int) -> Iterator[Episode]:
-    from benchmarks.field import sealed  # only these tasks need the simulators
+def _mistakes(name: str) -> Iterator[Episode]:
+    with np.load(data_folder() / f"mistakes/{name}.npz") as file:
+        runs = np.split(file["obs"], file["length"].cumsum()[:-1])
+        for run, won, step in zip(runs, file["success"], file["truth"], strict=True):
+            yield _caused(Episode(run, won), step, step)
 
-    return getattr(sealed, name)(count)
+
+def _simulated(name: str) -> Iterator[Episode]:
+    """All that the pipeline has played of a task, under every seed."""
+    if not (files := sorted((_FEW / name).glob("seed*/*.h5"))):
+        raise SystemExit(f"{_FEW / name} is empty; run the pipeline with workflow/few.yaml first")
+    return episodes_in(files)
 
 
 def _imported(source: Path, outcomes: object = None, **options: object) -> Iterator[Episode]:
@@ -88,19 +90,22 @@ def _caused(episode: Episode, first: int, last: int) -> Episode:
     return replace(episode, truth={"cause": (steps >= first) & (steps <= last)})
 
 
-TASKS = {
-    "cartpole": Task(partial(_control, "cartpole"), 3, 400),
-    "lander": Task(partial(_control, "lander"), 5, 400),
-    "lander-return": Task(partial(_control, "lander", by_return=True), 5, 400),
-    "frozenlake": Task(partial(_control, "frozenlake"), 1, 400),
-    "fetch-state": Task(partial(_fetch, "state.npz"), 3, 300),
-    "fetch-few-failures": Task(_few_failures, 3, 70),
-    "fetch-scene": Task(partial(_fetch, "scene"), 3, 300),
-    "fetch-wrist": Task(partial(_fetch, "wrist"), 3, 300),
-    "fetch-all": Task(partial(_fetch, ".", "scene,wrist,state"), 3, 300),
-    "screws": Task(_screws, 12, 300),
-    "square": Task(partial(synthetic.moving_square, 400, 0), 1, 400),
-    "sensors": Task(partial(synthetic.sensors, 99, 0), 3, 99),
-    "double-pendulum": Task(partial(_sealed, "double_pendulum", 200), 3, 200),
-    "breakout": Task(partial(_sealed, "breakout", 200), 3, 200),
+RECORDED = {
+    "recorded stack": Task(partial(_mistakes, "stack"), 3, (300,)),
+    "recorded keys": Task(partial(_mistakes, "keys"), 1, (200,)),
+    "recorded sokoban": Task(partial(_mistakes, "sokoban"), 1, (200,)),
+    "recorded cartpole": Task(partial(_control, "cartpole"), 3, (100,)),
+    "recorded lander": Task(partial(_control, "lander"), 5, (200,)),
+    "recorded lander-return": Task(partial(_control, "lander", by_return=True), 5, (200,)),
+    "recorded frozenlake": Task(partial(_control, "frozenlake"), 1, (400,)),
+    "fetch-state": Task(partial(_fetch, "state.npz"), 3, (50, 100)),
+    "fetch-scene": Task(partial(_fetch, "scene"), 3, (300,)),
+    "screws": Task(_screws, 12, (300,)),
+    "square": Task(partial(synthetic.moving_square, 400, 0), 1, (400,)),
+    "sensors": Task(partial(synthetic.sensors, 99, 0), 3, (99,)),
 }
+"""The detector was designed on these. All but the last two need the folder of recorded tasks."""
+_TOLERANCES = {"stack": 3, "keys": 1, "sokoban": 1, "courier": 2, "ladle": 2, "lanes": 2}
+_TOLERANCES |= {"cartpole": 3, "lander": 5, "frozenlake": 1, "fetch": 3, "double-pendulum": 3}
+SIMULATED = {name: Task(partial(_simulated, name), each) for name, each in _TOLERANCES.items()}
+TASKS = RECORDED | SIMULATED

@@ -120,6 +120,14 @@ tasks:
   planted-return-video: {kind: planted, problem: return, form: video, title: "Continuous return, video"}
   planted-rare-vectors: {kind: planted, problem: rare, form: vectors, title: "Rare failures, vectors", more_to_measure: 5}
   planted-rare-video: {kind: planted, problem: rare, form: video, title: "Rare failures, video", more_to_measure: 5}
+  stack: {kind: mistakes, world: stack, title: Stack, more_to_measure: 2}
+  keys: {kind: mistakes, world: keys, title: "Keys, video"}
+  sokoban: {kind: mistakes, world: sokoban, title: "Sokoban, video"}
+  courier: {kind: mistakes, world: courier, title: Courier}
+  ladle: {kind: mistakes, world: ladle, title: Ladle}
+  lanes: {kind: mistakes, world: lanes, title: "Lanes, video"}
+  breakout-stuck: {kind: stuck, simulator: breakout, title: "Breakout, video"}
+  double-pendulum: {kind: stuck, simulator: double-pendulum, title: Double pendulum}
   gridworld-matched: {kind: gridworld, other_policy: clumsy, title: GridWorld-matched}
   cartpole:
     title: CartPole

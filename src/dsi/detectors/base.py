@@ -14,7 +14,7 @@ from torch import nn
 from dsi.detectors.data import DataSummary
 from dsi.detectors.inputs import Names, Observations, episode_inputs
 from dsi.detectors.live import Alarm, Follower, Stream
-from dsi.episodes.record import Array
+from dsi.episodes.record import Array, Outcome
 from dsi.episodes.scores import StepScores, mean_scores
 from dsi.episodes.store import EpisodeStore
 from dsi.episodes.streams import observations_of
@@ -103,9 +103,15 @@ class Detector(nn.Module, ABC, Generic[SettingsT]):
         return cls(settings, data, seed)
 
     def score_together(
-        self, members: "Sequence[Detector[Any]]", observations: Observations
+        self,
+        members: "Sequence[Detector[Any]]",
+        observations: Observations,
+        outcome: Outcome | None = None,
     ) -> tuple[StepScores, Iterable[StepScores]]:
-        """The scores of `members`, detectors like this one: used as one, and each by itself."""
+        """The scores of `members`, detectors like this one: used as one, and each by itself.
+
+        The `outcome`, if it is known, may tell which turns count. It never reaches a forecast.
+        """
         each = [member.score(observations) for member in members]
         return mean_scores(each), each
 

@@ -16,7 +16,6 @@ from dsi.errors import DsiError
 from dsi.settings import Settings
 
 _MAX_CLASSES = 100
-_LENGTH_BINS = 8
 _EPISODES_TIMED = 16
 
 
@@ -111,6 +110,24 @@ class DataSummary(Settings):
         rows: Array = np.eye(self.outputs)[targets] if self.classes else targets[:, None]
         return rows
 
+    def shares(self, outcomes: list[Outcome | None]) -> Array:
+        """(episode, output), from 0 to 1. Two classes or a return need only one output."""
+        if not self.classes:
+            low, high = self.return_range
+            shares: Array = (np.array(outcomes, float)[:, None] - low) / (high - low)
+            return shares
+        rows = self.rows(outcomes)
+        return rows if self.outputs > 2 else rows[:, 1:]
+
+    def with_forecast(self, scores: Array, forecast: Array) -> StepScores:
+        """`forecast` is (step, output), in the units of `shares`."""
+        if not self.classes:
+            low, high = self.return_range
+            return StepScores(scores, low + (high - low) * forecast[:, 0])
+        chances = np.column_stack([1 - forecast, forecast]) if self.outputs == 2 else forecast
+        chances = chances / chances.sum(1, keepdims=True)
+        return StepScores(scores, chances[:, -1], dict(zip(self.classes, chances.T, strict=True)))
+
     def forecasts(self, scores: StepScores) -> Array:
         """(step, output), in the units of `rows`."""
         assert scores.prediction is not None
@@ -134,14 +151,6 @@ def period_of(episodes: EpisodeStore, index: int) -> float | None:
 def minority_count(outcomes: Sequence[Hashable]) -> int:
     """How many episodes lack the commonest outcome. They limit what can be learned."""
     return len(outcomes) - max(Counter(outcomes).values())
-
-
-def explained_by_length(lengths: Array, targets: Array) -> float:
-    """The share of the variance of `targets`, (episode, output), that lies between lengths."""
-    edges = np.unique(np.quantile(lengths, np.arange(1, _LENGTH_BINS) / _LENGTH_BINS))
-    bins = np.digitize(lengths, edges)
-    within = [(bins == n).sum() * targets[bins == n].var(0).sum() for n in np.unique(bins)]
-    return float(1 - sum(within) / max(len(lengths) - len(within), 1) / targets.var(0).sum())
 
 
 def distinct_outcomes(

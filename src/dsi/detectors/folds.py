@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from dsi.detectors.data import DataSummary
 from dsi.episodes.record import Array
 
 FEWEST_IN_A_FOLD = 2
 
 
-def usual_fold_count(data: DataSummary, episodes: int) -> int:
-    """More folds leave more episodes to train on, but a camera's networks are slow."""
-    return 5 if not data.has_frames and episodes >= 5 * FEWEST_IN_A_FOLD else min(3, episodes)
+def usual_fold_count(episodes: int) -> int:
+    return 5 if episodes >= 5 * FEWEST_IN_A_FOLD else min(3, episodes)
 
 
 def assign_folds(
@@ -19,13 +17,15 @@ def assign_folds(
     """Each episode's fold. There are fewer than `count` if there are fewer groups."""
     if groups is None:
         shuffled = rng.permutation(len(targets))
-        # Dealt out in the order of the outcomes, so that each fold gets its share of rare ones.
+        # Dealt out in the order of the outcomes, so that each fold gets its share of them. Unlike
+        # `StratifiedKFold`, this also serves returns, and classes with fewer episodes than folds.
         places = np.argsort(shuffled[np.argsort(targets[shuffled], kind="stable")])
         return places % count
-    sizes = np.bincount(groups)
-    fold_of_group, filled = np.zeros_like(sizes), np.zeros(count, int)
-    for group in sorted(rng.permutation(len(sizes)), key=lambda each: -sizes[each]):
-        fold_of_group[group] = filled.argmin()
-        filled[fold_of_group[group]] += sizes[group]
-    folds: Array = fold_of_group[groups]
+    from sklearn.model_selection import GroupKFold
+
+    # It balances the folds' sizes in the order of the groups' numbers, so those are shuffled.
+    numbers, folds = rng.permutation(groups.max() + 1)[groups], np.zeros(len(groups), int)
+    splits = GroupKFold(min(count, len(set(groups)))).split(groups, groups=numbers)
+    for fold, (_, members) in enumerate(splits):
+        folds[members] = fold
     return folds

@@ -30,19 +30,19 @@ class TrainingSettings(Settings):
     """In training, it runs through `torch.compile`."""
 
     def for_a_peer(self) -> "PeerSettings":
-        """What gives a peer the same frames, encoder and training as the recurrent `forecast`."""
+        """What gives a peer the same frames, encoder and training as `dsi-causal`."""
         own = self.model_dump(include=set(TrainingSettings.model_fields))
         return PeerSettings(**own, network="small", early_stopping=True)
 
 
 class OptionalStopping(TrainingSettings):
     early_stopping: bool = False
-    """Stop when the predictor's held-out error does, as `forecast` does; `epochs` is the limit."""
+    """Stop when the predictor's held-out error stops falling; `epochs` is the limit."""
 
 
 class PeerSettings(OptionalStopping):
     network: Literal["paper", "small"] = "paper"
-    """`small` is the encoder, LSTM and optimiser of `forecast` and `dsi-causal`."""
+    """`small` is the encoder, LSTM and optimiser of `dsi-causal`."""
 
 
 class DsiSettings(OptionalStopping):

@@ -35,6 +35,7 @@ def calibrate_alarm(
     success: Outcome | None,
     known: Mapping[int, Sequence[int]],
     false_alarms: float,
+    has_evidence: bool,
 ) -> tuple[Alarm | None, AlarmReport]:
     """`scores` are held out, and `known` has true moments by the episode's index."""
     if len(scores[0].chances) < 2:
@@ -49,6 +50,9 @@ def calibrate_alarm(
         cause = f"{rate} need {needed} successes, not {len(successes)}; raise --false-alarms"
         return None, AlarmReport(f"There is no live alarm: {cause}.")
     alarm = Alarm.calibrated(success, successes, false_alarms)
+    if not has_evidence:
+        says = f"A live alarm is set for {rate}, but nothing shows that it can foresee a failure."
+        return alarm, AlarmReport(says, false_alarms, alarm.threshold)
     failures = [n for n, outcome in enumerate(outcomes) if outcome not in (None, success)]
     caught = {n: step for n in failures if (step := alarm.first_step(scores[n])) is not None}
     early = _median([len(scores[n].score) - 1 - step for n, step in caught.items()])

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from dsi.detectors.api import detector_class, settings_of
 from dsi.detectors.data import DataSummary, distinct_outcomes
 from dsi.detectors.folds import FEWEST_IN_A_FOLD, assign_folds, usual_fold_count
 from dsi.detectors.forecast.settings import ForecastSettings
+from dsi.detectors.methods.forecast import Forecast
 from dsi.detectors.registry import DEFAULT_METHOD
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
@@ -55,6 +56,7 @@ def explain(
     options: Mapping[str, Any] | None = None,
     method: str = DEFAULT_METHOD,
     truth: Location | None = None,
+    teach: Location | None = None,
     tolerance: int | None = None,
     false_alarms: float = 0.05,
     success: str | None = None,
@@ -66,13 +68,14 @@ def explain(
         outcomes: A file, a mapping by name, or one for each episode. By default the source's own.
         output: A folder for the files of `dsi explain`.
         group: A column whose episodes of one value stay in one fold.
-        folds: By default 5, or 3 with a camera.
+        folds: By default 5.
         seeds: How many times the episodes are split and the models trained.
         seed: Decides every random draw.
         settings: Those of the `method`.
         options: Those of `import_episodes`.
         method: The detector whose marks are shown and checked.
         truth: A CSV of known moments, on which hits are counted.
+        teach: Such a file, from which the detector learns what kind of step is meant.
         tolerance: The steps by which a hit may miss. By default 4% of the mean length.
         false_alarms: The share of successes in which the model's live alarm may sound.
         success: The outcome that is the success, where its name does not tell for certain.
@@ -100,13 +103,15 @@ def explain(
     importing = ImportOptions.parse({**(options or {}), **named}, "options")
     if tolerance is not None and tolerance < 0:
         raise DsiError(f"the tolerance must be 0 or more steps, not {tolerance}")
-    if truth is not None:
-        require_file(Path(truth))
+    if teach is not None and method != DEFAULT_METHOD:
+        raise DsiError(f"only the method {DEFAULT_METHOD} can be taught, not {method}")
+    for file in _paths([truth, teach]):
+        require_file(file)
     given: list[Any] = [source] if isinstance(source, str | PathLike) else list(source)
     sources, lists = _paths(given), _paths([outcomes])
     subject = f"{[*sources, *lists][-1]}: " if lists or len(sources) == 1 else ""
     check = partial(_refuse_unlearnable, plan, subject, importing.success)
-    inputs = [*sources, *lists, *_paths([truth])]
+    inputs = [*sources, *lists, *_paths([truth, teach])]
     with work_folder(None if output is None else Path(output), inputs) as work:
         imported = Imported.now(given, importing)
         # Uncompressed, since every model reads it many times.
@@ -114,8 +119,9 @@ def explain(
         with EpisodeStore(work / EPISODES) as episodes:
             labels = map(Label, episodes.outcomes, episodes.tags)
             check(dict(zip(episodes.names, labels, strict=True)))  # broken ones may be gone
-            known = read_truth(Path(truth), episodes, importing.decimal) if truth else {}
-            explanation = _explain(episodes, plan, checked, work)
+            taught = read_truth(Path(teach), episodes, importing.decimal) if teach else {}
+            known = read_truth(Path(truth), episodes, importing.decimal) if truth else taught
+            explanation = _explain(episodes, plan, checked, taught, work)
             held_out = list(explanation.scores.values())
             explanation.model.alarm, alarm = calibrate_alarm(
                 held_out,
@@ -123,8 +129,13 @@ def explain(
                 explanation.model.data.success,
                 known,
                 plan.false_alarms,
+                has_evidence=explanation.verdict != "no-evidence",
             )
-            explanation = replace(explanation, alarm=alarm)
+            given_steps = {
+                episodes.names[n]: sorted({*known.get(n, ()), *taught.get(n, ())})
+                for n in known | taught
+            }
+            explanation = replace(explanation, alarm=alarm, known=given_steps)
             if known:
                 scores = [each.score for each in held_out]
                 reach = reach_of(episodes.lengths) if tolerance is None else tolerance
@@ -163,7 +174,11 @@ def _refuse_unlearnable(
 
 
 def _explain(
-    episodes: EpisodeStore, plan: ExplainOptions, settings: Settings, work: Path
+    episodes: EpisodeStore,
+    plan: ExplainOptions,
+    settings: Settings,
+    taught: Mapping[int, list[int]],
+    work: Path,
 ) -> Explanation:
     labelled = np.flatnonzero([each is not None for each in episodes.outcomes])
     known, originals = episodes.subset(labelled), originals_of(episodes)
@@ -171,10 +186,15 @@ def _explain(
         log.warning("warning: %s", warning)
         episodes.provenance["warnings"].append(warning)
     data, rng = DataSummary.of(known, successes_suffice=True), np.random.default_rng(plan.seed)
+    lessons = {n: taught[index] for n, index in enumerate(labelled.tolist()) if index in taught}
+    if taught and (len(data.classes) == 1 or not lessons):
+        raise DsiError("--teach needs successes and failures, and outcomes for its episodes")
     groups = bundles_of(known, originals[labelled], plan.group)
-    targets, count = data.targets(known.outcomes), plan.folds or usual_fold_count(data, len(known))
+    targets, count = data.targets(known.outcomes), plan.folds or usual_fold_count(len(known))
     folds = np.stack([assign_folds(targets, groups, count, rng) for _ in range(plan.seeds)])
     markers = judges = train_members(plan.method, settings, data, known, folds, plan.seed, work)
+    for models, split in zip(markers.models, folds, strict=True) if lessons else ():
+        Forecast.teach(cast(list[Forecast], models), known, split, lessons)
     if plan.method != DEFAULT_METHOD:
         usual = ForecastSettings()
         judges = train_members(DEFAULT_METHOD, usual, data, known, folds, plan.seed, work)
@@ -192,8 +212,8 @@ def _explain(
     }
     reach, blind = reach_of(known.lengths), data.rows(known.outcomes).mean(0)
     moments = {
-        name: moments_of(scores[name], episodes.origin(index), reach, data, blind)
-        for index, name in enumerate(episodes.names)
+        name: moments_of(scores[name], outcome, episodes.origin(index), reach, data, blind)
+        for index, (name, outcome) in enumerate(zip(episodes.names, episodes.outcomes, strict=True))
     }
     marks = {
         index: [found[0].step]

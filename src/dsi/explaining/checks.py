@@ -1,15 +1,15 @@
 """Whether the marks can be trusted. docs/explain.md gives each check's rule."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from dsi.detectors.data import explained_by_length, minority_count
+from dsi.detectors.data import minority_count
 from dsi.episodes.record import Array
 from dsi.episodes.scores import COLLAPSE_SPREAD
-from dsi.explaining.evidence import Evidence, stretch_length
+from dsi.explaining.evidence import Evidence
 from dsi.explaining.moments import reach_of
 
 Verdict = Literal["supported", "doubtful", "no-evidence"]
@@ -25,11 +25,7 @@ _FEWEST_EPISODES, _FEWEST_OTHERS = 30, 8
 _FEWEST_JUDGED = 5  # episodes of one outcome
 _SMALLEST_GAIN = 0.5  # percent of chance's error
 _MOST_KNOWN_AT_THE_START = 25
-_LEAST_GAIN_AT_THE_TOP, _LEAST_SHARPNESS = 45, 45
-_REACHES_OF_AN_ENDING, _MOSTLY, _LEAST_BY_LENGTH = 3, 0.75, 0.4
-_LARGE_TURN = 0.35  # standard deviations of the outcome
-_LEAST_AGREEMENT = 60
-_MOST_AT_THE_START = 50
+_LEAST_SHARPNESS, _LEAST_AGREEMENT, _MOST_AT_ONE_PLACE = 55, 70, 50  # percent
 _NORMAL_95 = 1.96
 _ESSENTIAL = ("enough_episodes", "beats_chance", "not_collapsed")
 _MORE = "record more episodes, or try other signals or another camera with --keys"
@@ -68,7 +64,7 @@ def run_checks(evidence: Evidence) -> dict[str, Check]:
             ),
         }
     sides = judged_sides(evidence)
-    checks = {
+    return {
         "enough_episodes": _enough(evidence.targets),
         "beats_chance": _gain(
             evidence,
@@ -76,7 +72,13 @@ def run_checks(evidence: Evidence) -> dict[str, Check]:
             "The outcomes of held-out episodes are predicted better than by chance.",
             f"The outcomes of held-out episodes are not predicted clearly above chance; {_MORE}.",
         ),
-        "beats_length": _more_than_length(evidence),
+        "beats_length": _gain(
+            evidence,
+            "gain_over_time",
+            "The observations tell more than how long an episode has lasted.",
+            "Before the last steps, the observations do not clearly tell more than how long an"
+            f" episode has lasted; {_MORE}.",
+        ),
         "known_before_the_ending": _gain(
             evidence,
             "gain_before_the_ending",
@@ -85,24 +87,20 @@ def run_checks(evidence: Evidence) -> dict[str, Check]:
             " scoreboard with --blank, or record more episodes.",
         ),
         "same_at_the_start": _start(evidence),
-        "top_steps_matter": _worst([_top_steps(evidence, side) for side in sides]),
         "turns_are_sharp": _worst([_sharpness(evidence, side) for side in sides]),
         "seeds_agree": _worst([_agreement(evidence, side) for side in sides]),
         "not_collapsed": _worst([_spread(evidence, side) for side in sides]),
-        "not_at_the_edges": _worst([_edges(evidence, side) for side in sides]),
+        "not_at_a_fixed_place": _worst([_places(evidence, side) for side in sides]),
         "shows_failure": _has_failures(evidence),
     }
-    if all(_ends_at_a_large_turn(evidence, side) for side in sides):
-        checks |= _for_early_endings(checks)
-    return checks
 
 
 def verdict_of(checks: dict[str, Check]) -> tuple[Verdict, list[str]]:
     """With its reasons: the checks that failed, or else what speaks for the marks."""
     failed = [each.says for each in checks.values() if not each.passed]
     if not failed:
-        advice = "look at those steps, and test them with dsi verify."
-        return "supported", [f"{checks['top_steps_matter'].says.removesuffix('.')}; {advice}"]
+        advice = "look at those steps, and measure them with dsi rewind or dsi verify."
+        return "supported", [f"{checks['turns_are_sharp'].says.removesuffix('.')}; {advice}"]
     is_learned = all(checks[name].passed for name in _ESSENTIAL if name in checks)
     return "doubtful" if is_learned else "no-evidence", failed
 
@@ -150,75 +148,30 @@ def _gain(evidence: Evidence, column: str, if_passed: str, if_failed: str) -> Ch
     return Check(passed, if_passed if passed else if_failed, mean, interval)
 
 
-def _more_than_length(evidence: Evidence) -> Check:
-    check = _gain(
-        evidence,
-        "gain_over_time",
-        "The observations tell more than how long an episode has lasted.",
-        f"The observations do not clearly tell more than how long an episode has lasted; {_MORE}.",
-    )
-    if check.passed or evidence.told_by_endings() <= _NORMAL_95:
-        return check
-    return replace(check, passed=True, says="At equal lengths, the endings still tell the outcome.")
-
-
 def _start(evidence: Evidence) -> Check:
     mean, interval = _percent(evidence.column("gain_at_the_start"), evidence.column("chance_error"))
     if mean <= _MOST_KNOWN_AT_THE_START:
         return Check(
             True, "An episode's first two steps say little of its outcome.", mean, interval
         )
+    told = ", ".join(evidence.telling_at_the_start())
     says = (
-        "An episode's first two steps already tell much of its outcome; record all outcomes in the"
-        " same conditions, or keep each day or scene in one fold with --group."
+        f"The start already tells {mean:.0f}% of the outcome{told and f', by {told}'}, so many"
+        " failures may have no deciding step; look at how they begin, or if whole days or scenes"
+        " differ, keep each in one fold with --group."
     )
-    return Check(False, says, mean, interval)
-
-
-def _top_steps(evidence: Evidence, side: Side) -> Check:
-    gains = evidence.column("gain_at_the_top") - evidence.column("gain_elsewhere")
-    mean, interval = _percent(gains[side.members], evidence.column("chance_error")[side.members])
-    if mean >= _LEAST_GAIN_AT_THE_TOP and interval[0] > 0:
-        says = f"In {side}, much of the outcome becomes known at the top step."
-        return Check(True, says, mean, interval)
-    says = f"In {side}, little of the outcome becomes known at the top step; {_MORE}."
     return Check(False, says, mean, interval)
 
 
 def _sharpness(evidence: Evidence, side: Side) -> Check:
     """A cause turns the forecast at once. What creeps up on it is more often a late symptom."""
-    errors = evidence.column("chance_error")
-    whole_way = np.sqrt(errors[side.members] / errors.mean()).mean()
-    share = 100 * float(evidence.column("turn")[side.members].mean() / whole_way)
+    whole_way = np.sqrt(evidence.column("chance_error")[side.members])
+    share, interval = _percent(evidence.column("way_at_the_top")[side.members], whole_way)
     if share >= _LEAST_SHARPNESS:
-        return Check(True, f"In {side}, the forecast turns sharply at the top step.", share)
+        says = f"In {side}, much of the outcome becomes known at the top step."
+        return Check(True, says, share, interval)
     says = f"In {side}, the forecast turns only weakly or slowly at the top step; {_MORE}."
-    return Check(False, says, share)
-
-
-def _ends_at_a_large_turn(evidence: Evidence, side: Side) -> bool:
-    """Whether its episodes seem to end because they fail. A scoreboard leaves the length alone."""
-    lengths = evidence.lengths
-    at_the_end = lengths - evidence.column("top") <= _REACHES_OF_AN_ENDING * reach_of(lengths)
-    return bool(
-        explained_by_length(lengths, evidence.targets) >= _LEAST_BY_LENGTH
-        and at_the_end[side.members].mean() >= _MOSTLY
-        and evidence.column("turn")[side.members].mean() >= _LARGE_TURN
-    )
-
-
-def _for_early_endings(checks: dict[str, Check]) -> dict[str, Check]:
-    """Such episodes can know nothing sooner."""
-    says = {
-        "known_before_the_ending": "Episodes end soon after their top step, at a length that goes"
-        " with the outcome, so it cannot be known much sooner.",
-        "turns_are_sharp": "The forecast turns far in the last steps, and then the episode ends.",
-    }
-    return {
-        name: replace(checks[name], passed=True, says=text)
-        for name, text in says.items()
-        if not checks[name].passed
-    }
+    return Check(False, says, share, interval)
 
 
 def _agreement(evidence: Evidence, side: Side) -> Check:
@@ -236,16 +189,25 @@ def _spread(evidence: Evidence, side: Side) -> Check:
     return Check(False, f"The scores are nearly flat in {side}; {_MORE}.", spread)
 
 
-def _edges(evidence: Evidence, side: Side) -> Check:
-    """A mark at the end passes: the episode may have ended because it failed there."""
-    tops, stretches = evidence.column("top"), np.array(list(map(stretch_length, evidence.lengths)))
-    counted = side.members & (evidence.column("spread") > 0)
-    start = int((counted & (tops < stretches)).sum())
-    end = int((counted & (tops >= evidence.lengths - stretches)).sum())
-    share = 100 * start / side.members.sum()
-    says = f"Of {side}, {start} have their top step near the start and {end} near the end"
-    passed, advice = share <= _MOST_AT_THE_START, "; check whether they start differently"
-    return Check(bool(passed), f"{says}{'' if passed else advice}.", float(share))
+def _places(evidence: Evidence, side: Side) -> Check:
+    """The first sign of a fall lies at one distance from the end, whatever caused it."""
+    counted, lengths = side.members & (evidence.column("spread") > 0), evidence.episodes.lengths
+    tops, reach = evidence.column("top").astype(int), reach_of(lengths)
+    found = []
+    for places, edge in (tops, "after the start"), (lengths - 1 - tops, "before the end"):
+        near = np.convolve(np.bincount(places[counted], minlength=1), np.ones(2 * reach + 1))
+        is_near = counted & (abs(places + reach - near.argmax()) <= reach)
+        found.append((is_near.sum(), np.median(places[is_near]) if is_near.any() else 0, edge))
+    count, place, edge = max(found)
+    share = float(100 * count / max(counted.sum(), 1))
+    if share <= _MOST_AT_ONE_PLACE:
+        return Check(True, f"In {side}, the top steps lie at no one fixed place.", share)
+    says = (
+        f"In {side}, {share:.0f}% of the top steps lie about {place:.0f} step(s) {edge}, where"
+        " recordings cannot tell a cause from its first symptom; measure where they were lost with"
+        " dsi rewind, or show a few true moments with --teach."
+    )
+    return Check(False, says, share)
 
 
 def _has_failures(evidence: Evidence) -> Check:

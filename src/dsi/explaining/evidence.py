@@ -1,8 +1,6 @@
 """Scores each episode with models that never saw it, and measures what the checks need."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -12,12 +10,13 @@ from dsi.detectors.data import DataSummary
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore
+from dsi.explaining.attribution import signal_names
 from dsi.explaining.members import Members
 from dsi.explaining.moments import moment_steps, reach_of
 from dsi.runtime.progress import progress
 
-_STRETCH_SHARE, _SHORTEST_STRETCH = 0.1, 3
-_ENDING_SHARE, _MOST_ENDINGS = 0.2, 1000
+_ENDING_SHARE, _SHORTEST_ENDING = 0.1, 3
+_MOST_NAMED, _CLEAR_CORRELATION = 3, 3.5  # the second in standard errors
 
 
 class Measures(NamedTuple):
@@ -35,37 +34,53 @@ class Measures(NamedTuple):
     gain_at_the_end: float = 0.0
     gain_over_time: float = 0.0
     """Up to the ending, over a forecast that knows only how long the episode has lasted."""
-    gain_at_the_top: float = 0.0
-    """How much less the forecast errs shortly after the top step than shortly before it."""
-    gain_elsewhere: float = 0.0
-    """The same, averaged over all steps."""
-    turn: float = 0.0
-    """The forecast's at the top step, in standard deviations of the outcome."""
+    way_at_the_top: float = 0.0
+    """How much nearer to the outcome the forecast is just after the top step than before it."""
 
 
 @dataclass(frozen=True)
 class Evidence:
+    episodes: EpisodeStore
     data: DataSummary
     scores: list[StepScores]
     measures: list[Measures]
     targets: Array
     """As `DataSummary.rows` gives them."""
-    lengths: Array
-    told_by_endings: Callable[[], float]
-    """Calls `_told_by_endings`, which is slow and seldom needed."""
 
     def column(self, name: str) -> Array:
         return np.array([getattr(each, name) for each in self.measures], float)
+
+    def telling_at_the_start(self) -> list[str]:
+        """The signals whose first values go most with the outcome; or else the cameras."""
+        episodes, strengths = self.episodes, dict[str, float]()
+        names = {k: v for k, v in signal_names(episodes).items() if k in episodes.stream_shapes}
+        starts = [episodes.streams(n, 0, 2) for n in range(len(episodes) if names else 0)]
+        for key, own in names.items():
+            first, second = (np.array([each[key][n] for each in starts], float) for n in (0, -1))
+            views = [first, second - first]
+            views += [abs(each - np.median(each, 0)) for each in views]
+            best = np.max([abs(_units(each).T @ _units(self.targets)) for each in views], (0, 2))
+            strengths |= dict(zip(own, best * len(episodes) ** 0.5, strict=True))
+        clear = [name for name in strengths if strengths[name] > _CLEAR_CORRELATION]
+        cameras = [key for key, shape in episodes.stream_shapes.items() if len(shape) == 3]
+        cameras = ["the picture"] if len(cameras) == 1 else cameras
+        return sorted(clear, key=lambda name: -strengths[name])[:_MOST_NAMED] or cameras
+
+
+def _units(columns: Array) -> Array:
+    centred = columns - columns.mean(0)
+    units: Array = centred / (np.linalg.norm(centred, axis=0) + 1e-300)
+    return units
 
 
 def gather_evidence(episodes: EpisodeStore, markers: Members, judges: Members) -> Evidence:
     """The marks are those of `markers`. The forecasts that judge them may be another method's."""
     data, reach = judges.ensemble.data, reach_of(episodes.lengths)
     targets, scores, measures = data.rows(episodes.outcomes), [], []
-    by_time, last_forecasts = _TimeBaseline(episodes.lengths, targets), []
+    by_time = _TimeBaseline(episodes.lengths, targets)
     for index in progress(range(len(episodes)), "scoring"):
         streams, models = episodes.streams(index), markers.out_of_fold(index)
-        marks, each = models[0].score_together(models, streams)
+        marks, each = models[0].score_together(models, streams, episodes.outcomes[index])
         judged = marks
         if judges is not markers:
             models = judges.out_of_fold(index)
@@ -80,56 +95,25 @@ def gather_evidence(episodes: EpisodeStore, markers: Members, judges: Members) -
         if judged.prediction is not None:
             forecasts = data.forecasts(judged), by_time.without(index), targets.mean(0)[None]
             errors = (np.square(each - targets[index]).sum(1) for each in forecasts)
-            last_forecasts.append(forecasts[0][-1])
-            at_the_top = float(judged.score[measured.top])
             measured = _with_gains(measured, reach, *errors)
-            measured = measured._replace(turn=at_the_top / (1 - at_the_top))
         scores.append(marks)
         measures.append(measured)
-    endings = partial(_told_by_endings, episodes, judges, targets, np.array(last_forecasts))
-    return Evidence(data, scores, measures, targets, episodes.lengths, endings)
-
-
-def _told_by_endings(
-    episodes: EpisodeStore, judges: Members, targets: Array, last_forecasts: Array
-) -> float:
-    """The covariance of outcomes and last forecasts at equal lengths, in standard errors.
-
-    Lengths are made equal in two ways, and the better counts: by cutting all episodes to the same
-    ending, and by comparing each with the next longer one.
-    """
-    steps = max(round(_ENDING_SHARE * float(episodes.lengths.mean())), 2)
-    indices, cut = np.flatnonzero(episodes.lengths >= steps)[:_MOST_ENDINGS], []
-    indices = indices[np.argsort(episodes.lengths[indices])]
-    for index in indices.tolist():
-        model, stop = judges.out_of_fold(index)[0], int(episodes.lengths[index])
-        cut.append(model.data.forecasts(model.score(episodes.streams(index, stop - steps)))[-1])
-    by_cutting = (np.array(cut) - np.mean(cut, 0)) * (targets[indices] - targets[indices].mean(0))
-    by_pairs = np.diff(last_forecasts[indices], axis=0) * np.diff(targets[indices], axis=0)
-    products = by_cutting.sum(1), by_pairs.sum(1)
-    return float(max(each.sum() / (np.linalg.norm(each) or 1) for each in products))
-
-
-def stretch_length(steps: int) -> int:
-    """Of an episode's start, and of its ending."""
-    return max(round(_STRETCH_SHARE * steps), min(_SHORTEST_STRETCH, steps // 4), 1)
+    return Evidence(episodes, data, scores, measures, targets)
 
 
 def _with_gains(
     measured: Measures, reach: int, errors: Array, by_time: Array, chance: Array
 ) -> Measures:
-    steps = np.arange(len(errors))
-    ending = max(len(errors) - stretch_length(len(errors)), 1)
-    before = np.append(chance, errors)[np.maximum(steps - reach, 0)]
-    gains = before - errors[np.minimum(steps + reach, steps[-1])]
+    steps, top = len(errors), measured.top
+    ending = max(steps - max(round(_ENDING_SHARE * steps), min(_SHORTEST_ENDING, steps // 4), 1), 1)
+    before, after = np.sqrt(errors[[max(top - reach, 0), min(top + reach, steps - 1)]])
     return measured._replace(
         chance_error=chance[0],
         gain_at_the_start=chance[0] - errors[:2][-1],
         gain_before_the_ending=chance[0] - errors[ending - 1],
         gain_at_the_end=chance[0] - errors[-1],
         gain_over_time=(by_time - errors)[:ending].mean(),
-        gain_at_the_top=gains[measured.top],
-        gain_elsewhere=gains.mean(),
+        way_at_the_top=before - after,
     )
 
 

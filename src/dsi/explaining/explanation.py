@@ -49,6 +49,8 @@ class Explanation:
     """By a failure's name, the most similar success, and its step that matches the moment."""
     alarm: AlarmReport | None = None
     """How many held-out failures the model's live alarm catches, and how early."""
+    known: dict[str, list[int]] = field(default_factory=dict)
+    """By episode name, the steps that `truth` and `teach` gave."""
 
     @property
     def comparisons(self) -> list[str]:

@@ -57,7 +57,6 @@ def train_members(
         loaded = load_model(file)
         assert isinstance(loaded, Ensemble)
         models.append(loaded.members)
-        settings = loaded.settings  # what the first seed chose, such as a design, holds for all
     ensemble = Ensemble([model for each in models for model in each], seed)
     ensemble.provenance = {"episodes_digest": episodes.digest, **episodes.provenance}
     return Members(folds, models, ensemble)

@@ -2,13 +2,14 @@
 
 import csv
 from collections.abc import Mapping, Sequence
+from itertools import dropwhile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from dsi.detectors.data import DataSummary
-from dsi.episodes.record import Array
+from dsi.episodes.record import Array, Outcome
 from dsi.episodes.scores import StepScores, as_cell
 from dsi.runtime.files import atomic_output
 
@@ -49,10 +50,15 @@ def moment_steps(score: Array, reach: int) -> list[int]:
 
 
 def moments_of(
-    scores: StepScores, origin: Mapping[str, Array], reach: int, data: DataSummary, blind: Array
+    scores: StepScores,
+    outcome: Outcome | None,
+    origin: Mapping[str, Array],
+    reach: int,
+    data: DataSummary,
+    blind: Array,
 ) -> list[Moment]:
     """`origin` has each step's `frame` and `time`, if known; `blind` is the mean of `data.rows`."""
-    return [
+    moments = [
         Moment(
             step,
             int(origin["frame"][step]) if "frame" in origin else None,
@@ -62,6 +68,13 @@ def moments_of(
         )
         for step in moment_steps(scores.score, reach)
     ]
+    if (
+        outcome is None
+        or (best := data.best) is None
+        or data.rows([outcome])[0, best] >= blind[best]
+    ):
+        return moments
+    return list(dropwhile(lambda each: each.effect == "helped", moments))  # none explains a failure
 
 
 def turn_at(forecasts: Array, step: int, reach: int, blind: Array) -> Array:

@@ -1,20 +1,16 @@
 """What a detector makes of a step when some signals or pixels have moved differently."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import torch
 
 from dsi.detectors.base import Detector
-from dsi.detectors.batches import Batch
-from dsi.detectors.forecast.blend import Memory
-from dsi.detectors.forecast.frames import Camera
-from dsi.detectors.forecast.recurrent import RecurrentForecast
-from dsi.detectors.forecast.sample import Reader, log_odds
-from dsi.detectors.forecast.stepwise import StepwiseForecast
+from dsi.detectors.forecast.senses import History, Past
+from dsi.detectors.forecast.turns import log_odds
+from dsi.detectors.methods.forecast import Forecast
 from dsi.episodes.record import Array
-from dsi.episodes.streams import main_streams, observations_of
 
 HELD, FREE, SWAPPED = range(3)
 Streams = Mapping[str, Array]
@@ -56,9 +52,9 @@ class Occlusion:
             changed[key][self.start : self.step + 1] = self.window(key, motion)
         return changed
 
-    def window(self, key: str, motion: Array) -> Array:
-        """Of a stream, the steps that a variant changes."""
-        values = self.streams[key][self.start : self.step + 1]
+    def window(self, key: str, motion: Array, last: int = 0) -> Array:
+        """Of a stream, the steps that a variant changes, or only the `last` so many of them."""
+        values = self.streams[key][self.start : self.step + 1][-last:]
         is_free = (motion if values.ndim == 2 else motion[..., None]) == FREE
         window = np.where(is_free, values, self.rest[key])
         if key in self.contrast:
@@ -66,77 +62,41 @@ class Occlusion:
         return window
 
 
-class RecurrentOcclusion(Occlusion):
-    """Many times faster: the steps before the change are read once, and none after it."""
-
-    model: RecurrentForecast
-    most_moments = 5000
-
-    @torch.no_grad()
-    def responses(self, variants: Variants) -> Array:
-        model, state = self.model, None
-
-        def features(observations: Array) -> torch.Tensor:
-            batch = Batch.alone(observations, model.device)
-            return torch.as_tensor(model.between(model.encoder(batch.observations)))
-
-        windows = {
-            key: np.concatenate([self.window(key, motion) for motion in variants[key]])
-            for key in main_streams(self.streams)
-        }
-        inputs = features(observations_of(windows)).unflatten(0, (-1, self.step + 1 - self.start))
-        if self.start:
-            _, memory = model.lstm(features(observations_of(self.streams)[: self.start])[None])
-            state = tuple(each.repeat(1, len(inputs), 1) for each in memory)
-        outputs = model.outcome(model.lstm(inputs, state)[0][:, -1])
-        forecasts = (outputs.softmax(1) if model.data.classes else outputs).cpu().numpy()
-        return log_odds(forecasts) if model.data.classes else np.asarray(forecasts)
-
-
-class StepwiseOcclusion(Occlusion):
+class ForecastOcclusion(Occlusion):
     """Many times faster: it forecasts from that step alone, for all variants at once."""
 
-    model: StepwiseForecast
+    model: Forecast
     most_moments = 5000
 
-    @torch.no_grad()
     def responses(self, variants: Variants) -> Array:
-        parts = self.model.parts
-        rows = {read: self.rows(read, variants) for read in {part.read for part in parts}}
-        evidence = np.concatenate([part.evidence(rows[part.read]) for part in parts], 1)
-        count, columns, outputs = evidence.shape
+        model, count = self.model, len(next(iter(variants.values())))
+        # A short film of each variant's last two steps.
+        pairs = {
+            key: np.concatenate([self.window(key, each, 2)[[0, -1]] for each in variants[key]])
+            for key in self.streams
+        }
+        inputs, changed = [], model.senses.signals(pairs, self.streams)
+        for family, past, signals in zip(model.senses.families, self.pasts, changed, strict=True):
+            values = family.tamed(signals)
+            varied = past._replace(previous=values[::2], step=past.step.repeat(count))
+            inputs.append(family.inputs(values[1::2], varied))
+        evidence = model.evidence(inputs, np.full(count, self.step))
         # The blend's memory treats each output by itself, so variants pass as further outputs.
-        inputs = Memory(1).inputs(evidence.swapaxes(0, 1).reshape(1, columns, -1))
-        return log_odds(self.model.blend(inputs.reshape(-1, count, outputs).swapaxes(0, 1)))
+        side_by_side = evidence.swapaxes(0, 1).reshape(1, evidence.shape[1], -1)
+        terms = model.new_memory().terms(side_by_side, np.array([self.step]))
+        return log_odds(model.blend(terms.reshape(terms.shape[1], count, -1).swapaxes(0, 1)))
 
-    def rows(self, read: Reader, variants: Variants) -> Array:
-        """What `read` makes of the step in each variant."""
-        if isinstance(read, Camera):
-            return self._camera_rows(read, variants)
-        keys = [key for key, values in self.streams.items() if values.ndim == 2]
-        motions, step = np.hstack([variants[key] for key in keys]), np.array([self.step])
-        # A signal's inputs ignore the other signals, so three readings give those of every variant.
-        alike = (dict.fromkeys(keys, np.array(each)) for each in (HELD, FREE, SWAPPED))
-        readings = np.concatenate([read(self.changed(each), step) for each in alike])
-        inputs = np.arange(readings.shape[1])
-        return np.asarray(readings[motions[:, inputs % motions.shape[1]], inputs])
-
-    def _camera_rows(self, read: Camera, variants: Variants) -> Array:
-        """It reads a frame, the one before and the first, so all variants fit in one short film."""
-        cameras = [key for key, values in self.streams.items() if values.ndim > 2]
-        frames, key = self.streams[cameras[read.number]], cameras[read.number]
-        is_free = (variants[key] == FREE).astype(np.uint8).repeat(frames.shape[3], 2)
-        pair, rest = frames[[max(self.step - 1, 0), self.step]], self.rest[key]
-        moved = (pair - rest).reshape(2, *is_free.shape[1:])  # bytes wrap around, and back
-        pairs = rest + (is_free[:, None] * moved).reshape(-1, *rest.shape)
-        film = np.concatenate([frames[:1], pairs])
-        return read(dict.fromkeys(cameras, film), np.arange(2, len(film), 2))
+    @cached_property
+    def pasts(self) -> list[Past]:
+        """By family, of the step as it was recorded."""
+        senses, so_far = self.model.senses, {k: x[: self.step + 1] for k, x in self.streams.items()}
+        pairs = zip(senses.families, senses.signals(so_far, so_far), strict=True)
+        whole = [History().past_of(family.tamed(signals)) for family, signals in pairs]
+        return [Past(*(part[-1:] for part in each)) for each in whole]
 
 
 def occlusion_class(model: Detector[Any]) -> type[Occlusion]:
-    if isinstance(model, StepwiseForecast):
-        return StepwiseOcclusion
-    return RecurrentOcclusion if isinstance(model, RecurrentForecast) else Occlusion
+    return ForecastOcclusion if isinstance(model, Forecast) else Occlusion
 
 
 def resting(values: Array, start: int, step: int) -> Array:

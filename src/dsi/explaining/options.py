@@ -15,7 +15,7 @@ class ExplainOptions(Settings):
     group: str | None = None
     """Episodes that share this column's value stay in one fold."""
     folds: int | None = Field(default=None, ge=2, le=20)
-    """By default 5, or 3 with a camera."""
+    """By default 5."""
     seeds: int = Field(default=2, ge=2, le=20)
     """Two at least, since their agreement is one of the checks."""
     seed: int = Field(default=0, ge=0, lt=2**32)

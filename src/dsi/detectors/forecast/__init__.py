@@ -1,1 +1,1 @@
-"""The parts of the default detector. docs/methods.md explains its design."""
+"""The parts of the default detector. `dsi.detectors.methods.forecast` joins them, and says how."""

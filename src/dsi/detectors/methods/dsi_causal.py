@@ -190,8 +190,8 @@ class DsiCausal(LearnedDetector[CausalSettings]):
         mask = logits.double().sigmoid().cpu().numpy()  # in single precision, top steps would tie
         span = self.settings.lead * self.budget * len(mask)
         # Past the end the mask counts as its lowest value, so that a collapsed one scores flat.
-        backwards = np.append(mask, mask.min())[::-1, None]
-        return StepScores(running_mean(backwards, span)[:0:-1, 0])
+        backwards = np.append(mask, mask.min())[::-1]
+        return StepScores(running_mean(backwards, span)[:0:-1])
 
 
 def _read(network: nn.ModuleList, inputs: Tensor) -> Tensor:

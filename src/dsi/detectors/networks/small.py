@@ -28,15 +28,11 @@ class SmallEncoder(Encoder):
     scale: Tensor
 
     def __init__(
-        self,
-        shape: tuple[int, ...],
-        settings: TrainingSettings,
-        standardise: bool = True,
-        noise: float = 0.5,
+        self, shape: tuple[int, ...], settings: TrainingSettings, noise: float = 0.5
     ) -> None:
         super().__init__(settings)
         self.features, self.bytes_per_pixel = scaled(64, settings.width), 4 * (shape[-1] + 1)
-        self.has_frames, self.standardise = len(shape) == 3, standardise
+        self.has_frames = len(shape) == 3
         self.noise = 0 if self.has_frames else noise
         inputs = self._raw(torch.zeros(1, *shape))[0]
         self.register_buffer("mean", torch.zeros_like(inputs))
@@ -78,11 +74,8 @@ class SmallEncoder(Encoder):
             network.place_weight.fill_(min(minority_count(episodes.outcomes) / _AMPLE_MINORITY, 1))
         sample = range(0, len(episodes), math.ceil(len(episodes) / _EPISODES_MEASURED))
         mean, std = moments(episodes, sample, self._raw)
-        overall = std.square().mean().sqrt()
-        if not self.standardise:
-            mean, std = mean.mean(), overall
-        elif self.has_frames:
-            std += _PIXEL_FLOOR * overall
+        if self.has_frames:
+            std += _PIXEL_FLOOR * std.square().mean().sqrt()
         self.mean.copy_(mean)
         self.scale.copy_(1 / std.where(std > 0, 1.0))
 

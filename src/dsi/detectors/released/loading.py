@@ -8,6 +8,8 @@ from typing import Any
 from dsi.detectors.base import Detector
 from dsi.detectors.registry import VARIANTS
 from dsi.detectors.released.dsi_stable import DsiStable
+from dsi.detectors.released.recurrent import RecurrentForecast
+from dsi.detectors.released.stepwise import Departure, StepwiseForecast
 from dsi.episodes.outcomes import success_among, valence
 from dsi.episodes.streams import UNNAMED
 
@@ -16,7 +18,14 @@ log = logging.getLogger(__name__)
 
 def released_class(description: Mapping[str, Any]) -> type[Detector[Any]] | None:
     """The class of a design that is no longer trained."""
-    return DsiStable if description["method"] == DsiStable.method else None
+    if description["method"] == DsiStable.method:
+        return DsiStable
+    settings = description["settings"]
+    if description["method"] != "forecast" or "progress_weight" not in settings:
+        return None
+    if len(description["data"].get("classes", ())) == 1:
+        return Departure
+    return StepwiseForecast if settings.get("design") == "stepwise" else RecurrentForecast
 
 
 def upgraded(header: dict[str, Any], path: Path) -> dict[str, Any]:
@@ -47,5 +56,9 @@ def _describe(description: dict[str, Any], success: object, signals: list[str] |
         data["signal_names"] = {UNNAMED: signals}
     if description["method"] in VARIANTS:
         description["settings"]["variant"] = VARIANTS[description["method"]][1]
+    if description["settings"].get("discount"):
+        # A value for shaping is trained as it was, but has fewer settings.
+        kept = ("epochs", "width", "shrink", "max_length", "discount", "smoothing", "lead")
+        description["settings"] = {key: description["settings"][key] for key in kept}
     for member in description.get("members", ()):
         _describe(member, success, signals)

@@ -46,10 +46,7 @@ def experiment(config: Config, others: Sequence[Experiment]) -> Experiment:
         specs |= _leaderboard(config, contests, methods, notes)
     if rows := [row for each in ablated for row in _ablation_rows(each, own.ablation_seeds)]:
         title = "What each part of the default detector earns"
-        reading = (
-            "Each row leaves out one part, of the whole detector or of its recurrent design; the"
-            f" blind baselines follow. {_READING}"
-        )
+        reading = f"Each row leaves out one part; the blind baselines follow. {_READING}"
         ablation = table(config, title, reading, notes, _HEADINGS, [_RESULT], rows)
         specs |= diagnostics({"table_ablation": ablation})
     changed = [c for t in own.changes_tasks for c in ready if c.setup.name == c.source.name == t]

@@ -6,13 +6,19 @@ from dsi.pipeline.experiments.base import DEFAULT_VARIANT
 
 ABLATED = {
     DEFAULT_VARIANT: "whole",
-    "no-side-task": "no auxiliary loss",
+    "no-colours": "no colours",
+    "no-strips": "no strips",
+    "no-pairs": "no pairs of signals",
+    "no-drift": "no judge of the course",
+    "no-events": "no judge of events",
+    "no-memory": "no memory",
+    "no-bootstrap": "no bootstrapping",
+    "no-noise": "no noise",
+    "no-sparsity": "no sparsity",
     "no-smoothing": "no smoothing",
-    "no-lead": "no lead",
     "no-ending": "no discount on the ending",
-    "recurrent": "recurrent design",
-    "no-standardising": "recurrent design, no standardising",
-    "no-noise": "recurrent design, no noise on vectors",
+    "no-precedence": "no precedence",
+    "no-lead": "no lead",
 }
 """The rows of the default detector's ablation, by variant."""
 
@@ -50,14 +56,21 @@ def variants() -> dict[str, dict[str, Any]]:
     return found
 
 
-RESCORED = {"no-smoothing": {"smoothing": 0}, "no-lead": {"lead": 0}, "no-ending": {"ending": 0}}
+RESCORED = {f"no-{key}": {key: 0} for key in ("smoothing", "ending", "precedence", "lead")}
 """Variants that apply the default model with other settings."""
+_TRAINED_PARTS = [
+    "colours",
+    "strips",
+    "pairs",
+    "drift",
+    "events",
+    "memory",
+    "bootstrap",
+    "noise",
+    "sparsity",
+]
 REFITTED: dict[str, dict[str, Any]] = {
-    "recurrent": {"design": "recurrent"},
-    # Only that design has these two settings.
-    "no-standardising": {"design": "recurrent", "standardise": False},
-    "no-noise": {"design": "recurrent", "noise": 0.0},
-    "no-side-task": {"progress_weight": 0.0},
+    **{f"no-{key}": {key: 0} for key in _TRAINED_PARTS},
     "no-orthogonal": {"orthogonal_weight": 0.0},
     **variants(),
 }

@@ -99,11 +99,11 @@ class Detectors(Settings):
     mask_size: float | None = Field(default=None, gt=0, lt=1)
     """The `budget` of `dsi-causal` here, if not the usual one."""
 
-    def learned(self, forecast: TrainingSettings, causal: Settings) -> dict[str, Settings]:
-        """Every peer gets the frames, the encoder and the training of `forecast`."""
+    def learned(self, forecast: Settings, causal: TrainingSettings) -> dict[str, Settings]:
+        """Every peer gets the frames, the encoder and the training of `dsi-causal`."""
         causal = causal.model_copy(update={"budget": self.mask_size} if self.mask_size else {})
         ours: dict[str, Settings] = {"dsi": self.dsi, "dsi-causal": causal, "forecast": forecast}
-        return ours | dict.fromkeys(self.peers, forecast.for_a_peer())
+        return ours | dict.fromkeys(self.peers, causal.for_a_peer())
 
 
 class Sweep(Settings):

@@ -4,6 +4,8 @@ It sees the door at the start, then walks from key to key, and sometimes takes a
 door is mostly out of view by then, and the episode ends only when the agent tries it.
 """
 
+from typing import Any
+
 import numpy as np
 
 from dsi.episodes.record import Array
@@ -48,14 +50,14 @@ class Keys(World):
         )
 
     def result(self, states: Array) -> Array:
-        return (states[:, 2] == _DONE) * np.where(states[:, 1] == self.fitting, 1, -1)
+        return np.where(states[:, 1] == self.fitting, 1, -1) * np.asarray(states[:, 2] == _DONE)
 
     def observe(self, states: Array, rng: np.random.Generator) -> Array:
         from minigrid.core.grid import Grid
         from minigrid.core.world_object import Door, Key
-        from minigrid.envs import EmptyEnv
+        from minigrid.envs.empty import EmptyEnv
 
-        room = EmptyEnv(size=_SIDE)
+        room: Any = EmptyEnv(size=_SIDE)
         room.grid = Grid(_SIDE, _SIDE)
         room.grid.wall_rect(0, 0, _SIDE, _SIDE)
         room.grid.set(*self.door, door := Door(_COLOURS[self.colour], is_locked=True))

@@ -39,7 +39,7 @@ class Lanes(World):
         road[_LANE::_LANE, self.rails * _CELL : (self.rock + 1) * _CELL] = 230
         frames = np.tile(road, (len(states), 1, 1, 1))
         for frame, (place, lane) in zip(frames, states, strict=True):
-            _draw(frame, self.rock, self.blocked, (150, 95, 40))
+            _draw(frame, int(self.rock), int(self.blocked), (150, 95, 40))
             _draw(frame, place, lane, (60, 140, 255))
         return frames
 

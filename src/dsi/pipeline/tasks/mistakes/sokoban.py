@@ -10,8 +10,17 @@ import numpy as np
 from dsi.episodes.record import Array
 from dsi.pipeline.tasks.mistakes.world import World
 
-_ROOM = ("#########", "#.......#", "#.....o.#", "#..#....#", "#.......#", "#...#...#")
-_ROOM += ("#.......#", "#.......#", "#########")  # type: ignore[assignment]
+_ROOM = """
+#########
+#.......#
+#.....o.#
+#..#....#
+#.......#
+#...#...#
+#.......#
+#.......#
+#########
+""".split()  # noqa: SIM905
 _SIDE, _TILE, _RANDOM_MOVES, _DISCOUNT = len(_ROOM), 7, 0.4, 0.95
 _CELLS = np.array(list("".join(_ROOM)))
 _OPEN = np.flatnonzero(_CELLS != "#")
@@ -31,10 +40,10 @@ class Sokoban(World):
     def advance(self, states: Array, rng: np.random.Generator) -> Array:
         draws = rng.random((len(states), 5))
         is_allowed = self.best[states[:, 0]] | (draws[:, 4:] < _RANDOM_MOVES)
-        return self.after[states[:, 0], (draws[:, :4] * is_allowed).argmax(1)][:, None]
+        return np.asarray(self.after[states, (draws[:, :4] * is_allowed).argmax(1)[:, None]])
 
     def result(self, states: Array) -> Array:
-        return (self.sunk[states[:, 0]] == 2).astype(int)
+        return np.asarray(self.sunk[states[:, 0]] == 2, int)
 
     def observe(self, states: Array, rng: np.random.Generator) -> Array:
         tiles = np.full((len(states), _SIDE**2, _TILE, _TILE, 3), 25, np.uint8)
