@@ -182,4 +182,4 @@ def test_a_dataset_in_the_configuration_runs_through_the_pipeline(tmp_path):
     assert (checks["options"]["group"], checks["import"]["stride"]) == ("scene", 2)
     assert "Nothing to be done" in str(snakemake(checkout, "datasets", "-n"))
     np.save(checkout / "my runs/e0", np.zeros((3, 8)))
-    assert "dataset_explain" in str(snakemake(checkout, "datasets", "-n"))
+    assert "explain_dataset" in str(snakemake(checkout, "datasets", "-n"))

@@ -50,7 +50,7 @@ class Keys(World):
         )
 
     def result(self, states: Array) -> Array:
-        return np.where(states[:, 1] == self.fitting, 1, -1) * np.asarray(states[:, 2] == _DONE)
+        return np.where(states[:, 2] == _DONE, np.where(states[:, 1] == self.fitting, 1, -1), 0)
 
     def observe(self, states: Array, rng: np.random.Generator) -> Array:
         from minigrid.core.grid import Grid
