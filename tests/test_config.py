@@ -124,11 +124,11 @@ def test_a_configuration_that_names_dsi_stable_is_told_what_to_use(chosen, key):
         load(**chosen)
 
 
-def test_peers_join_from_standard_up_and_train_as_forecast_does():
+def test_peers_join_from_standard_up_and_train_as_dsi_causal_does():
     specs = Plan(load(preset="standard")).specs
     for name in ("table_f1", "table_attack"):
         assert {row.labels[0] for row in specs[name].rows} > set(ALL_PEERS)
-    peer = Plan(load(forecast={"shrink": 2})).settings("kick-and-defend", "rudder", "default")
+    peer = Plan(load(dsi_causal={"shrink": 2})).settings("kick-and-defend", "rudder", "default")
     assert (peer["shrink"], peer["epochs"], peer["early_stopping"]) == (2, 100, True)
 
 
