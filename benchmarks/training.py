@@ -17,7 +17,6 @@ from dsi.detectors.batches import spans
 from dsi.detectors.data import DataSummary
 from dsi.detectors.learned import Training
 from dsi.detectors.methods.dsi import Dsi
-from dsi.detectors.networks import encoders
 from dsi.detectors.settings import DsiSettings
 from dsi.pipeline.stages.episodes import collect_episodes
 from dsi.pipeline.tasks.gridworld import GridWorld
@@ -30,10 +29,9 @@ _TIMED_STEPS = 2
 def step(folder: Path) -> Iterator[Line]:
     batch = _gridworld(folder, 64), _GRIDWORLD_STEPS
     plain = apart(_plain_step, *batch)
-    ours, every_frame = apart(_our_step, *batch), apart(_our_step_on_every_frame, *batch)
+    ours = apart(_our_step, *batch)
     work = "A step of the paper's CNN-LSTM, 64 GridWorld episodes"
     yield Line(work, f"{ours:.2f} s against {plain:.1f} s", plain / ours, at_least=5)
-    yield Line("… encoding repeats once", f"{every_frame:.2f} s without", every_frame / ours)
     rate, peak = apart(_operations, *batch) / ours / 1e9, apart(_matrix_product_rate) / 1e9
     measured = f"{rate:.0f} of {peak:.0f} GFLOP/s"
     yield Line("… share of the matrix-product rate", measured, 100 * rate / peak, "%")
@@ -108,11 +106,6 @@ def _our_step(file: Path, steps: int, **settings: bool) -> float:
 def _synchronise() -> None:
     if torch.cuda.is_available():
         torch.cuda.synchronize()
-
-
-def _our_step_on_every_frame(file: Path, steps: int) -> float:
-    del encoders.FrameEncoder.forward
-    return _our_step(file, steps)
 
 
 def _operations(file: Path, steps: int) -> int:

@@ -107,34 +107,6 @@ def test_on_a_gpu_the_papers_pong_batch_is_encoded_in_parts_of_bounded_size():
     assert max(sizes) < 0.75e9
 
 
-@pytest.mark.parametrize("shrink", [1, 2])
-def test_sharing_the_first_convolution_changes_neither_outputs_nor_gradients(shrink, monkeypatch):
-    monkeypatch.setattr(encoders, "_VALUES_PER_CHUNK", 10000)
-    detector = untrained("dsi", shrink=shrink)
-    batch = batch_of(detector, video(9), video(4))
-    shared = detector.predictor.under_masks(batch)
-    for mask in torch.rand(2, 2, 84, requires_grad=True):
-        results = [
-            [outputs, *torch.autograd.grad(outputs[:, 0].sum(), mask)]
-            for outputs in (shared(mask), detector.predict(batch, mask))
-        ]
-        assert results[1][1].abs().max() > 1e-4
-        torch.testing.assert_close(*results, atol=1e-6, rtol=1e-3)
-
-
-@pytest.mark.parametrize("differences", [False, True])
-def test_encoding_a_recurring_frame_once_changes_neither_features_nor_gradients(differences):
-    encoder = untrained("dsi").masker.encoder
-    frames = torch.from_numpy(video(3)[[2, 0, 2, 1, 0, 2, 0]])
-    minus = frames.roll(1, 0) if differences else None
-    results = []
-    for forward in (encoders.FrameEncoder.forward, encoders.Encoder.forward):
-        features = forward(encoder, frames, None, minus)
-        loss = (features.sum(1) * torch.arange(7)).sum()
-        results.append([features, *torch.autograd.grad(loss, list(encoder.parameters()))])
-    torch.testing.assert_close(*results, atol=1e-3, rtol=1e-3)
-
-
 @pytest.mark.parametrize(
     ("setting", "tolerance"),
     [("mixed_precision", 0.05), pytest.param("compile_encoder", 1e-4, marks=pytest.mark.slow)],

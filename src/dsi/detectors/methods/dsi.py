@@ -55,15 +55,7 @@ class CnnLstm(nn.Module):
 
     def forward(self, batch: Batch, mask: Tensor | None = None) -> Tensor:
         features = self.encoder(batch.observations, None if mask is None else mask[batch.present])
-        return self._read(batch, features, self.encoder.blank(batch.observations))
-
-    def under_masks(self, batch: Batch) -> Callable[[Tensor], Tensor]:
-        """`forward` for several masks of one batch, while the weights are frozen."""
-        encode = self.encoder.under_masks(batch.observations)
-        blank = self.encoder.blank(batch.observations).detach()
-        return lambda mask: self._read(batch, encode(mask[batch.present]), blank)
-
-    def _read(self, batch: Batch, features: Tensor, blank: Tensor) -> Tensor:
+        blank = self.encoder.blank(batch.observations)
         # Equal to encoding the padding's black frames one by one.
         outputs: Tensor = self.head(self.lstm(batch.spread_out(features, blank))[0])
         return outputs
@@ -86,9 +78,6 @@ class Cnn3d(nn.Module):
         clips = batch.spread_out(batch.observations, torch.zeros((), dtype=torch.uint8))
         outputs: Tensor = self.head(self.encoder(clips, mask))
         return outputs
-
-    def under_masks(self, batch: Batch) -> Callable[[Tensor], Tensor]:
-        return partial(self, batch)
 
 
 # The terms of the loss. A mask is (episode, step), and zero past an episode's end.
@@ -150,7 +139,7 @@ class Dsi(LearnedDetector[DsiSettings]):
 
     def losses(self, batch: Batch) -> Iterator[tuple[str, Tensor]]:
         """One training step."""
-        predict = self.predictor.under_masks(batch)
+        predict = partial(self.predict, batch)
         yield "detector", self.detector_loss(self.mask(batch), predict, batch.targets)
         yield "predictor", outcome_loss(self.predict(batch), batch.targets)
 

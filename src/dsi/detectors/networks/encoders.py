@@ -52,10 +52,6 @@ class Encoder(nn.Module):
         others = (repeat(None) if each is None else each.split(rows) for each in (mask, minus))
         return torch.cat(list(map(encode, observations.split(rows), *others)))
 
-    def under_masks(self, observations: Tensor) -> Callable[[Tensor], Tensor]:
-        """`forward` for several masks of the same observations, while the weights are frozen."""
-        return partial(self, observations)
-
     def blank(self, like: Tensor) -> Tensor:
         """The features of a fully masked observation, which is also what padding is."""
         return self._encode(like[:1], torch.zeros(1, device=like.device), None)
@@ -66,13 +62,10 @@ class Encoder(nn.Module):
             inputs = inputs - self.rescale(minus)
         if mask is not None:
             inputs = inputs * mask.view(*mask.shape, *[1] * (inputs.dim() - mask.dim()))
-        return self._run(self.layers, inputs)
-
-    def _run(self, layers: nn.Sequential, inputs: Tensor) -> Tensor:
         run = _compiled_call() if self.compiled and self.training else _call
         halved = self.mixed_precision and self.training
         with torch.autocast(inputs.device.type, torch.bfloat16) if halved else nullcontext():
-            return run(layers, inputs).float()
+            return run(self.layers, inputs).float()
 
     def _keeps_activations(self, observations: Tensor) -> bool:
         """Past a size, they are recomputed in the backward pass."""
@@ -147,37 +140,6 @@ class FrameEncoder(Encoder):
         self.layers = _stack(
             [nn.Conv2d(sizes[i], sizes[i + 1], kernels[i], _STRIDES[i]) for i in range(5)]
         )
-
-    def forward(
-        self, observations: Tensor, mask: Tensor | None = None, minus: Tensor | None = None
-    ) -> Tensor:
-        """On a CPU, a frame that recurs is encoded once."""
-        if mask is not None or observations.dtype != torch.uint8 or not observations.is_cpu:
-            return super().forward(observations, mask, minus)
-        inputs = observations if minus is None else torch.stack([observations, minus], dim=1)
-        first_seen: dict[bytes, int] = {}
-        firsts = [first_seen.setdefault(each.tobytes(), n) for n, each in enumerate(inputs.numpy())]
-        rows, places = torch.tensor(firsts).unique(return_inverse=True)
-        distinct = super().forward(observations[rows], None, None if minus is None else minus[rows])
-        return distinct.index_select(0, places)
-
-    def under_masks(self, observations: Tensor) -> Callable[[Tensor], Tensor]:
-        """The first convolution is linear, so it runs once and each mask scales its output."""
-        if not self._keeps_activations(observations):
-            return super().under_masks(observations)
-        arrange, first, *rest = self.layers
-        kernel, bias = (each.detach() for each in first.parameters())
-        later, rows = nn.Sequential(*rest), self._rows_per_chunk(observations)
-        unmasked = [
-            functional.conv2d(arrange(self.rescale(part)), kernel, stride=_STRIDES[0])
-            for part in observations.split(rows)
-        ]
-
-        def encode(mask: Tensor) -> Tensor:
-            masked = map(bias.view(-1, 1, 1).addcmul, unmasked, mask.view(-1, 1, 1, 1).split(rows))
-            return torch.cat([self._run(later, maps) for maps in masked])
-
-        return encode
 
 
 class ClipEncoder(Encoder):
