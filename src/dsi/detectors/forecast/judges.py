@@ -32,6 +32,7 @@ from dsi.runtime.progress import progress
 _MOST_STEPS, _MOST_VALUES = 80_000, 2**25
 _HIDDEN, _ROUNDS, _ROWS_AT_ONCE = 32, 3, 2048
 _MEAN_MAGNITUDE = 0.6
+_MOST_EVENTFUL = 10  # times the mean change
 
 
 class View(NamedTuple):
@@ -45,11 +46,11 @@ class View(NamedTuple):
 
 
 STATE = View((VALUE, CHANGE, MOVE, GAP, TIME), 400, 0.5, True)
-"""How things stand."""
-COURSE = View((CHANGE, DRIFT, MOVE, TIME), 400, 0.5, True)
+"""How things stand. Only this lasts into the next steps, so only it learns from their forecasts."""
+COURSE = View((CHANGE, DRIFT, MOVE, TIME), 400, 0.5, False)
 """How they have moved. It cannot learn an episode's own levels by heart."""
 EVENT = View((CHANGE,), 250, 1, False)
-"""What has just happened. The next step no longer shows that, so it learns from outcomes alone."""
+"""What has just happened."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Sample:
 
 def eventfulness(inputs: Array, kinds: Array) -> Array:
     changes = np.linalg.norm(np.sinh(inputs[:, kinds == CHANGE], dtype=np.float32), axis=1)
-    weights: Array = np.minimum(changes / (changes.mean() or 1), 4) ** 2 + 0.1
+    weights: Array = np.minimum(changes / (changes.mean() or 1), _MOST_EVENTFUL) ** 2 + 0.1
     return weights.astype(float)
 
 

@@ -47,7 +47,7 @@ class Family(Stored):
 
     def fit(self, episodes: Sequence[Array], pairs: int, clips: bool) -> None:
         values = np.concatenate(list(map(_some_steps, episodes)))
-        low, high = _beyond(values, values, _WILD_READINGS, 1)
+        low, high = _beyond(values, values, _WILD_READINGS, 4)
         lowest, highest = (np.array([f(each, 0) for each in episodes]) for f in (np.min, np.max))
         floor, ceiling = _beyond(lowest, highest, _WILD_EPISODES, 0.1)
         unlimited = 0 if clips else np.inf
