@@ -13,13 +13,13 @@ from dsi.pipeline.agents.dqn import Training
 from dsi.pipeline.agents.replay import WIN
 from dsi.pipeline.agents.settings import DqnSettings
 from dsi.pipeline.evaluation.attack import Attacker, played, stored_attacker
+from dsi.pipeline.seeds import episode_seed
 from dsi.pipeline.stages.episodes import collect_episodes
 from dsi.pipeline.tasks.dqn_games import seaquest
 from dsi.pipeline.tasks.gridworld import GridWorld
 from dsi.pipeline.tasks.pong import PongRallies
 from dsi.pipeline.tasks.pong.game import Pong
 from dsi.pipeline.tasks.pong.player import _EMULATORS, PongPlayer
-from dsi.runtime.seeds import episode_seed
 
 _POLICY = Path("workflow/resources/pong/seed0.safetensors")
 _TASK = PongRallies(policy=_POLICY, actions="greedy")

@@ -3,10 +3,10 @@ from collections import deque
 import numpy as np
 import pytest
 
+from dsi.pipeline.seeds import episode_seed
 from dsi.pipeline.tasks.gridworld import GridWorld
 from dsi.pipeline.tasks.gridworld.view import TILE_PIXELS, agent_view
 from dsi.pipeline.tasks.gridworld.walk import Walk, neighbours, shortest_path
-from dsi.runtime.seeds import episode_seed
 
 
 def play(other_policy, split, seed, numbers):

@@ -17,7 +17,7 @@ from pydantic import validate_call
 from safetensors.numpy import load_file
 
 import dsi
-from dsi.episodes.collection import collect
+from dsi.pipeline.stages.collection import collect
 from dsi.runtime.checkpoints import Checkpoint
 from dsi.runtime.command import run_command
 

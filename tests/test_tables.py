@@ -3,8 +3,7 @@ import pytest
 from bs4 import BeautifulSoup
 from programs import ROOT
 
-from dsi.episodes.curve import write_curve
-from dsi.pipeline.evaluation.metrics import RunName, write_metrics
+from dsi.pipeline.evaluation.metrics import RunName, write_curve, write_metrics
 from dsi.pipeline.reporting.figures import band
 from dsi.pipeline.reporting.page import Section, write_report
 from dsi.pipeline.reporting.specs import Caption, Claim, Measure, Row, TableSpec

@@ -21,7 +21,6 @@ _PLUMBING = (
     *("dsi.errors", "dsi.settings", "dsi.runtime", "dsi.episodes"),
     *("dsi.detectors.live", "dsi.detectors.released", "dsi.pipeline.stages.job"),
 )
-_NO_PLUMBING = ("dsi.runtime.seeds",)
 _MESSAGES = {"print", "warnings.warn"} | {
     f"{logger}.{level}"
     for logger in ("log", "logger", "logging")
@@ -110,7 +109,7 @@ def _imported(nodes: Iterable[ast.AST]) -> Iterator[Name]:
         if isinstance(node, ast.Import | ast.ImportFrom) and (module := _package_module(node)):
             for alias in node.names:
                 full = module if isinstance(node, ast.Import) else f"{module}.{alias.name}"
-                if not _lies_in(full, _PLUMBING) or _lies_in(full, _NO_PLUMBING):
+                if not _lies_in(full, _PLUMBING):
                     is_module = _file(full).is_file()
                     yield (_file(full), None) if is_module else (_file(module), alias.name)
 

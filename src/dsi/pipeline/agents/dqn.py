@@ -28,10 +28,10 @@ from dsi.episodes.record import Array
 from dsi.errors import DsiError
 from dsi.pipeline.agents.dqn_network import Player, QNetwork
 from dsi.pipeline.agents.settings import HORIZON, STRETCH, DqnSettings, Game
+from dsi.pipeline.seeds import episode_seed
 from dsi.runtime.checkpoints import Checkpoint
 from dsi.runtime.device import claim_device, reproducible
 from dsi.runtime.progress import counter
-from dsi.runtime.seeds import episode_seed
 
 if TYPE_CHECKING:
     from dsi.detectors.base import Detector

@@ -1,7 +1,7 @@
 """The tidy metrics file, with one number a row; the spread of scores; and measures of learning."""
 
 import csv
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from dsi.episodes.record import Array
 from dsi.episodes.scores import warn_if_collapsed
 from dsi.pipeline.statistics import Estimate, over_episodes
-from dsi.runtime.files import atomic_output
+from dsi.runtime.files import atomic_output, write_text
 from dsi.settings import Settings
 
 Metrics = dict[str, Estimate]
@@ -41,6 +41,11 @@ def read_metrics(path: Path) -> Metrics:
             row["metric"]: Estimate(*(float(row[field]) for field in Estimate._fields))
             for row in csv.DictReader(file)
         }
+
+
+def write_curve(path: Path, games: Iterable[tuple[int, float]]) -> None:
+    """A row for each game: the training steps made before it ended, and its score."""
+    write_text(path, "step,score\n" + "".join(f"{step},{score:g}\n" for step, score in games))
 
 
 def measure_spread(scores: Sequence[Array]) -> Estimate:

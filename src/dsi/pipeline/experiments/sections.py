@@ -23,11 +23,11 @@ from dsi.explaining.options import ExplainOptions
 from dsi.importing.options import ImportOptions
 from dsi.pipeline.agents.settings import A3cSettings, DqnSettings
 from dsi.pipeline.reporting.styles import names_of
+from dsi.pipeline.seeds import MAX_EPISODES_PER_SPLIT
 from dsi.pipeline.tasks.dqn_games import MinAtarGame
 from dsi.pipeline.tasks.duels.assets import UPSTREAM
 from dsi.pipeline.tasks.pong import Actions
 from dsi.runtime.named import is_named
-from dsi.runtime.seeds import MAX_EPISODES_PER_SPLIT
 from dsi.settings import Settings
 
 ALL_PEERS = (

@@ -5,15 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from dsi.episodes.collection import collect
 from dsi.episodes.record import Episode, Outcome
 from dsi.episodes.store import EpisodeStore, episodes_in
 from dsi.episodes.writer import write_episodes
 from dsi.errors import DsiError
+from dsi.pipeline.seeds import Split, episode_seed
+from dsi.pipeline.stages.collection import collect
 from dsi.pipeline.tasks.base import AnyTask
 from dsi.runtime.files import file_digest
 from dsi.runtime.progress import progress
-from dsi.runtime.seeds import Split, episode_seed
 
 
 def collect_episodes(

@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from dsi.detectors.settings import DsiSettings
-from dsi.episodes.curve import write_curve
 from dsi.episodes.record import Array
 from dsi.episodes.scores import read_scores
 from dsi.episodes.store import EpisodeStore
@@ -36,6 +35,7 @@ from dsi.pipeline.evaluation.metrics import (
     at_the_best_epoch,
     measure_spread,
     read_metrics,
+    write_curve,
     write_metrics,
 )
 from dsi.pipeline.statistics import Estimate, over_episodes

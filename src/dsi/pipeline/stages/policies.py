@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dsi.episodes.curve import write_curve
 from dsi.episodes.store import EpisodeStore
 from dsi.pipeline.agents.settings import TRUTH, A3cSettings, DqnSettings
 from dsi.pipeline.evaluation.metrics import (
@@ -17,14 +16,15 @@ from dsi.pipeline.evaluation.metrics import (
     measure_learning,
     measure_lookahead,
     measure_success,
+    write_curve,
     write_metrics,
 )
+from dsi.pipeline.seeds import episode_seed
 from dsi.pipeline.statistics import Estimate, over_episodes
 from dsi.pipeline.tasks.base import AnyTask
 from dsi.pipeline.tasks.pong import PongRallies
 from dsi.runtime.files import atomic_output, file_digest, locked_output
 from dsi.runtime.progress import progress
-from dsi.runtime.seeds import episode_seed
 
 if TYPE_CHECKING:
     from dsi.pipeline.agents.dqn import Training
