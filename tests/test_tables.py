@@ -1,14 +1,20 @@
+import base64
+import io
+
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from PIL import Image
 from programs import ROOT
 
 from dsi.pipeline.evaluation.metrics import RunName, write_curve, write_metrics
 from dsi.pipeline.reporting.figures import band
-from dsi.pipeline.reporting.page import Section, write_report
+from dsi.pipeline.reporting.page import Finding, Section, write_report
 from dsi.pipeline.reporting.specs import Caption, Claim, Measure, Row, TableSpec
 from dsi.pipeline.reporting.tables import summarise, write_table
 from dsi.pipeline.statistics import Estimate, interquartile_mean
+
+pytest_plugins = ["browsers"]
 
 
 @pytest.fixture
@@ -169,3 +175,30 @@ def test_the_report_opens_with_the_claims_and_folds_diagnostics_away(tmp_path):
     assert [each["href"] for each in page.select("nav a")] == ["#main"]
     assert [each["id"] for each in page.select("details section")] == ["aside"]
     assert "of/main" in page.find(id="main").text
+
+
+def test_the_report_can_be_read_on_a_phone(phone, tmp_path):
+    caption = Caption(title="T", reading="R")
+    header = ["Game", "Method", *(f"measure {n}" for n in range(12))]
+    cells = [header, *(["pong", f"m{n}", *["12.5 [10.0, 15.0]"] * 12] for n in range(60))]
+    claim = Finding(claim="It works. " * 9, method="m", verdict="held", result="9", against="b: 1")
+    table = Section(caption=caption, cells=cells, label_columns=2, findings=[claim])
+    table.write(tmp_path / "table.json")
+    Image.new("RGB", (1800, 600)).save(png := io.BytesIO(), "PNG")
+    figure = Section(caption=caption, png_base64=base64.b64encode(png.getvalue()).decode())
+    figure.write(tmp_path / "figure.json")
+    report_of(tmp_path, "table", "figure")
+    phone.get((tmp_path / "report.html").as_uri())
+    assert phone.execute_script("return document.documentElement.scrollWidth") == 390
+    against, box, picture = (
+        phone.find_element("css selector", each) for each in (".against", "#table .scroll", "img")
+    )
+    assert against.rect["x"] + against.rect["width"] <= 390
+    corner = """const box = arguments[0]; box.scrollIntoView(); box.scrollTo(9999, 9999);
+        const { x, y, height } = box.getBoundingClientRect();
+        return [[x + 9, y + 9], [x + 330, y + 9], [x + 9, y + height - 9]]
+            .map((point) => document.elementFromPoint(...point).textContent)"""
+    assert phone.execute_script(corner, box) == ["Method", "measure 11", "m59"]
+    assert picture.size["width"] > 800
+    picture.click()
+    assert picture.size["width"] == 1800
