@@ -1,12 +1,9 @@
 """Folders of `dsi explain` with moments of our choice, and their pages in a browser."""
 
-import os
-import shutil
+from dataclasses import replace
 
 import numpy as np
-import pytest
 from recordings import grey_ramp, write_video
-from selenium import webdriver
 from selenium.webdriver import ActionChains
 from selenium.webdriver.support.wait import WebDriverWait
 
@@ -18,45 +15,63 @@ from dsi.explaining.findings import with_findings
 from dsi.explaining.footage import Imported
 from dsi.explaining.moments import moments_of
 from dsi.explaining.outputs import write_outputs
+from dsi.explaining.truth import read_truth
+from dsi.importing.importer import write_import
 from dsi.importing.options import ImportOptions
 
 MARKUP = '=1+1</script><img src=x onerror=alert(1)>{{ 7 }}, "#&é'
 _FRAMES_SHOWN = """
-return [...document.querySelectorAll("video")].map((video) => {
+return [...document.querySelectorAll(arguments[0])].map((video) => {
   if (video.seeking || video.readyState < 2) return null;
   const context = document.createElement("canvas").getContext("2d");
   context.drawImage(video, 0, 0);
   return Math.round(context.getImageData(8, 8, 1, 1).data[1] / 10);
 });
 """
+_IS_SEEN = """
+const { x, y, width, height } = arguments[0].getBoundingClientRect();
+return arguments[0].contains(document.elementFromPoint(x + width / 2, y + height / 2));
+"""
 
 
-def marked_folder(folder, source, step_of, outcomes=None, verdict="supported", **options):
-    """At `step_of(index)`, or nowhere if that is None, the forecast turns to the true outcome."""
-    (work := folder / ".work").mkdir(parents=True)
-    dsi.import_episodes(source, work / "e.h5", outcomes, options=options)
+def marked_folder(
+    folder, source, step_of, outcomes=None, verdict="supported", truth=None, edit=None, **options
+):
+    """At `step_of(index)`, or nowhere if that is None, the forecast turns to the true outcome.
+
+    `edit` may replace the scores of some episodes, by name.
+    """
+    (work := folder / ".work").mkdir(parents=True, exist_ok=True)
+    importing = ImportOptions.parse(options, "")
+    write_import(source, work / "e.h5", outcomes, importing, compress=False)
     with dsi.EpisodeStore(work / "e.h5") as episodes:
-        data, scores, moments = DataSummary.of(episodes), {}, {}
-        targets = data.rows(episodes.outcomes)
-        for index, name in enumerate(episodes.names):
+        known = episodes.subset(np.flatnonzero([each is not None for each in episodes.outcomes]))
+        data, scores, moments = DataSummary.of(known), {}, {}
+        usual = data.rows(known.outcomes).mean(0)
+        for index, (name, outcome) in enumerate(
+            zip(episodes.names, episodes.outcomes, strict=True)
+        ):
             steps, top = np.arange(episodes.lengths[index]), step_of(index)
             is_known = steps[:, None] >= (np.inf if top is None else top)
-            forecasts = np.where(is_known, targets[index], targets.mean(0))
+            forecasts = np.where(
+                is_known, usual if outcome is None else data.rows([outcome]), usual
+            )
             chances = dict(zip(data.classes, forecasts.T, strict=False))
             score = (0.9 - 0.1 * index / len(episodes)) * (steps == top)
-            scores[name] = dsi.StepScores(score, forecasts[:, -1], chances)
+            prediction = data.return_mean + data.return_std * forecasts[:, -1]
+            scores[name] = (edit or {}).get(name, dsi.StepScores(score, prediction, chances))
             moments[name] = moments_of(
-                scores[name], None, episodes.origin(index), 1, data, targets.mean(0)
+                scores[name], outcome, episodes.origin(index), 1, data, usual
             )
         blind = detector_class("frame-difference")
         model = blind(blind.settings_type(), data, 0)
         checks = {"one": Check(verdict == "supported", "A check; what to try.", 0)}
         found = dsi.Explanation(verdict, ["A reason."], checks, scores, {}, model, moments)
+        told = read_truth(truth, episodes, None) if truth else {}
+        found = replace(found, known={episodes.names[n]: steps for n, steps in told.items()})
         found = with_findings(found, episodes)
         given = source if isinstance(source, list) else [source]
-        write_outputs(
-            found, episodes, Imported.now(given, ImportOptions.parse(options, "")), {}, work
-        )
+        write_outputs(found, episodes, Imported.now(given, importing), {}, work)
     return found
 
 
@@ -70,36 +85,6 @@ def record_robot(folder, count=6):
         rows = [f"{step / 10},{1000 + step / 4},{grip[step]}\n" for step in range(12)]
         (folder / "state" / f"ep{number}.csv").write_text("time,height,grip\n" + "".join(rows))
     return [number % 2 == 0 for number in range(count)]
-
-
-def chromium(downloads):
-    program, driver = _programs(("chromium",), "chromedriver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = program
-    flags = "headless", "disable-gpu", "disable-background-networking"
-    for flag in flags + ("no-sandbox",) * (os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    return webdriver.Chrome(options, webdriver.ChromeService(driver))
-
-
-def firefox(downloads):
-    program, driver = _programs(("firefox-esr", "firefox"), "geckodriver")
-    options = webdriver.FirefoxOptions()
-    options.binary_location = program
-    options.add_argument("-headless")
-    options.set_preference("browser.download.folderList", 2)
-    options.set_preference("browser.download.dir", str(downloads))
-    options.set_preference("browser.download.alwaysOpenPanel", False)
-    return webdriver.Firefox(options, webdriver.FirefoxService(driver))
-
-
-def _programs(names, driver):
-    found = next(filter(None, map(shutil.which, names)), None), shutil.which(driver)
-    if None in found:
-        pytest.skip(f"needs {names[-1]} and {driver}")
-    return found
 
 
 class Page:
@@ -139,9 +124,13 @@ class Page:
         self.wait(lambda: self.texts("#title")[0].startswith(f"{name}: "))
         self.wait(lambda: self.texts("#readout")[0].split(" · ")[0] == f"step {step}")
 
-    def frames(self):
+    def frames(self, selector="video"):
         """The number of the frame that each video shows."""
-        return self.run(_FRAMES_SHOWN)
+        return self.run(_FRAMES_SHOWN, selector)
+
+    def sees(self, selector):
+        """Whether its middle is on the screen, with nothing in front of it."""
+        return self.run(_IS_SEEN, self[selector])
 
     def listed(self, column=1):
         return self.texts(f"#list td:nth-child({column})")

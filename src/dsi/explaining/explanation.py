@@ -2,7 +2,10 @@
 
 import textwrap
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from dsi.detectors.base import Detector
 from dsi.episodes.scores import StepScores
@@ -13,7 +16,7 @@ from dsi.explaining.attribution import Attribution
 from dsi.explaining.baselines import Hits, agreement_in_words, hits_in_words
 from dsi.explaining.checks import CAVEAT, MEANINGS, Check, Verdict
 from dsi.explaining.grouping import Group
-from dsi.explaining.moments import Moment
+from dsi.explaining.moments import Moment, effect_in_words, reach_of
 from dsi.explaining.plotting import plot_episode
 from dsi.importing.names import listed
 from dsi.importing.outcomes.matching import NameIndex
@@ -86,7 +89,11 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         template = page.templates(page.__name__).get_template("notebook.html")
-        return template.render(found=self, meaning=MEANINGS[self.verdict], caveat=CAVEAT)
+        reach = reach_of(np.array([len(each.score) for each in self.scores.values()]))
+        effect = partial(effect_in_words, reach=reach)
+        return template.render(
+            found=self, meaning=MEANINGS[self.verdict], caveat=CAVEAT, effect=effect
+        )
 
     def __repr__(self) -> str:
         verdict = f"verdict: {self.verdict}. {MEANINGS[self.verdict]}"

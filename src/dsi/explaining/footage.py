@@ -56,10 +56,13 @@ class Imported(NamedTuple):
     def paths(self) -> list[Path]:
         return [Path(each) for each in self.given if isinstance(each, str | os.PathLike)]
 
+    def files(self) -> Iterator[Path]:
+        return _files(self.paths)
+
     def may_have_frames(self) -> bool:
         """Beside its vectors. A folder of tables is slow to search, and need not be."""
-        names = (file.name.lower() for file in _files(self.paths))
-        return not all(name.endswith(_WITHOUT_FRAMES) for name in names)
+        names = (file.name.lower() for file in self.files())
+        return not self.paths or not all(name.endswith(_WITHOUT_FRAMES) for name in names)
 
 
 class Take(NamedTuple):
@@ -68,17 +71,21 @@ class Take(NamedTuple):
     read: Callable[[], Iterable[Moment]]
     frames: Array | None = None
     """Each picture's frame in the recording, if an import has thinned them."""
+    origins: tuple[float | None, float | None] = None, None
+    """What the steps' times and the pictures' count from, if they share a clock, as in a bag."""
 
     def rows(self, origin: Origin, times: Sequence[float | None]) -> Array:
         """The picture of each step, matched as an import does. `times` has one for each picture."""
         frames, count = origin["frame"], len(times)
         if self.frames is not None:
             return np.searchsorted(self.frames, frames).clip(max=count - 1)
-        if frames[-1] <= count <= frames[-1] + stride_of(origin) + 1 or len(frames) == 1:
+        fits = frames[-1] <= count <= frames[-1] + stride_of(origin) + 1 or len(frames) == 1
+        if fits and None in self.origins:
             return frames.clip(max=count - 1)
-        steps = Timeline("steps", len(frames), origin.get("time"))
-        pictures = Timeline("pictures", count, None if None in times else np.array(times))
-        return rows_at(np.arange(len(frames)), steps, pictures)
+        own = None if None in times else np.array(times)
+        steps = Timeline("steps", len(frames), origin.get("time"), self.origins[0])
+        pictures = Timeline("pictures", count, own, self.origins[1])
+        return rows_at(np.arange(len(frames)), steps, pictures).clip(0)
 
 
 class Footage:
@@ -93,7 +100,7 @@ class Footage:
             found = _recordings(paths, self.options, open_files) if paths else None
         found = found or memory_recordings(source.given)
         self.recordings = _usable(found, self.options)
-        self._digest_of = cache(_digest_of)
+        self.digest_of = cache(digest_of)
         self._uses = Counter(path for each in found for path in each.videos.values())
 
     def cameras(self, name: str, origin: Origin) -> dict[str, list[Take]]:
@@ -113,7 +120,7 @@ class Footage:
             for key in _cameras_among(recording, recording.parts):
                 video = None if recording.stored else recording.videos.get(key)
                 with reading(recording):
-                    digests[key] = self._digest_of((video,) if video else others)
+                    digests[key] = self.digest_of((video,) if video else others)
         return digests
 
     def is_video(self, name: str) -> bool:
@@ -152,7 +159,9 @@ class Footage:
     def _takes(self, recording: Recording, key: str, origin: Origin) -> list[Take]:
         own = partial(self._pictures, recording, key)
         if not recording.stored:
-            return [Take(own)]
+            lead = (*_cameras_among(recording, recording.keys), *recording.keys)[0]
+            origins = recording.parts[lead].origin, recording.parts[key].origin
+            return [Take(own) if key == lead else Take(own, origins=origins)]
         # An episode file holds shrunken frames, but names the videos that they came from.
         takes, video = [Take(own, recording.stored().source_frames)], recording.videos.get(key)
         if video and self._uses[video] == 1:
@@ -185,7 +194,7 @@ def footage_of(source: Imported, episodes: EpisodeStore) -> Iterator[Footage | N
         yield footage
 
 
-def _digest_of(paths: tuple[Path, ...]) -> str:
+def digest_of(paths: tuple[Path, ...]) -> str:
     digests = [sampled_digest(file) for file in _files(paths) if file.is_file()]
     return hashlib.sha256("".join(digests).encode()).hexdigest()[:16]
 

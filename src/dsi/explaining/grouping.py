@@ -37,6 +37,8 @@ class Kinds(NamedTuple):
     of_episode: list[str]
     best: str | None
     """None if the classes' names do not tell, as those of two policies do not."""
+    line: float | None = None
+    """Between low returns and high ones."""
 
     @classmethod
     def of(cls, episodes: EpisodeStore) -> "Kinds":
@@ -44,10 +46,9 @@ class Kinds(NamedTuple):
         known = [each for each in outcomes if each is not None]
         classes = sorted(set(known))
         if len(classes) > 2 and not isinstance(classes[0], str):
-            mean = np.mean(np.array(known, float))
-            return cls(
-                [UNKNOWN if o is None else LOW if float(o) < mean else HIGH for o in outcomes], HIGH
-            )
+            mean = float(np.mean(np.array(known, float)))
+            kinds = [UNKNOWN if o is None else LOW if float(o) < mean else HIGH for o in outcomes]
+            return cls(kinds, HIGH, mean)
         success = success_among(classes, named_success(episodes))
         best = None if success is None else class_name(success)
         return cls([UNKNOWN if each is None else class_name(each) for each in outcomes], best)
@@ -103,8 +104,11 @@ def groups_of_kind(
     kind: str, is_split: bool, cases: list[Case], unmarked: list[str], states: States, reach: int
 ) -> list[Group]:
     """The largest first. Episodes without a moment come last, or else form a group of their own."""
+    # Only a moment that did not help groups a failure, so the others may yet have moments.
+    is_choosy = is_split and Kinds.of(states.episodes).best is not None
+    nothing = f"No step {'that hurt ' * is_choosy}stands out in them."
     if not cases:
-        return [Group(kind, kind, "No step stands out in them.", unmarked, {})]
+        return [Group(kind, kind, nothing, unmarked, {})]
     points, labels = np.zeros((len(cases), 1)), np.zeros(len(cases), int)
     if is_split:
         points = _descriptions(cases, states, reach)
@@ -123,9 +127,8 @@ def groups_of_kind(
             says += " No distinct kinds were found among them."
         groups.append(Group(title, kind, says, [*moments, *unmarked * (not is_split)], moments))
     if is_split and unmarked:
-        groups.append(
-            Group(f"{kind}, no moment", kind, "No step stands out in them.", unmarked, {})
-        )
+        title = f"{kind}, {'nothing hurt' if is_choosy and kind == UNKNOWN else 'no moment'}"
+        groups.append(Group(title, kind, nothing, unmarked, {}))
     return groups
 
 
@@ -159,17 +162,16 @@ def _clearest_first(cases: Sequence[Case], points: Array) -> list[int]:
 
 
 def _when(cases: Sequence[Case], episodes: EpisodeStore) -> str:
-    """Times count from each episode's start, since episodes may share one video."""
+    """The time is that of the step named, in an episode whose moment lies there."""
     steps = [case.moment.step for case in cases]
     low, middle, high = np.quantile(steps, [0.25, 0.5, 0.75], method="nearest")
-    times = [
-        c.moment.time - episodes.origin(c.episode)["time"][0]
-        for c in cases
-        if c.moment.time is not None
-    ]
-    usual = f"{np.median(times):.4g} s, step {middle}" if times else f"step {middle}"
+    case, usual, start = cases[steps.index(middle)], f"step {middle}", 0
+    if (time := case.moment.time) is not None:
+        start = episodes.origin(case.episode)["time"][0]  # episodes may share one video
+        usual = f"{round(time - start, 3):g} s, {usual}"
     spread = f" (the middle half: steps {low} to {high})" if low < high else ""
-    return f"{'Usually at' if len(cases) > 1 else 'At'} {usual}{spread}."
+    clock = " Times count from an episode's start." * bool(start)
+    return f"{'Usually at' if len(cases) > 1 else 'At'} {usual}{spread}.{clock}"
 
 
 def _what(cases: Sequence[Case], reach: int) -> str:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from dsi.detectors.data import DataSummary
+from dsi.episodes.outcomes import class_name
 from dsi.episodes.record import Array, Outcome
 from dsi.episodes.scores import StepScores, as_cell
 from dsi.runtime.files import atomic_output
@@ -18,6 +19,7 @@ Effect = Literal["helped", "hurt", "differs"]
 _MOST_MOMENTS = 5
 _SMALLEST_SIZE = 0.12
 _SMALLEST_SHARE = 0.5  # of the episode's strongest
+_SMALLEST_TURN = 0.03  # of a probability, or in standard deviations of the return
 _REACH_SHARE, _SHORTEST_REACH = 0.04, 1
 
 
@@ -29,7 +31,7 @@ class Moment(NamedTuple):
     size: float
     """Its score."""
     effect: Effect | None
-    """`differs` where no outcome is known to be the better; None without a forecast."""
+    """`differs` where no outcome is known to be the better; None if no forecast turns there."""
 
 
 def reach_of(lengths: Array) -> int:
@@ -84,6 +86,25 @@ def turn_at(forecasts: Array, step: int, reach: int, blind: Array) -> Array:
     return turn
 
 
+def forecast_turn(scores: StepScores, step: int, reach: int) -> Array:
+    """For each class, or of the expected return. The `scores` must have a forecast."""
+    forecasts = np.column_stack([*scores.chances.values()] or [np.asarray(scores.prediction)])
+    return turn_at(forecasts, step, reach, forecasts[0])
+
+
+def class_gaining(scores: StepScores, step: int, reach: int) -> str:
+    return class_name(list(scores.chances)[forecast_turn(scores, step, reach).argmax()])
+
+
+def effect_in_words(moment: Moment, scores: StepScores, reach: int) -> str | None:
+    """Of several failures, one may have become less likely where another became likelier."""
+    if moment.effect is None:
+        return None if scores.prediction is None else "the forecast hardly moves"
+    if len(scores.chances) > 2:
+        return f"toward {class_gaining(scores, moment.step, reach)}"
+    return moment.effect
+
+
 def write_moments(path: Path, moments: Mapping[str, Sequence[Moment]]) -> None:
     with atomic_output(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
@@ -98,4 +119,7 @@ def _effect(
         return "differs"
     if scores.prediction is None:
         return None
-    return "helped" if turn_at(data.forecasts(scores), step, reach, blind)[best] > 0 else "hurt"
+    turn = turn_at(data.forecasts(scores), step, reach, blind)
+    if np.abs(turn).max() < _SMALLEST_TURN:
+        return None
+    return "helped" if turn.argmax() == best and turn[best] > 0 else "hurt"

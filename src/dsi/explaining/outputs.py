@@ -22,6 +22,7 @@ from dsi.explaining.page.writer import write_page
 from dsi.importing.importer import write_import
 from dsi.importing.names import folded, repeated
 from dsi.importing.options import ImportOptions
+from dsi.importing.outcomes.sheet import copy_beside
 from dsi.runtime.files import locked_output, prepare_output, write_text
 from dsi.runtime.interrupts import interrupts_held
 from dsi.runtime.paths import stored_path, stored_provenance
@@ -57,6 +58,7 @@ def work_folder(output: Path | None, inputs: Sequence[Path]) -> Iterator[Path]:
         except BaseException:
             with suppress(OSError):
                 (work / EPISODES).unlink(missing_ok=True)
+                copy_beside(work / EPISODES).unlink(missing_ok=True)
                 if work.exists():
                     work.rmdir()
                 if is_new:

@@ -39,17 +39,23 @@ def read_truth(path: Path, episodes: EpisodeStore, decimal: str | None) -> dict[
                 units["step"] = "frame"  # it counts the simulator's steps, whatever the stride
             if not rows:
                 raise DsiError("none of its failures has one clear drop, so it gives no moment")
+        given = defaultdict[int, dict[str, float]](dict)
         for column, unit in units.items():
             cells = {
-                n: row.cells[column] for n, row in rows.items() if not is_missing(row.cells[column])
+                n: row.cells[column]
+                for n, row in rows.items()
+                if not is_missing(row.cells[column]) and "step" not in given[n]
             }
             for line, value in _numbers(cells, sheet.separator, decimal).items():
-                name = rows.pop(line).cells["episode"]
-                with reading(f"line {line}"):
-                    if (index := names.find(name)) is None:
-                        unmatched.append(name)
-                    elif value != -1:
-                        steps[index].append(_step_at(value, unit, episodes, index))
+                given[line].setdefault(unit, value)
+        for line, values in given.items():
+            with reading(f"line {line}"):
+                if not values:
+                    continue
+                if (index := names.find(name := rows[line].cells["episode"])) is None:
+                    unmatched.append(name)
+                elif next(iter(values.values())) != -1:
+                    steps[index].append(_step_of(values, episodes, index))
         if not steps:
             raise DsiError(f"gives no moment of any episode, such as {episodes.names[0]!r}")
     if unmatched:
@@ -68,12 +74,24 @@ def _numbers(cells: Mapping[int, str], separator: str, decimal: str | None) -> d
     return values
 
 
+def _step_of(values: Mapping[str, float], episodes: EpisodeStore, index: int) -> int:
+    """The first of `values` counts, but not a frame that its time shows to be another camera's."""
+    unit, origin = next(iter(values)), episodes.origin(index)
+    if unit == "frame" and "time" in values and "time" in origin:
+        times, period = origin["time"], np.diff(origin["time"]).max(initial=0)
+        frames = origin.get("frame", np.arange(len(times)))
+        is_within = times[0] <= values["time"] < times[-1] + period
+        is_off = abs(np.interp(values[unit], frames, times) - values["time"]) > period / 2
+        unit = "time" if is_within and (is_off or values[unit] > frames[-1]) else unit
+    return _step_at(values[unit], unit, episodes, index)
+
+
 def _step_at(value: float, unit: str, episodes: EpisodeStore, index: int) -> int:
     steps = np.arange(episodes.lengths[index])
     places: Array | None = {"step": steps, "frame": steps, **episodes.origin(index)}.get(unit)
     if places is None:
         raise DsiError("these episodes have no times; give a step or a frame")
-    spacing = np.ptp(places) / max(len(places) - 1, 1)
+    spacing = np.diff(places).max(initial=0)
     if not places[0] - spacing / 2 <= value < places[-1] + max(spacing, 1e-9):
         raise DsiError(
             f"{unit} {value:g} lies outside {episodes.names[index]!r}, which runs from"

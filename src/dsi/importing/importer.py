@@ -1,5 +1,6 @@
 """Reads recordings and their outcomes into one episode file, all in the form of the first."""
 
+import json
 import logging
 import zlib
 from collections import defaultdict, deque
@@ -26,10 +27,11 @@ from dsi.importing.names import folded, listed, repeated
 from dsi.importing.options import ImportOptions
 from dsi.importing.outcomes.joining import Outcomes, labels_of
 from dsi.importing.outcomes.label import Label
+from dsi.importing.outcomes.sheet import copy_beside
 from dsi.importing.readers.memory import InMemory, memory_recordings
 from dsi.importing.recording import Recording, reading, shared
 from dsi.runtime.cores import usable_cores
-from dsi.runtime.files import prepare_output
+from dsi.runtime.files import prepare_output, write_text
 from dsi.runtime.progress import progress
 from dsi.runtime.warnings import collected_warnings
 
@@ -83,7 +85,10 @@ def write_import(
     compress: bool,
     check: Callable[[Mapping[str, Label]], None] = lambda labels: None,
 ) -> None:
-    """`check` may refuse the outcomes before any time is spent on the observations."""
+    """`check` may refuse the outcomes before any time is spent on the observations.
+
+    What is not compressed is a working copy, and gets the sheet of outcomes beside it.
+    """
     given: list[Any] = [source] if isinstance(source, str | PathLike) else list(source)
     if not given:
         raise DsiError("no episodes were given")
@@ -101,7 +106,7 @@ def write_import(
             raise DsiError("\n  ".join([*by_cause.values()][::-1][:MOST_PROBLEMS_SOUGHT]))
         if any(map(is_reward, options.keys)):
             log.warning("warning: rewards are never an input, so they are kept for the page only")
-        labels, success = labels_of(recordings, outcomes, options, paths)
+        labels, success, sheet = labels_of(recordings, outcomes, options, paths)
         options = options.model_copy(update={"success": success})
         if not problems:
             check(labels)
@@ -113,6 +118,8 @@ def write_import(
             for episode in chain([first], episodes):
                 add(episode)
             provenance |= {"warnings": list(map(as_text, warnings)), **run.provenance()}
+    if not compress:
+        write_text(copy_beside(output), json.dumps(sheet))
 
 
 def _compresses_well(episode: Episode) -> bool:

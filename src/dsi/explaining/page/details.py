@@ -12,6 +12,7 @@ from dsi.episodes.store import EpisodeStore
 from dsi.explaining.attribution import signal_names
 from dsi.explaining.explanation import Explanation
 from dsi.explaining.footage import Footage
+from dsi.explaining.moments import effect_in_words, reach_of
 from dsi.explaining.page import details_script, media
 from dsi.explaining.page.media import MOST_CAMERAS, Cameras, origin_of
 from dsi.runtime.progress import progress
@@ -45,8 +46,9 @@ class Details:
         self.usual_signals = self._usual_signals()
         self.room = dict(MAX_BYTES)
         self.left_out = Counter[str]()
-        self.stills: dict[int, tuple[str, str]] = {}
-        """Of each example, a camera and its picture of the moment."""
+        self.reach = reach_of(episodes.lengths)
+        self.stills: dict[int, media.Stills] = {}
+        """Of each example."""
 
     def scripts(
         self, order: Sequence[int], examples: dict[int, int], foremost: Collection[int]
@@ -65,7 +67,7 @@ class Details:
                     detail |= self._charged("footage", {"clips": clips})
                     self.left_out.update(problems)
                     if index in examples and clips:
-                        self._keep_still(index, examples[index], clips)
+                        self._keep_stills(index, examples[index], clips)
                 yield details_script(index, detail)
 
     def notes(self) -> list[str]:
@@ -105,7 +107,8 @@ class Details:
             for step, each in causes.items()
         }
         moments = [
-            {"step": each.step, "effect": each.effect, "causes": briefly.get(each.step)}
+            {"step": each.step, "causes": briefly.get(each.step, [])}
+            | {"effect": effect_in_words(each, scores, self.reach)}
             for each in self.found.moments.get(name, [])
         ]
         return curves | {
@@ -138,9 +141,10 @@ class Details:
             if (key, column) in chosen
         ]
 
-    def _keep_still(self, index: int, step: int, clips: list[dict[str, Any]]) -> None:
-        """From the camera that moved the forecast most."""
+    def _keep_stills(self, index: int, step: int, clips: list[dict[str, Any]]) -> None:
+        """From the camera that moved the forecast most, or else the one that changes most."""
         attributions = self.found.attributions if self.found else {}
         causes = attributions.get(self.episodes.names[index], {}).get(step, [])
-        clip = next((e for cause in causes for e in clips if e["camera"] == cause.stream), clips[0])
-        self.stills[index] = clip["camera"], media.still(clip, step)
+        moved = [clip for cause in causes for clip in clips if clip["camera"] == cause.stream]
+        stills = (media.stills(clip, step, self.reach) for clip in moved[:1] or clips)
+        self.stills[index] = max(stills, key=lambda each: each.contrast)

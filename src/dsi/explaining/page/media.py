@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from fractions import Fraction
 from functools import partial
-from itertools import islice
 from typing import Any, NamedTuple
 
 import av
@@ -34,7 +33,7 @@ _SQUARE_PIXELS = 1.2e10  # in all the clips, were their frames square
 _MOST_THREADS = 8
 
 _SMALLEST_SIDE = 80  # video keeps colour at half the resolution
-_STILL_SIDE = 320
+_STILL_SIDE, _STEPS_COMPARED = 240, 12
 _MOST_FRAMES = 3000
 # Browsers play WebM without licensed codecs, and VP8 is twice as quick to write as VP9.
 _OPTIONS = {"deadline": "realtime", "cpu-used": "-8", "qmin": "16", "qmax": "40", "g": "100"}
@@ -45,6 +44,14 @@ class Filmed(NamedTuple):
     clips: list[dict[str, Any]]
     problems: set[str]
     """Of `shrunken`, `unreadable` and `too many`."""
+
+
+class Stills(NamedTuple):
+    camera: str
+    pictures: list[str]
+    """Before a moment and after it, as data URIs."""
+    contrast: float
+    """How much they differ, beside what the camera usually sees in as many steps."""
 
 
 class Cameras:
@@ -137,12 +144,25 @@ def clip(take: Take, origin: Origin, side: int) -> dict[str, Any]:
     return made
 
 
-def still(clip: dict[str, Any], step: int) -> str:
-    """Of a `clip`, as a data URI."""
-    number = int(np.frombuffer(base64.b64decode(clip["frames"]), "<f4")[step])
+def stills(clip: dict[str, Any], step: int, reach: int) -> Stills:
+    """Of a `clip`. What shows only at `step` itself is kept, as is what needs `reach` to show."""
+    frames = np.frombuffer(base64.b64decode(clip["frames"]), "<f4").astype(int)
+    starts = np.linspace(0, len(frames) - 1, _STEPS_COMPARED, dtype=int)
+    pairs = [(step - reach, step), (step - reach, step + reach)]
+    pairs += [(start, start + 2 * reach) for start in starts]
+    numbered = frames[np.clip(pairs, 0, len(frames) - 1)].tolist()
+    wanted = {number for pair in numbered for number in pair}
     with av.open(io.BytesIO(base64.b64decode(clip["video"])), "r") as video:
-        frame = next(islice(video.decode(video=0), number, None))
-    image = Image.fromarray(frame.to_ndarray(format="rgb24"))
+        decoded = enumerate(video.decode(video=0))
+        pictures = {n: each.to_ndarray(format="rgb24") for n, each in decoded if n in wanted}
+    changes = [np.abs(pictures[a].astype(np.int16) - pictures[b]).mean() for a, b in numbered]
+    best = int(np.argmax(changes[:2]))
+    contrast = float(changes[best] / (np.median(changes[2:]) + 1))
+    return Stills(clip["camera"], [_thumbnail(pictures[n]) for n in numbered[best]], contrast)
+
+
+def _thumbnail(picture: Array) -> str:
+    image = Image.fromarray(picture)
     image.thumbnail((_STILL_SIDE, _STILL_SIDE))
     image.save(file := io.BytesIO(), "JPEG", quality=90, subsampling=0)
     return f"data:image/jpeg;base64,{_base64(file.getvalue())}"

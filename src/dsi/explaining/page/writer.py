@@ -1,6 +1,6 @@
 """Puts the page together, with its list of episodes and its gallery of groups."""
 
-import hashlib
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,13 @@ from dsi.explaining.checks import CAVEAT, MEANINGS
 from dsi.explaining.explanation import Explanation
 from dsi.explaining.footage import Footage, Imported
 from dsi.explaining.grouping import Group, Kinds
-from dsi.explaining.moments import reach_of, turn_at
+from dsi.explaining.moments import class_gaining, forecast_turn, reach_of
 from dsi.explaining.page import Head, media, write_document
 from dsi.explaining.page.details import Details
+from dsi.explaining.page.prints import prints_of
 from dsi.importing.names import listed
+from dsi.importing.outcomes.sheet import copy_beside
 
-_EPISODES_HASHED = 8
 _SPARKLINE_POINTS = 200
 
 
@@ -32,7 +33,7 @@ def write_page(
     choices: Sequence[str] = (),
 ) -> None:
     """Without an explanation it is a page for labelling, which offers the outcomes `choices`."""
-    rows = rows_of(episodes, found)
+    rows = rows_of(episodes, found, prints_of(source, footage, episodes))
     places = {name: index for index, name in enumerate(episodes.names)}
     groups, kinds = found.groups if found else [], Kinds.of(episodes)
     examples = {places[n]: group.moments[n].step for group in groups for n in group.examples}
@@ -46,12 +47,13 @@ def write_page(
     def head() -> Head:
         classes = list(next(iter(found.scores.values())).chances) if found else []
         overview = {
-            "identity": identity(episodes),
-            "labelling": found is None,
+            "kind": "report" if found else "labelling",
+            "sheet": json.loads(copy_beside(episodes.path).read_bytes()),
             "rows": rows,
             "order": in_list,
             "groups": [card_of(each, found, places, details.stills) for each in groups if found],
             "bestKind": kinds.best,
+            "line": kinds.line,
             "classes": list(map(class_name, classes)),
             "bestClass": found.model.data.best if found and classes else 0,
             "choices": list(choices) or _outcomes(episodes, kinds),
@@ -90,22 +92,20 @@ def _outcomes(episodes: EpisodeStore, kinds: Kinds) -> list[Any]:
     return known + ["failure"] * (len(known) == 1 and isinstance(known[0], str))
 
 
-def identity(episodes: EpisodeStore) -> str:
-    """Under it a browser keeps a review. It stays the same when outcomes are corrected."""
-    digest = hashlib.sha256(ascii([episodes.names, episodes.lengths.tolist()]).encode())
-    for index in range(min(len(episodes), _EPISODES_HASHED)):
-        digest.update(episodes.observations(index).tobytes())
-    return digest.hexdigest()[:16]
-
-
-def rows_of(episodes: EpisodeStore, found: Explanation | None) -> list[dict[str, Any]]:
-    facts = zip(
-        episodes.names, episodes.outcomes, episodes.lengths.tolist(), episodes.tags, strict=True
-    )
-    rows = [
-        {"name": name, "outcome": outcome, "steps": steps, "tags": list(tags.items())}
-        for name, outcome, steps, tags in facts
-    ]
+def rows_of(
+    episodes: EpisodeStore, found: Explanation | None, prints: list[list[str]]
+) -> list[dict[str, Any]]:
+    rows = []
+    for index, name in enumerate(episodes.names):
+        origin, steps = media.origin_of(episodes, index), int(episodes.lengths[index])
+        row: dict[str, Any] = {"name": name, "outcome": episodes.outcomes[index], "steps": steps}
+        row |= {"tags": list(episodes.tags[index].items()), "prints": prints[index]}
+        row["spans"] = {unit: values[[0, -1]].tolist() for unit, values in origin.items()}
+        row["known"] = [
+            {"step": step} | {unit: values[step].item() for unit, values in origin.items()}
+            for step in (found.known.get(name, []) if found else [])
+        ]
+        rows.append(row)
     if found is None:
         return rows
     places = {name: index for index, name in enumerate(episodes.names)}
@@ -114,7 +114,7 @@ def rows_of(episodes: EpisodeStore, found: Explanation | None) -> list[dict[str,
         for name in group.episodes:
             row = rows[places[name]]
             row |= {"group": number, "kind": kinds[places[name]]}
-            if moment := group.moments.get(name):
+            if moment := group.moments.get(name) or next(iter(found.moments[name]), None):
                 row |= {"step": moment.step, "score": round(moment.size, 6)}
                 row |= _turn(found, name, moment.step, reach)
             if partner := found.partners.get(name):
@@ -123,16 +123,16 @@ def rows_of(episodes: EpisodeStore, found: Explanation | None) -> list[dict[str,
 
 
 def card_of(
-    group: Group, found: Explanation, places: dict[str, int], stills: dict[int, tuple[str, str]]
+    group: Group, found: Explanation, places: dict[str, int], stills: dict[int, media.Stills]
 ) -> dict[str, Any]:
-    """An example shows a still, or else the signal that moved the forecast most."""
+    """An example shows stills, or else the signal that moved the forecast most."""
     examples = []
     for name in group.examples:
         index, step = places[name], group.moments[name].step
         causes = found.attributions.get(name, {}).get(step, [])
         example: dict[str, Any] = {"index": index}
         if index in stills:
-            camera, example["still"] = stills[index]
+            camera, example["stills"], _ = stills[index]
             example["region"] = next((c.region for c in causes if c.stream == camera), None)
         else:
             curves = [(each.name, each.values) for each in causes if each.signal is not None]
@@ -150,13 +150,12 @@ def card_of(
 
 
 def _turn(found: Explanation, name: str, step: int, reach: int) -> dict[str, Any]:
-    """Up is better. Where no class is the best, the turn names the class that gains most."""
-    scores = found.scores[name]
+    """Up is better. Of several classes, or with none the best, it names the one that gains most."""
+    scores, best = found.scores[name], found.model.data.best
     if scores.prediction is None:
         return {}
-    classes = list(scores.chances)
-    forecasts = np.column_stack([*scores.chances.values()] or [scores.prediction])
-    turns = turn_at(forecasts, step, reach, forecasts[0])
-    if (best := found.model.data.best) is not None:
-        return {"turn": float(f"{turns[best]:.3g}")}
-    return {"turn": float(f"{turns.max():.3g}"), "toward": class_name(classes[turns.argmax()])}
+    turns = forecast_turn(scores, step, reach)
+    turn: dict[str, Any] = {"turn": float(f"{turns.max() if best is None else turns[best]:.3g}")}
+    if (best is None or len(turns) > 2) and turn["turn"]:
+        turn["toward"] = class_gaining(scores, step, reach)
+    return turn

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dsi.episodes.outcomes import class_name, success_among
-from dsi.episodes.record import Outcome, as_outcome
+from dsi.episodes.record import Outcome, as_outcome, as_text
 from dsi.errors import DsiError
 from dsi.importing.names import NAME_COLUMNS, column_key, folded, listed
 from dsi.importing.options import ImportOptions
@@ -26,7 +26,7 @@ from dsi.importing.outcomes.sheet import (
     read_sheet,
     rows_by_number,
 )
-from dsi.importing.outcomes.values import Given, as_classes, flag, parse_outcomes
+from dsi.importing.outcomes.values import Given, as_classes, decimal_mark, flag, parse_outcomes
 from dsi.importing.recording import RETURN, SUCCESS, Recording, reading
 from dsi.runtime.files import require_file
 
@@ -48,6 +48,7 @@ class _Column(NamedTuple):
     """None for outcomes that are classes already."""
     values: list[Given]
     tags: Mapping[int, Mapping[str, str]] = {}
+    sheet: dict[str, Any] | None = None
 
 
 def labels_of(
@@ -55,8 +56,8 @@ def labels_of(
     outcomes: Outcomes | None,
     options: ImportOptions,
     sources: Sequence[Path],
-) -> tuple[dict[str, Label], str | None]:
-    """By the recordings' names; and the class that was named as the success, if any."""
+) -> tuple[dict[str, Label], str | None, dict[str, Any] | None]:
+    """By the recordings' names; the class that was named as the success; and the user's sheet."""
     if isinstance(outcomes, str | PathLike):
         column = _from_file(Path(outcomes), recordings, options)
     elif outcomes is not None:
@@ -83,7 +84,7 @@ def labels_of(
         log.warning(
             "warning: %d episode(s) have no outcome: %s", len(lacking), listed(lacking, 100)
         )
-    return labels, _success(sorted(known), named, recordings) if known else named
+    return labels, _success(sorted(known), named, recordings) if known else named, column.sheet
 
 
 def _success(
@@ -228,7 +229,31 @@ def _from_file(path: Path, recordings: Sequence[Recording], options: ImportOptio
     given = [values.get(rows[n].line) if n in rows else None for n in range(len(recordings))]
     others = [key for key in sheet.columns if key not in (name, outcome)]
     tags = {n: {k: row.cells[k] for k in others if k in row.cells} for n, row in rows.items()}
-    return _Column(outcome, given, tags)
+    if not (name and sheet.typed):
+        return _Column(outcome, given, tags)
+    has_numbers = any(isinstance(each, float) for each in given)
+    mark = (options.decimal or decimal_mark(cells, sheet.separator)) if has_numbers else "."
+    own = _as_typed(sheet, name, outcome, recordings) | {"decimal": mark}
+    return _Column(outcome, given, tags, own)
+
+
+def _as_typed(
+    sheet: Sheet, name: str, outcome: str, recordings: Sequence[Recording]
+) -> dict[str, Any]:
+    """Every line, also of other episodes: the episode that it is about, if any, and its cells."""
+    found = NameIndex.of(recordings).find_all(row.cells[name] for row in sheet.rows)
+    about = {
+        row.line: as_text(recordings[found[row.cells[name]]].name)
+        for row in sheet.rows
+        if row.cells[name] in found
+    }
+    return {
+        "separator": sheet.separator,
+        "columns": sheet.columns,
+        "name": name,
+        "outcome": outcome,
+        "lines": [(about.get(line), cells) for line, cells in sheet.typed.items()],
+    }
 
 
 def how_to_cut(recordings: Sequence[Recording]) -> str:

@@ -4,7 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,23 +33,35 @@ class Sheet:
     separator: str
     columns: list[str]
     rows: list[Row]
+    typed: dict[int, list[str]] = field(default_factory=dict)
+    """By line, the cells of a CSV in their order, with its header and any lines above that."""
+
+
+def copy_beside(episodes: Path) -> Path:
+    """Where the working copy of an import keeps the user's sheet, for the page to give back."""
+    return episodes.with_suffix(".sheet.json")
 
 
 def read_sheet(path: Path, is_header: Callable[[Sequence[str]], bool], expected: str) -> Sheet:
     """The header is the first line that `is_header` accepts; `expected` describes it."""
     with reading(path), open_table(path) as (separator, lines):
-        first = ""
-        for _, header in lines:
-            first = first or separator.join(header)[:80]
+        typed = {}
+        for line, header in lines:
+            typed[line] = header
             if is_header(columns := list(map(column_key, header))):
-                rows = [_row(*each, columns) for each in body(lines, header, separator)]
-                return Sheet(path, separator, columns, rows)
+                below = {
+                    n: [_GUARD.sub("", cell) for cell in cells]
+                    for n, cells in body(lines, header, separator)
+                }
+                rows = [_row(*each, columns) for each in below.items()]
+                return Sheet(path, separator, columns, rows, typed | below)
+    first = separator.join(next(iter(typed.values()), []))[:80]
     raise DsiError(f"{path}: found no header with {expected}; the file starts with {first!r}")
 
 
 def _row(line: int, cells: list[str], columns: list[str]) -> Row:
     named = zip(columns, cells, strict=False)
-    return Row(line, {column: _GUARD.sub("", cell) for column, cell in named if column})
+    return Row(line, {column: cell for column, cell in named if column})
 
 
 def is_monitor(columns: Sequence[str]) -> bool:

@@ -79,9 +79,13 @@ def write_page(
         says = "Each follows a failure up to some step, and then plays on to a success."
         card = {"title": "Rescues", "kind": "success", "says": says, "examples": []}
         groups.append(card | {"count": len(rescued)})
+    digest = session.recordings[found.failures[0].episode].store.digest[:16]
+    for entry in rows:
+        entry |= {"tags": [], "known": [], "prints": [digest + entry["name"]]}
+        entry["spans"] = {"frame": [0, entry["steps"] - 1]}
     overview = {
-        "identity": session.recordings[found.failures[0].episode].store.digest[:16],
-        "rows": [{"tags": []} | each for each in rows],
+        "kind": "rewound",
+        "rows": rows,
         "order": list(range(len(rows))),
         "groups": groups,
         "bestKind": "success",

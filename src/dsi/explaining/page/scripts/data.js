@@ -2,7 +2,7 @@
 const parsed = (id) => JSON.parse(document.getElementById(id).textContent);
 
 export const overview = parsed("overview");
-export const { rows, groups, labelling } = overview;
+export const { rows, groups } = overview, labelling = overview.kind === "labelling";
 rows.forEach((row, index) => Object.assign(row, { index, tags: new Map(row.tags) }));
 export const byName = new Map(rows.map((row) => [row.name, row]));
 

@@ -28,4 +28,6 @@ export function framed(picture, ...others) {
 export const brief = (value, digits = 4) =>
   typeof value === "number" ? String(+value.toPrecision(digits)) : value ?? "none";
 export const percent = (share) => `${Math.round(100 * share)}%`;
+export const inOrder = new Intl.Collator("en", { numeric: true }).compare;
+export const isNarrow = () => matchMedia("(max-width: 55.99rem)").matches;
 export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));

@@ -1,37 +1,56 @@
 // The review as the CSV files that `dsi explain` reads.
-import { labelling, rows } from "data";
+import { byName, labelling, overview, rows } from "data";
 import { $, element } from "dom";
-import { confirmedFrame, isCorrected, outcomeOf } from "review";
+import { isCorrected, outcomeOf } from "review";
 import { on } from "state";
 
 /** A leading apostrophe keeps a spreadsheet from running text as a formula. */
-function cell(value) {
-  const text = String(value ?? "");
-  const guarded = /^[=+\-@\t\r']/.test(text) && !/^-[\d.]+(e[-+]?\d+)?$/.test(text) ? `'${text}` : text;
-  return /[",;|\t\r\n]/.test(guarded) ? `"${guarded.replaceAll('"', '""')}"` : guarded;
+function cell(value, separator) {
+  const text = String(value ?? ""), isNumber = /^[-+]([\d.,]+(e[-+]?\d+)?)?$/i.test(text);
+  const guarded = /^([\t\r]|'?[=+\-@]|'')/.test(text) && !isNumber ? `'${text}` : text;
+  return /[";|\t\r\n]/.test(guarded) || guarded.includes(separator) ? `"${guarded.replaceAll('"', '""')}"` : guarded;
 }
 
-function download(name, lines) {
-  const text = lines.map((line) => `${line.map(cell).join(",")}\r\n`).join("");
+function download(name, lines, separator = ",") {
+  const text = lines.map((line) => `${line.map((each) => cell(each, separator)).join(separator)}\r\n`).join("");
   element("a", { download: name, href: URL.createObjectURL(new Blob([text], { type: "text/csv" })) }).click();
 }
 
-const confirmed = () => rows.filter((row) => confirmedFrame(row) !== undefined);
+/** Frames, unlike steps, mean the same at any stride, and times do on any camera. */
+const marks = () => rows.flatMap((row) =>
+  [...row.marks].sort(([a], [b]) => a - b).map(([, { frame, time }]) => [row.name, frame, time]));
 
-// Frames, unlike steps, mean the same at any stride.
-$("#download-truth").onclick = () =>
-  download("truth.csv", [["episode", "frame"], ...confirmed().map((row) => [row.name, confirmedFrame(row)])]);
+$("#download-truth").onclick = () => {
+  const width = marks().some(([, , time]) => time !== undefined) ? 3 : 2;
+  download("truth.csv", [["episode", "frame", "time"], ...marks()].map((line) => line.slice(0, width)));
+};
 
+/** For outcomes that came from no sheet. Every import adds the tag `folder` by itself. */
+function newSheet() {
+  const tags = new Set(rows.flatMap((row) => [...row.tags.keys()]));
+  const columns = [...new Set(["episode", "outcome", ...tags])].filter((key) => key && key !== "folder");
+  return { separator: ",", decimal: ".", columns, name: "episode", outcome: "outcome", lines: [[null, columns]] };
+}
+
+/** The user's own sheet, in which only the changed outcomes differ, and with the episodes that it lacked. */
 $("#download-outcomes").onclick = () => {
-  const columns = [...new Set(rows.flatMap((row) => [...row.tags.keys()]))].filter((key) => key !== "episode" && key !== "outcome");
-  const lines = rows.map((row) => [row.name, outcomeOf(row), ...columns.map((key) => row.tags.get(key))]);
-  download("outcomes.csv", [["episode", "outcome", ...columns], ...lines]);
+  const { separator, decimal, columns, name, outcome, lines } = overview.sheet ?? newSheet(), at = columns.indexOf(outcome);
+  const spellings = new Map(lines.filter(([about]) => byName.has(about)).map(([about, cells]) => [byName.get(about).outcome, cells[at]]));
+  const spelled = (value) => spellings.get(value) ?? (typeof value === "number" ? String(value).replace(".", decimal) : value);
+  const own = lines.map(([about, cells]) => {
+    const row = byName.get(about);
+    return row && isCorrected(row) ? cells.with(at, spelled(outcomeOf(row))) : cells;
+  });
+  const listed = new Set(lines.map(([about]) => about));
+  const added = rows.filter((row) => !listed.has(row.name)).map((row) =>
+    columns.map((key) => key === name ? row.name : key === outcome ? spelled(outcomeOf(row)) : row.tags.get(key)));
+  download("outcomes.csv", [...own, ...added], separator);
 };
 
 function count() {
   const known = rows.filter((row) => outcomeOf(row) !== null).length;
   const done = labelling ? `${known} of ${rows.length}` : `${rows.filter(isCorrected).length} changed`;
-  Object.assign($("#download-truth"), { textContent: `↓ truth.csv (${confirmed().length})`, disabled: !confirmed().length });
+  Object.assign($("#download-truth"), { textContent: `↓ truth.csv (${marks().length})`, disabled: !marks().length });
   Object.assign($("#download-outcomes"), { textContent: `↓ outcomes.csv (${done})`, disabled: !known });
 }
 

@@ -1,15 +1,16 @@
 // The groups, each with its count, its usual time and its clearest examples.
+import { watch } from "clock";
 import { curve, place, plot, range, shape } from "curves";
 import { groups, numbers, overview, rows } from "data";
 import { $, element, framed, link, percent } from "dom";
 import { on, open, state, visit } from "state";
 import { triedAt } from "verified";
 
-function picture({ index, still, region, values, scale, curve: name }) {
-  if (still) {
-    const whole = framed(element("img", { src: still, alt: "The moment" }));
-    whole.mark(region);
-    return [whole];
+function picture({ index, stills, region, values, scale, curve: name }) {
+  if (stills) {
+    const pair = ["before", "after"].map((when, at) => framed(element("img", { src: stills[at], alt: "" }), element("small", {}, when)));
+    pair[1].mark(region);
+    return pair;
   }
   const points = numbers(values), x = place(rows[index].step ?? -rows[index].steps, rows[index].steps);
   const mark = shape("line", { x1: x, x2: x, y1: -1, y2: 2 });
@@ -18,9 +19,16 @@ function picture({ index, still, region, values, scale, curve: name }) {
 
 function example(each) {
   const row = rows[each.index], tried = triedAt(row).get(row.step);
-  const title = `${row.name}, step ${row.step ?? 0}${tried ? `: ${tried}` : ""}`;
-  return element("button", { className: "example", title, onclick: () => open(row) },
-    ...picture(each), element("span", {}, row.name), tried && element("small", { className: "tried" }, tried));
+  const remark = element("small", { className: "tried" });
+  const drawRemark = () => { remark.textContent = row.main !== row.step ? `moved to step ${row.main}` : tried ?? ""; };
+  const onclick = () => {
+    $("#loop input").checked = true;
+    if (row.main === undefined) open(row);
+    else watch(row);
+  };
+  on(["review"], drawRemark);
+  drawRemark();
+  return element("button", { className: "example", title: row.name, onclick }, ...picture(each), element("span", {}, row.name), remark);
 }
 
 function card(group, number) {
@@ -28,7 +36,7 @@ function card(group, number) {
   const choose = () => {
     const row = rows[overview.order.find((index) => rows[index].group === number)];
     visit(state.group === String(number) ? { group: "" }
-      : { group: String(number), outcome: "", search: "", value: "", row, step: row.step ?? 0 });
+      : { group: String(number), outcome: "", search: "", value: "", row, step: row.main ?? 0 });
   };
   const count = total > group.count ? `${group.count} of ${total} (${percent(group.count / total)})` : `${total}`;
   const made = element("article", { className: "group" },

@@ -4,13 +4,19 @@ import "findings";
 import "keys";
 import "screens";
 import "timeline";
-import { overview, rows } from "data";
-import { $ } from "dom";
+import { labelling, overview, rows } from "data";
+import { $, isNarrow } from "dom";
+import { finish } from "player";
 import { outcomeOf } from "review";
 import { followAddress, on } from "state";
 
-const listed = overview.order.map((index) => rows[index]);
-followAddress((overview.labelling && listed.find((row) => outcomeOf(row) === null)) || listed[0]);
-
 // On a narrow screen, the player may be out of sight of what opened an episode.
-on(["row"], () => { if (document.activeElement !== $("#search")) $("#title").scrollIntoView({ block: "nearest" }); });
+on(["opened"], () => {
+  if (isNarrow() && document.activeElement !== $("#search")) requestAnimationFrame(() => $("#player").scrollIntoView());
+});
+history.scrollRestoration = "manual";
+
+const listed = overview.order.map((index) => rows[index]);
+const unlabelled = labelling && listed.find((row) => outcomeOf(row) === null);
+followAddress(unlabelled || listed[0]);
+if (labelling && !unlabelled) finish();

@@ -2,6 +2,7 @@
 import { clock } from "clock";
 import { bytes, overview } from "data";
 import { $, brief, clamp, element, fillSelect, framed } from "dom";
+import { outcomeOf } from "review";
 import { isLoaded, nearestMoment, shown } from "shown";
 import { on, state } from "state";
 
@@ -21,7 +22,7 @@ function screenOf(clip, shift, isOwn, isNamed) {
   return screen.picture;
 }
 
-function pane({ row, details, shift = 0 }, caption) {
+function pane({ row, details, shift = 0 }) {
   const clips = details.clips.filter((clip) => !$("#camera").value || clip.camera === $("#camera").value);
   if (!clips.length) return "";
   const shape = clips[0].size[0] / clips[0].size[1];
@@ -29,7 +30,15 @@ function pane({ row, details, shift = 0 }, caption) {
   const columns = isStacked ? 1 : Math.min(clips.length, shown.partner ? 2 : 3);
   const style = `--columns: ${columns}; --shape: ${shape * columns / Math.ceil(clips.length / columns)}`;
   const pictures = clips.map((clip) => screenOf(clip, shift, row === shown.row, details.clips.length > 1));
-  return element("figure", {}, element("div", { className: "cameras", style }, ...pictures), caption && element("figcaption", {}, caption));
+  return element("figure", {}, element("div", { className: "cameras", style }, ...pictures), element("figcaption", {}));
+}
+
+function drawCaptions() {
+  const { row, partner } = shown, [own, other] = document.querySelectorAll("figcaption");
+  const title = (each) => `${each.name}: ${brief(outcomeOf(each))}`;
+  if (!other) return;
+  own.textContent = title(row);
+  other.textContent = title(partner.row) + (row.partnerIs ? "" : ", the most similar");
 }
 
 function draw() {
@@ -39,9 +48,8 @@ function draw() {
     video.load(); // frees its decoder
   }
   screens = [];
-  const { row, details, partner } = shown, title = (each) => `${each.name}: ${brief(each.outcome)}`;
-  const panes = details ? [pane(shown, partner && title(row)), partner && pane(partner, title(partner.row) + (row.partnerIs ? "" : ", the most similar"))] : [];
-  $("#screens").replaceChildren(...panes.filter(Boolean));
+  $("#screens").replaceChildren(...shown.details ? [pane(shown), shown.partner && pane(shown.partner)].filter(Boolean) : []);
+  drawCaptions();
   $("#screens").classList.toggle("several", screens.length > 2);
   followAll();
 }
@@ -82,4 +90,5 @@ on(["shown"], () => {
   Object.assign($("#camera"), { hidden: cameras.length < 2, value: cameras.includes(chosen) ? chosen : "" });
   draw();
 });
+on(["review"], drawCaptions);
 on(["clock"], followAll);

@@ -1,10 +1,9 @@
 // The groups, counted for each value of a column such as the task.
 import { groups, overview, rows } from "data";
-import { $, element, link, percent } from "dom";
+import { $, element, inOrder, link, percent } from "dom";
 import { adjust, on, state, visit } from "state";
 
 const MOST_VALUES = 200;
-const inOrder = new Intl.Collator("en", { numeric: true }).compare;
 
 export const valueOf = (row, column) => row.tags.get(column) || "(none)";
 export const valuesOf = (column) => [...new Set(rows.map((row) => valueOf(row, column)))].sort(inOrder);
@@ -19,15 +18,19 @@ export const splitColumn = () => columns.find((column) => column === (state.colu
 
 function line(column, value, failing) {
   const own = rows.filter((row) => valueOf(row, column) === value);
-  const cell = (text, group) => element("td", { className: "number" }, link(text, () => {
+  const shows = (text, group) => link(text, () => {
     visit({ value, group, outcome: "", search: "" });
     $("#list").scrollIntoView({ block: "start" });
-  }));
-  const counts = failing.map((number) => own.filter((row) => row.group === number).length);
+  });
   const known = own.filter((row) => row.outcome !== null), failed = known.filter((row) => row.kind !== overview.bestKind);
-  return element("tr", {}, element("td", {}, value), cell(String(own.length), ""),
+  // The groups share a cell, since a column for each would not fit.
+  const counts = failing.map((number) => {
+    const count = own.filter((row) => row.group === number).length;
+    return count > 0 && shows(`${groups[number].title}: ${count}`, String(number));
+  });
+  return element("tr", {}, element("td", {}, element("div", {}, value)), element("td", { className: "number" }, shows(String(own.length), "")),
     overview.bestKind && element("td", { className: "number" }, known.length ? percent(failed.length / known.length) : ""),
-    ...failing.map((number, at) => counts[at] ? cell(String(counts[at]), String(number)) : element("td", {}, "0")));
+    element("td", {}, ...counts));
 }
 
 function draw() {
@@ -35,7 +38,7 @@ function draw() {
   $("#column").value = column ?? "";
   if (!column) return $("#split .scroll").replaceChildren();
   const failing = [...groups.keys()].filter((number) => groups[number].kind !== overview.bestKind);
-  const headings = [column, "All", overview.bestKind && `Not ${overview.bestKind}`, ...failing.map((n) => groups[n].title)];
+  const headings = [column, "All", overview.bestKind && `Not ${overview.bestKind}`, "Groups"];
   $("#split .scroll").replaceChildren(element("table", {},
     element("tr", {}, ...headings.filter(Boolean).map((text) => element("th", {}, text))),
     ...valuesOf(column).map((value) => line(column, value, failing))));

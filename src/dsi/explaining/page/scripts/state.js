@@ -1,7 +1,8 @@
 // What the user is looking at. It lives in the address, so it can be sent, and Back restores it.
 import { byName } from "data";
+import { $ } from "dom";
 
-const FILTERS = ["search", "outcome", "group", "column", "value"];
+const FILTERS = ["search", "outcome", "group", "column", "value", "sort"];
 const WRITE_EVERY = 150; // milliseconds: browsers refuse a history that changes too often
 
 export const state = { row: null, step: null, ...Object.fromEntries(FILTERS.map((key) => [key, ""])) };
@@ -39,7 +40,10 @@ export function visit(changes) {
   write("pushState");
 }
 
-export const open = (row, step = row.step ?? 0) => visit({ row, step });
+export function open(row, step = row.main ?? 0) {
+  visit({ row, step });
+  announce("opened");
+}
 
 /** `fallback` is the episode for an address that names none of this page. */
 export function followAddress(fallback) {
@@ -47,13 +51,18 @@ export function followAddress(fallback) {
     const given = new URLSearchParams(location.hash.slice(1));
     const named = byName.get(given.get("episode")), row = named ?? fallback;
     const typed = named ? parseInt(given.get("step")) : NaN;
-    const step = typed >= 0 ? Math.min(typed, row.steps - 1) : row.step ?? 0;
+    const step = typed >= 0 ? Math.min(typed, row.steps - 1) : row.main ?? 0;
     announce("visit");
     update({ row, step, ...Object.fromEntries(FILTERS.map((key) => [key, given.get(key) ?? ""])) });
+    if (!given.has("episode")) return;
+    if (!named) $("#notice").textContent = `This page has no episode “${given.get("episode")}”. It shows ${row.name} instead.`;
+    announce("opened", "moved");
   };
   addEventListener("hashchange", read);
   read();
 }
+
+on(["visit"], () => $("#notice").replaceChildren());
 
 function write(method) {
   const filters = FILTERS.filter((key) => state[key]).map((key) => [key, state[key]]);

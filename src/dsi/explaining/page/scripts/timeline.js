@@ -3,14 +3,13 @@ import { seek } from "clock";
 import { band, curve, place, plot, range } from "curves";
 import { overview } from "data";
 import { $, brief, clamp, element, percent } from "dom";
-import { confirmedFrame } from "review";
 import { isLoaded, nearestMoment, shown } from "shown";
 import { on, state } from "state";
 
-const FEW_SIGNALS = 4;
+const FEW_SIGNALS = 4, TICK_PIXELS = 90, DRAG_PIXELS = 10;
 const COLOURS = ["blue", "pink", "amber", "red", "faint", "ink"];
 
-let readouts = [], drawnFor, showsAll = false;
+let readouts = [], drawnFor, pressed, showsAll = false;
 
 /** Enough digits to tell a thousandth of the scale. */
 function precise(value, [low, high]) {
@@ -91,29 +90,47 @@ function draw() {
 
 const at = (step) => `left: ${100 * place(step, shown.row.steps)}%`;
 
+const secondsAt = (step, { time, start } = shown.details) => time && `${brief(+(start + time[step]).toFixed(3), 12)} s`;
+
+/** Ticks at round steps. */
+function drawAxis() {
+  const steps = shown.row.steps, least = Math.max(steps * TICK_PIXELS / $("#axis").clientWidth, 1);
+  const every = [1, 2, 5, 10].map((each) => each * 10 ** Math.floor(Math.log10(least))).find((each) => each >= least);
+  const ticks = Array.from({ length: Math.ceil(0.93 * steps / every) }, (_, number) => number * every);
+  $("#axis").replaceChildren(...ticks.map((step) => element("span", { style: at(step) }, [step || "step 0", secondsAt(step)].filter(Boolean).join(" · "))));
+}
+
 function drawMarks() {
-  const { moments, frame } = shown.details, confirmed = frame.indexOf(confirmedFrame(shown.row));
-  $("#marks").replaceChildren(...moments.map(({ step }) => element("div", { style: at(step) })),
-    ...confirmed < 0 ? [] : [element("div", { className: "confirmed", style: at(confirmed) })]);
+  $("#marks").replaceChildren(...shown.details.moments.map(({ step }) => element("div", { style: at(step) })),
+    ...[...shown.row.marks.keys()].map((step) => element("div", { className: "confirmed", style: at(step) })));
 }
 
 function moveCursor() {
-  const { frame, time, start } = shown.details, step = state.step;
+  const { frame } = shown.details, step = state.step;
   $("#cursor").style.cssText = at(step);
   $("#timeline").setAttribute("aria-valuenow", step);
-  $("#readout").textContent = [`step ${step}`, frame[step] !== step && `frame ${frame[step]}`,
-    time && `${brief(+(start + time[step]).toFixed(3), 12)} s`].filter(Boolean).join(" · ");
+  $("#readout").textContent = [`step ${step}`, frame[step] !== step && `frame ${frame[step]}`, secondsAt(step)].filter(Boolean).join(" · ");
   for (const readout of readouts) readout();
 }
 
-$("#timeline").onpointerdown = $("#timeline").onpointermove = (event) => {
+function seekAt({ clientX }) {
   const box = $("#timeline").getBoundingClientRect();
-  if (event.buttons === 1) seek(Math.floor((event.clientX - box.left) / box.width * state.row.steps));
+  seek(Math.floor((clientX - box.left) / box.width * state.row.steps));
+}
+
+$("#timeline").onclick = seekAt;
+$("#timeline").onpointerdown = (event) => { pressed = event; };
+// A finger that moves up or down is scrolling the page.
+$("#timeline").onpointermove = (event) => {
+  if (event.buttons !== 1 || !pressed) return;
+  const [across, along] = [event.clientX - pressed.clientX, event.clientY - pressed.clientY].map(Math.abs);
+  if (event.pointerType === "mouse" || across > Math.max(along, DRAG_PIXELS)) seekAt(event);
 };
+addEventListener("resize", () => isLoaded() && drawAxis());
 $("#more").onclick = () => { showsAll = !showsAll; draw(); moveCursor(); };
 on(["shown"], () => {
   $("#timeline").hidden = $("#readout").hidden = $("#more").hidden = !shown.details;
-  if (shown.details) { draw(); drawMarks(); moveCursor(); }
+  if (shown.details) { draw(); drawAxis(); drawMarks(); moveCursor(); }
 });
 on(["step"], () => {
   if (!isLoaded()) return;
