@@ -1,5 +1,6 @@
-# The default detector with the few episodes that users bring: results/few/.
+# The default detector with the few episodes that users bring.
 preset: standard
+results: results/few
 title: few
 summary: The default detector and the blind baselines, trained on a few hundred episodes.
 

@@ -17,7 +17,7 @@ from dsi import Episode
 from dsi.episodes.store import episodes_in
 
 DATA_VARIABLE = "DSI_FIELD_DATA"
-_FEW = Path("results/few/episodes")
+_FEW = Path("results/few/standard/episodes")
 
 
 @dataclass(frozen=True)
