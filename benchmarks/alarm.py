@@ -8,7 +8,7 @@ import dsi
 from benchmarks.field.tasks import TASKS
 from dsi.pipeline.statistics import over_episodes
 
-_THIRDS, _IN_TIME = 3, 15
+_EPISODES, _THIRDS, _IN_TIME = 300, 3, 15
 _CAMERA = 480, 480
 
 
@@ -34,7 +34,7 @@ def _percent(flags: np.ndarray) -> str:
 def main() -> None:
     print(f"| Input | False alarms | Caught within {_IN_TIME} steps | Caught | Median delay |")
     for task in ("fetch-state", "fetch-scene"):
-        episodes = TASKS[task].first(TASKS[task].size)
+        episodes = TASKS[task].first(_EPISODES)
         alarms = np.zeros(len(episodes))
         for third in range(_THIRDS):
             known = [each for n, each in enumerate(episodes) if n % _THIRDS != third]
