@@ -14,13 +14,14 @@ import numpy as np
 import pandas as pd
 
 import dsi
-from benchmarks.field.tasks import RECORDED, SIMULATED, TASKS
+from benchmarks.field.tasks import RECORDED, SIMULATED, TASKS, walker
 from benchmarks.field.traps import TRAPS
 from dsi.explaining.baselines import count_hits
 from dsi.pipeline.statistics import over_seeds
 from dsi.runtime.files import write_text
 
 _TAUGHT = 10
+_TRAPS = TRAPS | {"walker": walker}
 _VERDICTS = "supported", "doubtful", "no-evidence"
 _BLIND = "frame_difference", "from_the_start", "from_the_end"
 
@@ -41,12 +42,13 @@ GROUPS = {
     "sizes": [Run(task, count) for count in (100, 300, 1000) for task in SIMULATED],
     "noisy": [Run(t, 100, noise=n) for t in ("cartpole", "lander", "fetch") for n in (1.0, 2.0)],
     "traps": [Run(trap, seed=seed) for seed in range(3) for trap in TRAPS],
+    "walker": [Run("walker")],
 }
 
 
 def explained(run: Run, folder: Path) -> dict[str, Any]:
     """The verdict and the hits."""
-    trap = TRAPS.get(run.task)
+    trap = _TRAPS.get(run.task)
     episodes = trap(run.seed) if trap else TASKS[run.task].first(run.count)
     causes = {n: np.flatnonzero(each.truth.get("cause", ())) for n, each in enumerate(episodes)}
     causes = {n: steps for n, steps in causes.items() if len(steps)}
@@ -99,7 +101,7 @@ def verdicts(runs: pd.DataFrame) -> Iterator[str]:
         "over 75% hits, and 20 points ahead of any fixed place": is_good,
         "other runs with 50% or more": (runs.marks >= 50) & ~is_good,
         "under 50%": runs.marks < 50,
-        "a trap": runs.task.isin(TRAPS),
+        "a trap": runs.task.isin(_TRAPS),
     }
     headings = "Runs with", "Runs", *(f"`{each}`" for each in _VERDICTS)
     yield _row(*headings) + "\n|---" + "|--:" * 4 + "|"

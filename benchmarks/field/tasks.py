@@ -1,6 +1,7 @@
 """The tasks, as episodes whose truth `cause` marks the steps that decided a failure."""
 
 import os
+import runpy
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from dsi import Episode
 from dsi.episodes.store import episodes_in
 
 DATA_VARIABLE = "DSI_FIELD_DATA"
+_WALKS = 120
 _FEW = Path("results/few/standard/episodes")
 
 
@@ -69,6 +71,22 @@ def _mistakes(name: str) -> Iterator[Episode]:
         runs = np.split(file["obs"], file["length"].cumsum()[:-1])
         for run, won, step in zip(runs, file["success"], file["truth"], strict=True):
             yield _caused(Episode(run, won), step, step)
+
+
+def walker(seed: int) -> list[Episode]:
+    """A trained walker, whose fall shows long after whatever caused it. It needs Box2D."""
+    import gymnasium
+
+    zoo = runpy.run_path(str(data_folder() / "mistakes/agents/zoo.py"))
+    env, episodes = gymnasium.make("BipedalWalker-v3"), []
+    for number in range(_WALKS):
+        seen, total, is_over = [env.reset(seed=seed * _WALKS + number)[0]], 0.0, False
+        while not is_over:
+            observation, reward, *ends, _ = env.step(zoo["ppo_walker"](seen[-1]))
+            seen.append(observation)
+            total, is_over = total + float(reward), any(ends)
+        episodes.append(Episode(np.array(seen), zoo["walked"](total, {})))
+    return episodes
 
 
 def _simulated(name: str) -> Iterator[Episode]:
