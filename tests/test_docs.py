@@ -59,12 +59,12 @@ def test_the_readmes_table_of_the_paper_is_that_of_the_reference_results():
         assert shown[label] == [*ours, *others]
 
 
-def test_the_readmes_table_of_dsi_explain_is_that_of_the_benchmark():
-    tasks = "cartpole", "lander", "fetch-state", "fetch-scene", "double-pendulum", "breakout"
-    lines = (ROOT / "results/benchmarks/field.md").read_text().splitlines()
-    measured = {
-        (c[0], c[1]): c for c in (line[2:-2].split(" | ") for line in lines if " | " in line)
-    }
-    for task, (episodes, hits, blind) in zip(tasks, readme_table("Task").values(), strict=True):
-        row = measured[task, episodes]
-        assert (hits, int(blind)) == (row[3], max(map(int, row[-3:])))
+def test_the_readmes_table_of_few_episodes_is_that_of_the_pipeline():
+    table = pd.read_csv(ROOT / "results/few/standard/tables/table_leaderboard.csv")
+    shown = readme_table("Task")
+    assert len(shown) > 5
+    for label, (_, hits, blind) in shown.items():
+        rows = table[(table.Task == label.removesuffix(" *")) & (table.metric == "hits")]
+        rows = rows.set_index("Method")
+        assert hits == with_interval(rows.loc["forecast"], 1)
+        assert blind == with_interval({"mean": rows.drop("forecast")["mean"].max()}, 1)

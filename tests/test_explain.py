@@ -40,7 +40,9 @@ def test_the_tutorial(tmp_path):
     assert json.loads((out / "checks.json").read_text())["verdict"] == "supported"
     tops = {row["episode"]: int(row["step"]) for row in rows_of(out / "moments.csv")[::-1]}
     gusts = rows_of(tmp_path / "gusts.csv")
-    hits = {row["episode"] for row in gusts if abs(tops[row["episode"]] - int(row["step"])) <= 3}
+    hits = {
+        row["episode"] for row in gusts if abs(tops.get(row["episode"], -9) - int(row["step"])) <= 3
+    }
     assert len(hits) > 0.7 * len({row["episode"] for row in gusts})
     assert len(rows_of(tmp_path / "new.csv")) == len(rows_of(tmp_path / "runs/run0_state.csv"))
 

@@ -9,7 +9,7 @@ import pytest
 from programs import ROOT, run
 from recordings import grey_ramp, write_video
 
-EXTRAS = "ale_py captum cv2 gpytorch matplotlib minigrid mujoco numba pandas scipy snakemake yaml"
+EXTRAS = "ale_py captum cv2 gpytorch matplotlib minigrid mujoco numba pandas rosbags snakemake yaml"
 
 
 @pytest.fixture

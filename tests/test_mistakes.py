@@ -40,6 +40,8 @@ def test_rollouts_know_that_a_car_between_the_rails_keeps_its_lane():
     ids=lambda task: task.origin()["task"],
 )
 def test_episodes_follow_from_their_seed_and_only_failures_have_a_cause(task):
+    if task.origin()["task"] == "double-pendulum":
+        pytest.importorskip("imageio")  # Gymnasium's MuJoCo tasks import it
     episodes = [each for [each] in task.play(range(12))]
     [[again]] = task.play([5])
     assert np.array_equal(again.observations, episodes[5].observations)

@@ -5,14 +5,14 @@ import pytest
 from easy_problems import planted_episodes
 
 import dsi
-from dsi.detectors.forecast.settings import ForecastSettings
+from dsi.detectors.settings import CausalSettings
 from dsi.pipeline.evaluation.accuracy import accuracy
 from dsi.pipeline.evaluation.metrics import RunName
 from dsi.pipeline.experiments.sections import ALL_PEERS
 from dsi.pipeline.stages.scores import score
 
 BRISK = {"width": 0.125, "epochs": 12, "batch_size": 16, "learning_rate": 3e-3}
-AS_IN_THE_PIPELINE = ForecastSettings(epochs=20).for_a_peer().model_dump()
+AS_IN_THE_PIPELINE = CausalSettings(epochs=20).for_a_peer().model_dump()
 
 
 def misses(tmp_path, method, settings, **problem):

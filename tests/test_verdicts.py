@@ -82,7 +82,7 @@ def test_a_forecast_that_only_creeps_toward_the_outcome_is_doubtful():
         episodes.append(dsi.Episode(signals, number % 2 == 0))
     found = dsi.explain(episodes, folds=2)
     assert found.checks["beats_chance"].passed
-    assert found.checks["turns_are_sharp"].says in found.reasons
+    assert found.verdict == "doubtful"
 
 
 def test_one_outcomes_marks_do_not_cover_for_anothers():

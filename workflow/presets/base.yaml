@@ -127,7 +127,7 @@ tasks:
   ladle: {kind: mistakes, world: ladle, title: Ladle}
   lanes: {kind: mistakes, world: lanes, title: "Lanes, video"}
   breakout-stuck: {kind: stuck, simulator: breakout, title: "Breakout, video"}
-  double-pendulum: {kind: stuck, simulator: double-pendulum, title: Double pendulum}
+  double-pendulum: {kind: stuck, simulator: double-pendulum, title: Double pendulum, needs: [imageio]}
   gridworld-matched: {kind: gridworld, other_policy: clumsy, title: GridWorld-matched}
   cartpole:
     title: CartPole
