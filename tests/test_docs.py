@@ -64,7 +64,7 @@ def test_the_readmes_table_of_few_episodes_is_that_of_the_pipeline():
     shown = readme_table("Task")
     assert len(shown) > 5
     for label, (_, hits, blind) in shown.items():
-        rows = table[(table.Task == label.removesuffix(" *")) & (table.metric == "hits")]
+        rows = table[(table.Task == label.removesuffix(" *")) & (table.metric == "result")]
         rows = rows.set_index("Method")
         assert hits == with_interval(rows.loc["forecast"], 1)
         assert blind == with_interval({"mean": rows.drop("forecast")["mean"].max()}, 1)
