@@ -29,11 +29,7 @@ def rewind(agent: Agent, folder: Path) -> None:
     if not (file := folder / "runs.h5").exists():
         agent.rng = np.random.default_rng(0)
         with dsi.RecordEpisodes(agent.make(), file, outcome=agent.outcome) as env:
-            for seed in range(_EPISODES[agent.name]):
-                observation, done = env.reset(seed=seed)[0], False
-                while not done:
-                    observation, _, *ends, _ = env.step(agent(observation))
-                    done = any(ends)
+            agent.play(env, range(_EPISODES[agent.name]))
     if not (folder / "rewind.json").exists():
         options = {"outcome": agent.outcome, "rollouts": _ROLLOUTS, "videos": 0}
         dsi.rewind(file, agent.make, agent, output=folder, **options)

@@ -1,6 +1,6 @@
 """Small agents of our own that fail by themselves. `python -m benchmarks.agents` trains them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -44,6 +44,17 @@ class Agent:
         if self.samples:
             logits = logits + self.rng.gumbel(size=len(logits))
         return int(logits.argmax())
+
+    def play(self, env: gym.Env, seeds: Iterable[int]) -> list[bool]:
+        """Whether each seed's episode succeeds."""
+        outcomes = []
+        for seed in seeds:
+            observation, total, ends = env.reset(seed=seed)[0], 0.0, ()
+            while not any(ends):
+                observation, reward, *ends, _ = env.step(self(observation))
+                total += float(reward)
+            outcomes.append(self.outcome(total, {"terminated": ends[0], "last_reward": reward}))
+        return outcomes
 
     def values(self, observations: np.ndarray) -> np.ndarray:
         return self._output(observations, "value_net", "value_net")[:, 0]
