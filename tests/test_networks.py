@@ -49,14 +49,16 @@ def test_the_3dcnn_has_the_sizes_of_the_papers_table_1():
     assert weight_shapes(detector.predictor) == [*shared, (2, 512)]
 
 
-def test_skipping_the_padding_equals_the_plain_padded_computation():
-    detector, mask = untrained("dsi"), torch.rand(1, 84)
-    predictor = detector.predictor
-    padded = torch.zeros(84, 28, 28, 3)
-    padded[:9] = torch.from_numpy(video(9)) / 255
-    features = predictor.encoder.layers(padded * mask.view(84, 1, 1, 1))
-    plain = predictor.head(predictor.lstm(features[None])[0])
-    torch.testing.assert_close(detector.predict(batch_of(detector, video(9)), mask), plain)
+def test_the_lstm_equals_torchs_on_packed_sequences():
+    detector = untrained("dsi")
+    ours, batch = detector.predictor.lstm, batch_of(detector, video(9), video(4))
+    theirs = nn.LSTM(32, 16, batch_first=True, bidirectional=True)
+    back = {f"{key}_reverse": each for key, each in ours.back.state_dict().items()}
+    theirs.load_state_dict(ours.ahead.state_dict() | back)
+    features = torch.randn(13, 32)
+    packed = theirs(nn.utils.rnn.pack_sequence(features.split([9, 4])))[0]
+    expected = nn.utils.rnn.pad_packed_sequence(packed, batch_first=True, total_length=84)[0]
+    torch.testing.assert_close(ours(features, batch), expected)
 
 
 @pytest.mark.parametrize(("method", "settings"), VARIANTS)
@@ -144,9 +146,9 @@ def test_clips_cover_every_window_and_keep_a_short_episode():
     assert spans(np.array([4, 2]), clip=3).tolist() == [[0, 0, 3], [0, 1, 4], [1, 0, 2]]
 
 
-def test_length_jitter_cuts_by_at_most_its_size():
+def test_length_jitter_changes_by_at_most_its_size():
     lengths = jittered(np.array([10, 2] * 200), 3, np.random.default_rng(0))
-    assert (set(lengths[::2]), set(lengths[1::2])) == ({7, 8, 9, 10}, {1, 2})
+    assert (set(lengths[::2]), set(lengths[1::2])) == ({*range(7, 14)}, {*range(1, 6)})
 
 
 @pytest.mark.parametrize(("method", "settings"), VARIANTS)

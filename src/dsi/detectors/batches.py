@@ -70,15 +70,19 @@ def spans(lengths: Array, clip: int | None) -> Array:
 
 
 def jittered(lengths: Array, jitter: int, rng: np.random.Generator) -> Array:
-    """Lengths changed at random. A longer episode only gains blank steps, as padding gives it."""
-    changed: Array = (lengths + rng.integers(-jitter, jitter + 1, len(lengths))).clip(1, lengths)
+    """Lengths changed at random. `read_batch` fills a longer episode with black steps."""
+    changed: Array = (lengths + rng.integers(-jitter, jitter + 1, len(lengths))).clip(1)
     return changed
 
 
 def read_batch(
     episodes: EpisodeStore, rows: Array, targets: Array, steps: int, device: torch.device
 ) -> Batch:
-    stretches = [episodes.observations(*row) for row in rows.tolist()]
+    stretches = []
+    for index, start, stop in rows.tolist():
+        read = episodes.observations(index, start, stop)
+        black = np.zeros((stop - start - len(read), *read.shape[1:]), read.dtype)
+        stretches.append(np.concatenate([read, black]) if len(black) else read)
     return Batch.of(stretches, targets[rows[:, 0]], steps, device)
 
 

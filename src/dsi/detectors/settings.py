@@ -54,8 +54,11 @@ class DsiSettings(OptionalStopping):
     reverse_weight: NonNegativeFloat = 2.0
     orthogonal_weight: NonNegativeFloat = 0.0
     l1: Literal["matrix", "episode"] = "matrix"
-    reverse_loss: Literal["outcome", "squared"] = "outcome"
-    """For classes: cross-entropy to the uniform guess, or the squared distance from it."""
+    reverse_loss: Literal["outcome", "squared", "zero"] = "outcome"
+    """For classes: cross-entropy to the uniform guess, or the squared distance from it.
+
+    For returns: the distance from the mean or, with `zero`, from a return of 0.
+    """
 
 
 class CausalSettings(TrainingSettings):

@@ -27,7 +27,7 @@ from dsi.detectors.data import DataSummary
 from dsi.detectors.learned import LearnedDetector
 from dsi.detectors.losses import episode_l1, outcome_loss
 from dsi.detectors.networks.encoders import CLIP, ClipEncoder, encoder_for, scaled
-from dsi.detectors.networks.lstm import Lstm
+from dsi.detectors.networks.lstm import BothWays
 from dsi.detectors.settings import DsiSettings
 from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
@@ -48,16 +48,14 @@ class CnnLstm(nn.Module):
         super().__init__()
         self.encoder = encoder_for(shape, settings)
         hidden = scaled(128, settings.width)
-        self.lstm = Lstm(self.encoder.features, hidden, bidirectional=True)
+        self.lstm = BothWays(self.encoder.features, hidden)
         self.head = nn.Sequential(nn.Linear(2 * hidden, 1), nn.Flatten())
         if outputs is not None:
             self.head = nn.Sequential(nn.Flatten(), nn.Linear(steps * 2 * hidden, outputs))
 
     def forward(self, batch: Batch, mask: Tensor | None = None) -> Tensor:
         features = self.encoder(batch.observations, None if mask is None else mask[batch.present])
-        blank = self.encoder.blank(batch.observations)
-        # Equal to encoding the padding's black frames one by one.
-        outputs: Tensor = self.head(self.lstm(batch.spread_out(features, blank))[0])
+        outputs: Tensor = self.head(self.lstm(features, batch))
         return outputs
 
 
@@ -71,7 +69,7 @@ class Cnn3d(nn.Module):
         self.encoder = ClipEncoder(shape[-1], settings)
         hidden = scaled(512, settings.width)
         self.head = nn.Sequential(
-            nn.Linear(self.encoder.features, hidden), nn.ReLU(), nn.Linear(hidden, outputs or steps)
+            nn.Linear(self.encoder.features, hidden), nn.Linear(hidden, outputs or steps)
         )
 
     def forward(self, batch: Batch, mask: Tensor | None = None) -> Tensor:
@@ -83,11 +81,11 @@ class Cnn3d(nn.Module):
 # The terms of the loss. A mask is (episode, step), and zero past an episode's end.
 
 
-def confusion_loss(outputs: Tensor, squared: bool = False) -> Tensor:
-    """How far `outputs` are from knowing nothing: equal classes, or the mean return."""
+def confusion_loss(outputs: Tensor, squared: bool = False, blind: float = 0.0) -> Tensor:
+    """How far `outputs` are from knowing nothing: equal classes, or the return `blind`."""
     classes = outputs.shape[1]
     if classes == 1:
-        return functional.smooth_l1_loss(outputs, torch.zeros_like(outputs))
+        return functional.smooth_l1_loss(outputs, torch.full_like(outputs, blind))
     if squared:
         return (outputs.softmax(1) - 1 / classes).square().mean()
     return -outputs.log_softmax(1).mean()
@@ -156,7 +154,9 @@ class Dsi(LearnedDetector[DsiSettings]):
             + settings.orthogonal_weight * overlap(mask)
         )
         if settings.reverse_weight:
-            confusion = confusion_loss(predict(1 - mask), settings.reverse_loss == "squared")
+            kind, data = settings.reverse_loss, self.data
+            blind = -data.return_mean / data.return_std if kind == "zero" else 0.0
+            confusion = confusion_loss(predict(1 - mask), kind == "squared", blind)
             loss = loss + settings.reverse_weight * confusion
         self.predictor.requires_grad_(True)
         return loss

@@ -52,10 +52,6 @@ class Encoder(nn.Module):
         others = (repeat(None) if each is None else each.split(rows) for each in (mask, minus))
         return torch.cat(list(map(encode, observations.split(rows), *others)))
 
-    def blank(self, like: Tensor) -> Tensor:
-        """The features of a fully masked observation, which is also what padding is."""
-        return self._encode(like[:1], torch.zeros(1, device=like.device), None)
-
     def _encode(self, observations: Tensor, mask: Tensor | None, minus: Tensor | None) -> Tensor:
         inputs = self.rescale(observations)
         if minus is not None:
@@ -150,9 +146,10 @@ class ClipEncoder(Encoder):
         sizes = [CLIP, *self.channels]
         kernels = [(1, 3, 3)] * 4 + [(colours, 2, 2)]
         strides = [(1, stride, stride) for stride in _STRIDES]
-        self.layers = _stack(
-            [nn.Conv3d(sizes[i], sizes[i + 1], kernels[i], strides[i]) for i in range(5)]
-        )
+        layers = [nn.Conv3d(sizes[i], sizes[i + 1], kernels[i], strides[i]) for i in range(5)]
+        for each in layers:
+            nn.init.kaiming_normal_(each.weight, mode="fan_out")
+        self.layers = _stack(layers)
 
 
 class VectorEncoder(Encoder):

@@ -1,4 +1,4 @@
-"""torch's LSTM, clear of two traps in cuDNN."""
+"""torch's LSTM, clear of two traps in cuDNN, and of an episode's padding."""
 
 import math
 from contextlib import nullcontext
@@ -6,7 +6,9 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
+from dsi.detectors.batches import Batch
 from dsi.runtime.device import cudnn_with
 
 _MOST_STEPS_FOR_CUDNN = 2**16 - 1
@@ -28,6 +30,23 @@ class Lstm(nn.LSTM):
         """A copy's weights lie apart, so cuDNN would join them, and warn, in every call."""
         super().__setstate__(state)  # type: ignore[no-untyped-call]
         self.flatten_parameters()
+
+
+class BothWays(nn.Module):
+    """What a bidirectional LSTM gives on packed sequences, whose training is slow on a CPU."""
+
+    def __init__(self, features: int, hidden: int) -> None:
+        super().__init__()
+        self.ahead, self.back = Lstm(features, hidden), Lstm(features, hidden)
+
+    def forward(self, features: Tensor, batch: Batch) -> Tensor:
+        """From (observation, feature) to (episode, step, output), with zeros past each end."""
+        longest = len(batch.present.any(0).nonzero())
+        steps = batch.spread_out(features)[:, :longest]
+        mirrored = (batch.steps_left()[:, :longest, None] - 1).clamp(min=0)
+        back = self.back(steps.take_along_dim(mirrored, 1))[0].take_along_dim(mirrored, 1)
+        both = torch.cat([self.ahead(steps)[0], back], 2) * batch.present[:, :longest, None]
+        return functional.pad(both, (0, 0, 0, batch.present.shape[1] - longest))
 
 
 @torch.no_grad()

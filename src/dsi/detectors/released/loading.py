@@ -8,6 +8,7 @@ from typing import Any
 from dsi.detectors.base import Detector
 from dsi.detectors.registry import VARIANTS
 from dsi.detectors.released.dsi_stable import DsiStable
+from dsi.detectors.released.padded_dsi import PaddedDsi
 from dsi.detectors.released.recurrent import RecurrentForecast
 from dsi.detectors.released.stepwise import Departure, StepwiseForecast
 from dsi.episodes.outcomes import success_among, valence
@@ -21,6 +22,8 @@ def released_class(description: Mapping[str, Any]) -> type[Detector[Any]] | None
     if description["method"] == DsiStable.method:
         return DsiStable
     settings = description["settings"]
+    if description["method"] == PaddedDsi.method and "reads_padding" in settings:
+        return PaddedDsi
     if description["method"] != "forecast" or "progress_weight" not in settings:
         return None
     if len(description["data"].get("classes", ())) == 1:
@@ -54,6 +57,8 @@ def _describe(description: dict[str, Any], success: object, signals: list[str] |
     data["success"] = success
     if signals and [len(signals)] == data["observation_shape"]:
         data["signal_names"] = {UNNAMED: signals}
+    if description["method"] == PaddedDsi.method:
+        description["settings"]["reads_padding"] = True
     if description["method"] in VARIANTS:
         description["settings"]["variant"] = VARIANTS[description["method"]][1]
     if description["settings"].get("discount"):
