@@ -18,6 +18,7 @@ dependencies:
   - jinja2==3.1.6
   - joblib==1.6.0
   - matplotlib==3.11.2
+  - minatar==1.0.15
   - minigrid==3.3.0
   - mujoco==4.2.0
   - numba==0.68.1

@@ -29,7 +29,8 @@ def environments() -> dict[Path, str]:
 def _pins_that_jobs_need() -> dict[str, str]:
     project = tomllib.loads((FOLDER.parent / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
-    wanted = project["dependencies"] + extras["peers"] + extras["pretrained"] + extras["pipeline"]
+    used = "peers", "pretrained", "pipeline", "minatar"
+    wanted = project["dependencies"] + [each for extra in used for each in extras[extra]]
     names = sorted(Requirement(each).name for each in wanted)
     lines = (FOLDER / "constraints.txt").read_text().lower().splitlines()
     pins = {line.partition("==")[0]: line for line in lines}

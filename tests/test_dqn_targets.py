@@ -105,6 +105,17 @@ def test_each_stretch_is_scored_once_and_within_its_episode():
     np.testing.assert_array_equal(buffer.scores[:231], [*range(1, 231), np.nan])
 
 
+@pytest.mark.parametrize("options", [{}, {"kind": DQN, "n_step_return_horizon": 1}])
+def test_stacked_frames_bootstrap_from_the_last_stack_at_a_time_limit(options):
+    buffer = ScoredBuffer(20, envs=1, stack=2, scorer=None, seed=0)
+    for before, after, is_cut in (([1, 1], [1, 2], False), ([1, 2], [2, 7], True)):
+        frames = {"obs": np.reshape(before, (1, 2, 1)), "obs_next": np.reshape(after, (1, 2, 1))}
+        buffer.add(
+            Batch(frames | {"act": [0], "rew": [0], "terminated": [0], "truncated": [is_cut]})
+        )
+    assert targets(buffer, [0, 1], **options) == [10 * (1 + 2) / 2, 10 * (2 + 7) / 2]
+
+
 def random_buffer(stack, seed):
     rng = np.random.default_rng(seed)
     buffer = ScoredBuffer(60, envs=3, stack=stack, scorer=None, seed=0)

@@ -87,8 +87,6 @@ class ScoredBuffer(VectorReplayBuffer):
     """
 
     def __init__(self, size: int, envs: int, stack: int, scorer: Scorer | None, seed: int) -> None:
-        # Stacked frames are stored once. Then a time limit's last observation is lost, and the
-        # one before stands in for it; Atari games hardly ever reach their limit.
         super().__init__(
             size,
             envs,
@@ -99,6 +97,8 @@ class ScoredBuffer(VectorReplayBuffer):
         )
         self.scores = np.full(self.maxsize, np.nan)
         """Of the state to which each transition leads; NaN until its stretch is finished."""
+        self._cut_off: dict[int, Array] = {}
+        """Stacked frames are stored once, which would lose those that a time limit ends with."""
         self._scorer = scorer
         self._unscored: list[list[int]] = [[] for _ in range(envs)]
         self._observations: list[list[Array]] = [[] for _ in range(envs)]
@@ -106,6 +106,10 @@ class ScoredBuffer(VectorReplayBuffer):
     def add(self, batch: Any, buffer_ids: Any = None) -> Any:
         added = super().add(batch, buffer_ids)
         self.scores[added[0]] = np.nan
+        for row, index in enumerate(added[0].tolist() if self.stack_num > 1 else ()):
+            self._cut_off.pop(index, None)
+            if batch.truncated[row]:
+                self._cut_off[index] = batch.obs_next[row].copy()
         if "true_score" in batch.get("info", ()):
             self.scores[added[0]] = batch.info.true_score
         if self._scorer is None:
@@ -121,6 +125,13 @@ class ScoredBuffer(VectorReplayBuffer):
                 indices.clear()
         return added
 
+    def __getitem__(self, index: Any) -> Any:
+        batch: Any = super().__getitem__(index)
+        for row, each in enumerate(index.tolist() if isinstance(index, np.ndarray) else ()):
+            if each in self._cut_off:
+                batch.obs_next[row] = self._cut_off[each]
+        return batch
+
     def sample_indices(self, batch_size: int | None) -> np.ndarray:
         """Uniform, as Tianshou's is, but without its slow loop over the environments."""
         if not batch_size or batch_size < 0:
@@ -135,18 +146,26 @@ class ScoredBuffer(VectorReplayBuffer):
         keys = "obs", "act", "rew", "terminated", "truncated", "scores", "obs_next"
         arrays = {key: getattr(self, key) for key in keys if hasattr(self, key)}
         arrays["order"] = self.sample_indices(0).reshape(self.buffer_num, -1).T  # oldest first
+        arrays["cut_at"], arrays["cut_off"] = (
+            np.array([*each]) for each in (self._cut_off, self._cut_off.values())
+        )
         return {key: torch.from_numpy(values) for key, values in arrays.items()}
 
     def restore(self, state: dict[str, Tensor]) -> None:
         """Refill an empty buffer. The episodes that were going on end as at a time limit."""
         arrays = {key: values.numpy() for key, values in state.items()}
         order, scores = arrays.pop("order"), arrays.pop("scores")
+        cut_off = dict(zip(arrays.pop("cut_at").tolist(), arrays.pop("cut_off"), strict=True))
         arrays["truncated"][order[-1]] = True
         if self.stack_num > 1:
             arrays["obs"] = arrays["obs"][:, None]
         for indices in order:
             batch: Any = Batch({key: values[indices] for key, values in arrays.items()})
-            self.scores[super().add(batch)[0]] = scores[indices]
+            places = super().add(batch)[0]
+            self.scores[places] = scores[indices]
+            for old, new in zip(indices.tolist(), places.tolist(), strict=True):
+                if old in cut_off:
+                    self._cut_off[new] = cut_off[old]
 
 
 class TrueScores(gym.Wrapper[Array, int, Array, int]):

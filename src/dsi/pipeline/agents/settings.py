@@ -47,7 +47,7 @@ class A3cSettings(Settings):
 
 
 class DqnSettings(Settings):
-    """The defaults are those of the paper's code."""
+    """The defaults are those of the paper's code, but for the evaluations and the `envs`."""
 
     width: float = Field(1.0, ge=1 / 16, le=4)
     """Scales the network's channels and hidden units."""
@@ -100,6 +100,8 @@ class Game:
     """The number of hidden layers."""
     pixel_mean: int = 0
     pixel_scale: int = 255
+    playing_epsilon: float = 0.05
+    """In most of a dataset's games."""
     side_by_side: int = 4
     """How many games a player runs at once. An emulator is slow to start."""
     expert: Callable[[Any], int] | None = None

@@ -12,7 +12,6 @@ from dsi.pipeline.agents.dqn_network import Player, Playthrough, load_q_network
 from dsi.pipeline.agents.settings import Game
 
 _SHARE_WITH_RANDOM_EPSILON = 0.3
-_USUAL_EPSILON = 0.05
 
 
 def turn_of(seed: int, policies: Sequence[Path]) -> int:
@@ -27,7 +26,8 @@ def mixed_games(
     player = Player(game)
     for turn, group in groupby(seeds, lambda seed: turn_of(seed, policies)):
         network = load_q_network(policies[turn - 1], game, player.envs[0])
-        yield from player.play(network, [(seed, _epsilon(seed) if turn else 1.0) for seed in group])
+        games = [(seed, _epsilon(game, seed) if turn else 1.0) for seed in group]
+        yield from player.play(network, games)
 
 
 def demonstrations(game: Game, seeds: Sequence[int]) -> Iterator[Playthrough]:
@@ -45,9 +45,9 @@ def demonstrations(game: Game, seeds: Sequence[int]) -> Iterator[Playthrough]:
         yield play
 
 
-def _epsilon(seed: int) -> float:
+def _epsilon(game: Game, seed: int) -> float:
     rng = np.random.default_rng([seed, 2])
-    return rng.random() if rng.random() < _SHARE_WITH_RANDOM_EPSILON else _USUAL_EPSILON
+    return rng.random() if rng.random() < _SHARE_WITH_RANDOM_EPSILON else game.playing_epsilon
 
 
 def windows(play: Playthrough, frames: int) -> Iterator[Episode]:

@@ -60,4 +60,5 @@ GAME = Game(
     scoreless_frame,
     convolutions=((32, 8, 4), (64, 4, 2), (64, 3, 1)),
     hidden=512,
+    playing_epsilon=0.005,
 )
