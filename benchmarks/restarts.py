@@ -176,7 +176,8 @@ def runs_of(task: Task, plateau: Path, seed: int) -> dict[str, dict[str, float]]
 
 
 def table(name: str, by_seed: list[dict[str, dict[str, float]]]) -> Iterator[str]:
-    yield f"| {name} | Failures, % | Seeds | Places | Steps learned from, % |\n|---|--:|--:|--:|--:|"
+    yield f"| {name} | Failures, % | Seeds | Places | Steps learned from, % |"
+    yield "|---|--:|--:|--:|--:|"
     for row in dict.fromkeys([*by_seed[0], *ROWS]):
         runs = [each[row] for each in by_seed if row in each]
         if not runs:

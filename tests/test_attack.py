@@ -1,14 +1,19 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+import dsi
 from dsi.pipeline.evaluation.attack import (
     Attacker,
     Played,
     Window,
+    as_a_stretch,
     attacked_steps,
     best_window,
     measure_attack,
 )
+from dsi.pipeline.evaluation.edge_protocol import change_as_edge
 
 SCORES = np.array([8, 1, 7, 2, 3, 9])
 
@@ -38,9 +43,33 @@ def test_the_change_is_paired_and_counts_losses_that_turn_into_wins():
         attacker = Attacker(lambda plans: [seed in winners for seed, _ in plans], offset=0)
         return measure_attack(episodes, attacker.wins(episodes, [SCORES] * 100, 5), budget=5)
 
-    assert measure(range(50))["change_5"] == (0, 0, 0)
+    assert measure(range(50))["change_5"] == pytest.approx((0, -3.6, 3.6), abs=0.1)
     values = {name: estimate.value for name, estimate in measure(range(20, 55)).items()}
     assert values == {"wins": 50, "win_rate": 50, "change_5": -15, "wins_lost_5": 40}
+
+
+def test_a_stretch_has_the_highest_sum_of_consecutive_actions():
+    assert attacked_steps(as_a_stretch(np.array([0, 9, 0, 5, 5, 0, 99]), 2), 2, 0, 0) == {3, 4}
+    assert as_a_stretch(SCORES, 30).all()
+
+
+def test_edges_protocol_drops_draws_and_long_games_and_attacks_another_episode(tmp_path):
+    def game(seed, actions, reward):
+        moves = np.zeros(actions), np.eye(actions)[-1] * reward
+        return dsi.Episode(
+            np.zeros((actions + 1, 1)), "win" if reward > 0 else "no", None, *moves, seed
+        )
+
+    def wins_within(plan, steps):
+        asked.append((*plan, steps))
+        return False
+
+    asked, games = [], [game(1, 5, 1), game(2, 5, 0), game(3, 201, 1), game(4, 5, -1)]
+    player = SimpleNamespace(wins_within=wins_within, env=SimpleNamespace(edges_overtime=7))
+    dsi.write_episodes(tmp_path / "games.h5", games)
+    with dsi.EpisodeStore(tmp_path / "games.h5") as store:
+        assert change_as_edge(player, store, [SCORES] * 4, 1).value == -50
+    assert asked == [(2001, {4}, 12), (2004, {4}, 12)]
 
 
 def test_a_window_past_the_edge_slides_back_in():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dsi.pipeline.evaluation.attack import Played, rank_correlation, undone_by_bursts
-from dsi.pipeline.evaluation.causes import hit_rate
+from dsi.pipeline.evaluation.causes import among_the_top, hit_rate
 from dsi.pipeline.evaluation.metrics import RunName, at_the_best_epoch, read_metrics
 from dsi.pipeline.stages.measures import measure_margin
 from dsi.pipeline.statistics import Estimate
@@ -79,11 +79,21 @@ def test_criticality_finds_a_planted_weak_step_and_ranks_scores_by_it():
 
 def test_the_margin_is_paired(tmp_path):
     files = tmp_path / "own", tmp_path / "rival"
-    for file, wins in zip(files, (49, 50), strict=True):
-        file.write_text(json.dumps({"30": [index < wins for index in range(100)]}))
+    for file, wins in zip(files, (30, 40), strict=True):
+        file.write_text(
+            json.dumps({b: [n < won for n in range(100)] for b, won in {0: 50, 3: wins}.items()})
+        )
     run = RunName(experiment="e", task="t", method="m", variant="v", seed=0)
-    measure_margin(run, 30, *files, tmp_path / "out")
-    assert read_metrics(tmp_path / "out")["margin"] == pytest.approx((-1, -3, 0))
+    measure_margin(run, files[0], files[1:], tmp_path / "out")
+    found = read_metrics(tmp_path / "out")
+    assert found["margin_3"] == pytest.approx((-10, -16, -5), abs=1)
+    assert found["lead_3"].value == 20
+
+
+def test_a_key_is_marked_by_one_of_as_many_top_steps_as_there_are_events():
+    key, events = np.arange(9) == 6, np.isin(np.arange(9), [1, 6])
+    scores = [np.array([0, 9, 0, 0, 0, second, 0, 0, 2]) for second in (3, 1)]
+    assert among_the_top(scores, [events] * 2, [key] * 2).value == 50
 
 
 def test_the_papers_best_epoch_is_chosen_on_validation_episodes():

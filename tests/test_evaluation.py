@@ -75,9 +75,9 @@ def test_on_gridworld_only_the_strict_f1_tells_frame_difference_from_all_frames(
         for episodes, file in zip(walks, scores, strict=True):
             score_blind([method], 0, episodes, [file])
         for measure in ("published-f1", "strict-f1"):
-            files = scores[1], walks[1], [scores[0], walks[0]], tmp_path / "metrics.csv"
-            measure_scores(RUN, GRIDWORLD, measure, *files)
-            found |= {(method, k): v.value for k, v in read_metrics(files[-1]).items()}
+            files, output = (scores[1:], walks[1], [scores[0], walks[0]]), tmp_path / "metrics.csv"
+            measure_scores([RUN], GRIDWORLD, measure, *files, [output])
+            found |= {(method, k): v.value for k, v in read_metrics(output).items()}
     assert found["all-frames", "published_f1_2"] > 65
     assert found["frame-difference", "strict_f1"] > found["all-frames", "strict_f1"] + 15
     assert found["frame-difference", "spread"] > found["all-frames", "spread"] == 0

@@ -1,6 +1,3 @@
-import base64
-import io
-
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
@@ -9,12 +6,18 @@ from programs import ROOT
 
 from dsi.pipeline.evaluation.metrics import RunName, write_curve, write_metrics
 from dsi.pipeline.reporting.figures import band
-from dsi.pipeline.reporting.page import Finding, Section, write_report
+from dsi.pipeline.reporting.numbers import summarise
+from dsi.pipeline.reporting.page import Chapter, Finding, Section, write_report
 from dsi.pipeline.reporting.specs import Caption, Claim, Measure, Row, TableSpec
-from dsi.pipeline.reporting.tables import summarise, write_table
-from dsi.pipeline.statistics import Estimate, interquartile_mean
+from dsi.pipeline.reporting.tables import write_table
+from dsi.pipeline.statistics import Estimate, interquartile_mean, percent
 
 pytest_plugins = ["browsers"]
+
+
+def write(table, folder, name="table"):
+    files = (folder / f"{name}.{kind}" for kind in ("csv", "md", "tex"))
+    write_table(table, *files, folder / f"sections/{name}.json")
 
 
 @pytest.fixture
@@ -22,7 +25,9 @@ def folder(tmp_path):
     files = [tmp_path / f"seed{seed}.csv" for seed in range(3)]
     for seed, (f1, spread) in enumerate([(71, 0.3), (72, 0.01), (73, 0.3)]):
         run = RunName(experiment="e", task="t", method="m", variant="v", seed=seed)
-        write_metrics(files[seed], run, {"f1": Estimate(f1, 60, 80), "spread": Estimate(spread)})
+        write_metrics(
+            files[seed], run, {"f1": Estimate(f1, f1 - 2, f1 + 3), "spread": Estimate(spread)}
+        )
     table = TableSpec(
         caption=Caption(title="F1", reading="Higher is better."),
         preset="quick",
@@ -33,14 +38,14 @@ def folder(tmp_path):
             Row(labels=("<b>&_1",), files=files[:1]),
         ),
     )
-    write_table(table, *(tmp_path / f"table.{kind}" for kind in ("csv", "md", "tex", "json")))
+    write(table, tmp_path)
     return tmp_path
 
 
 def report_of(folder, *names, summary=""):
-    sections, experiments = [folder / f"{n}.json" for n in names], dict.fromkeys(names, "Games")
+    chapter = Chapter(title="Games", folder=folder, names=names, record="of/NAME")
     page = folder / "report.html", ROOT / "workflow/resources/report.html"
-    write_report(*page, sections, experiments, "quick", summary, [], "of/NAME")
+    write_report(*page, [chapter], "quick", [summary])
     return (folder / "report.html").read_text()
 
 
@@ -48,7 +53,7 @@ def test_a_table_gives_intervals_seeds_collapses_and_the_papers_value(folder):
     markdown = (folder / "table.md").read_text()
     assert "| Method | F1 | F1, paper | Seeds | Collapsed |" in markdown
     assert "| three | 72.0 [69.5, 74.5] | 80.28 | 3 | 1 of 3 |" in markdown
-    assert "| 71.0 [60.0, 80.0] | – | 1 | 0 of 1 |" in markdown
+    assert "| 71.0 [69.0, 74.0] | – | 1 | 0 of 1 |" in markdown
     assert pd.read_csv(folder / "table.csv")["interval_over"].tolist() == ["seeds", "episodes"]
 
 
@@ -83,7 +88,7 @@ def test_a_ranked_table_says_what_its_intervals_separate(tmp_path, better, note)
         rows=rows,
         ranked_by="area",
     )
-    write_table(table, *(tmp_path / f"table.{kind}" for kind in ("csv", "md", "tex", "json")))
+    write(table, tmp_path)
     assert note in (tmp_path / "table.md").read_text()
 
 
@@ -119,10 +124,45 @@ def test_the_interquartile_mean_ignores_stray_seeds():
     assert low < 3.5 < high
 
 
-def finding(folder, name="table", diagnostic=False, lower_is_better=False, **claim):
+def test_six_wins_of_six_leave_room_for_losses(tmp_path):
+    assert percent([1] * 6) == pytest.approx((100, 100 * 0.025 ** (1 / 6), 100))
+    files = [tmp_path / f"{seed}.csv" for seed in range(4)]
+    for seed, file in enumerate(files):
+        run = RunName(experiment="e", task="t", method="m", variant="v", seed=seed)
+        write_metrics(file, run, {"wins": Estimate(100, 60, 100)})
+    table = TableSpec(
+        caption=Caption(title="", reading=""),
+        preset="quick",
+        label_headings=("Method",),
+        measures=(Measure(metric="wins", heading="Wins"),),
+        rows=[Row(labels=("m",), files=files)],
+    )
+    assert summarise(table).loc[0, ["mean", "low", "high"]].tolist() == [100, 100 - 40 / 2, 100]
+
+
+def test_an_ablation_opens_with_each_parts_mean_gain(tmp_path):
+    rows = []
+    for task, values in {"hits": (50, 40), "change": (-30, -26)}.items():
+        measure = Measure(metric=task, heading="", lower_is_better=task == "change")
+        for part, value in zip(("whole", "no memory"), values, strict=True):
+            run = RunName(experiment="e", task=task, method="m", variant=part, seed=0)
+            write_metrics(file := tmp_path / f"{task}{part}", run, {task: Estimate(value)})
+            rows.append(Row(labels=(task, "", part), files=[file], instead={"result": measure}))
+    table = TableSpec(
+        caption=Caption(title="", reading=""),
+        preset="quick",
+        label_headings=("Task", "Measure", "Method"),
+        measures=(Measure(metric="result", heading="Result"),),
+        rows=rows,
+        against_the_first=True,
+    )
+    assert summarise(table).loc[0, ["Task", "Method", "mean"]].tolist() == ["All", "no memory", -7]
+
+
+def finding(folder, name="table", diagnostic=False, lower_is_better=False, blind=None, **claim):
     """Each row's three seeds give an interval of 2.5 on either side of its mean."""
     rows = []
-    for label, mean in {"low": 50, "near": 58, "high": 60, "flat": 90}.items():
+    for label, mean in ({"low": 50, "near": 58, "high": 60, "flat": 90} | (blind or {})).items():
         files = [folder / f"{label}{seed}.csv" for seed in range(3)]
         for seed, file in enumerate(files):
             run = RunName(experiment="e", task="t", method=label, variant="v", seed=seed)
@@ -136,10 +176,10 @@ def finding(folder, name="table", diagnostic=False, lower_is_better=False, **cla
         label_headings=("Method",),
         measures=(Measure(metric="f1", heading="F1", lower_is_better=lower_is_better),),
         rows=rows,
-        claims=[Claim(says="It works.", method="m", metric="f1", **claim)],
+        claims=[Claim(says="It works.", method="dsi", metric="f1", **claim)],
     )
-    write_table(table, *(folder / f"{name}.{kind}" for kind in ("csv", "md", "tex", "json")))
-    return next(iter(Section.read(folder / f"{name}.json").findings), None)
+    write(table, folder, name)
+    return next(iter(Section.read(folder / f"sections/{name}.json").findings), None)
 
 
 @pytest.mark.parametrize(
@@ -155,6 +195,12 @@ def finding(folder, name="table", diagnostic=False, lower_is_better=False, **cla
         ({"rows": "high", "figure": 63}, "did not hold"),
         ({"rows": "high", "figure": 63, "lower_is_better": True}, "held"),
         ({"rows": "flat", "figure": 60}, "did not hold"),
+        ({"rows": "high", "figure": 60, "blind": {"Random steps": 50}}, "held"),
+        (
+            {"rows": "high", "figure": 60, "blind": {"Random steps": 50, "Last steps": 58}},
+            "undecided",
+        ),
+        ({"rows": "high", "rivals": "low", "blind": {"Position prior": 70}}, "did not hold"),
     ],
 )
 def test_a_claim_is_judged_by_its_worst_row_against_the_best_rival(tmp_path, claim, verdict):
@@ -171,7 +217,8 @@ def test_the_report_opens_with_the_claims_and_folds_diagnostics_away(tmp_path):
     finding(tmp_path, "aside", diagnostic=True, rows="absent")
     page = BeautifulSoup(report_of(tmp_path, "aside", "main"), "html.parser")
     cells = [each.text for each in page.find("table").find_all("td")]
-    assert cells == ["It works.", "m", "held", "F1: 60.0 [57.5, 62.5]", "low: 50.0 [47.5, 52.5]"]
+    assert cells == ["It works.", "dsi", "held", "F1: 60.0 [57.5, 62.5]", "low: 50.0 [47.5, 52.5]"]
+    assert "published method, 1 of the 1 claims" in page.find("p").text
     assert [each["href"] for each in page.select("nav a")] == ["#main"]
     assert [each["id"] for each in page.select("details section")] == ["aside"]
     assert "of/main" in page.find(id="main").text
@@ -183,10 +230,10 @@ def test_the_report_can_be_read_on_a_phone(phone, tmp_path):
     cells = [header, *(["pong", f"m{n}", *["12.5 [10.0, 15.0]"] * 12] for n in range(60))]
     claim = Finding(claim="It works. " * 9, method="m", verdict="held", result="9", against="b: 1")
     table = Section(caption=caption, cells=cells, label_columns=2, findings=[claim])
-    table.write(tmp_path / "table.json")
-    Image.new("RGB", (1800, 600)).save(png := io.BytesIO(), "PNG")
-    figure = Section(caption=caption, png_base64=base64.b64encode(png.getvalue()).decode())
-    figure.write(tmp_path / "figure.json")
+    table.write(tmp_path / "sections/table.json")
+    (tmp_path / "figures").mkdir()
+    Image.new("RGB", (1800, 600)).save(tmp_path / "figures/figure.png")
+    Section(caption=caption).write(tmp_path / "sections/figure.json")
     report_of(tmp_path, "table", "figure")
     phone.get((tmp_path / "report.html").as_uri())
     assert phone.execute_script("return document.documentElement.scrollWidth") == 390

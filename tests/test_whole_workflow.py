@@ -96,10 +96,8 @@ def test_an_ablation_of_the_scoring_reuses_the_model(checkout):
     models = folder.glob("models/planted-single-vectors/seed0/forecast/*.safetensors")
     assert {each.stem for each in models} == {
         "default",
-        "recurrent",
-        "no-standardising",
-        "no-noise",
-        "no-side-task",
+        *("no-colours", "no-strips", "no-pairs", "no-drift", "no-events", "no-memory"),
+        *("no-bootstrap", "no-noise", "no-sparsity"),
     }
     scores = folder / "scores/planted-single-vectors/seed0/forecast"
     whole, ablated = (pd.read_csv(scores / each / "test.csv") for each in ("default", "no-lead"))
@@ -124,6 +122,10 @@ def test_with_the_mujoco_files_all_includes_table5(checkout, mujoco_clone, tmp_p
     succeeded(snakemake(checkout, "table5", "--cores", 1, *elsewhere))
     table = pd.read_csv(tmp_path / "my results/test/tables/table5.csv").dropna(subset="paper")
     quoted = table.groupby("Method")["paper"].agg(list).to_dict()
+    markdown = (tmp_path / "my results/test/tables/table5.md").read_text()
+    assert all(
+        each in markdown for each in ("EDGE's protocol |", "As a stretch |", "| No attack |")
+    )
     papers = [-45.10, -48.03]
     assert quoted == {"dsi": papers, "dsi-causal": papers, "rudder": [-32.53, -21.80]}
 

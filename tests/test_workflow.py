@@ -150,6 +150,7 @@ def test_an_edited_method_reruns_its_own_jobs_and_no_other_methods(checkout):
         "train_detector",
         "score",
         "attack",
+        "measure_margin",
         "table",
         "my-bridge",
     }
@@ -223,24 +224,28 @@ def test_a_table_is_traced_to_its_commit_settings_seeds_versions_and_hardware(ch
     assert (fit["options"]["settings"]["width"], fit["threads"]) == (0.0625, "1")
 
 
-def test_the_reference_has_the_chosen_tables_and_figures_with_their_numbers_and_their_run(checkout):
-    chosen = "reference=[table_my-bridge_attack, figure_my-bridge]"
-    succeeded(snakemake(checkout, "reference", "--cores", 1, "--config", chosen))
-    folder = checkout / "results/reference"
+def test_an_experiment_is_published_from_one_clean_commit_with_its_numbers_and_run(checkout):
+    chosen = "--config", "reference=[table_my-bridge_attack, figure_my-bridge, table3]"
+    succeeded(snakemake(checkout, "publish-my-bridge", "--cores", 1, *chosen))
+    folder = checkout / "results/reference/my-bridge"
     numbers = pd.read_csv(folder / "metrics.csv").set_index(["method", "metric"])["value"]
-    table = pd.read_csv(folder / "tables/table_my-bridge_attack.csv").set_index(
-        ["Method", "metric"]
+    table = pd.read_csv(
+        folder / "tables/table_my-bridge_attack.csv", index_col=["Method", "metric"]
     )
     shown = table.loc[("Best fixed window", "change"), "mean"]
     assert numbers["fixed-window", "change_5"] == pytest.approx(shown)
-    assert (folder / "figures/figure_my-bridge.png").is_file()
     commit = run("git", "rev-parse", "HEAD", cwd=checkout).stdout.strip()
-    assert json.loads((folder / "run.json").read_text())["commits"] == [commit]
-    assert re.search("Not part of this run.*table3", (folder / "report.html").read_text())
-    # As on a fresh clone: the published files are there, and nothing that lies behind them.
-    shutil.copytree(folder, checkout / "cloned/reference")
-    jobs = planned(checkout, "reference", "--config", chosen, "results=cloned")
-    assert {"train_detector", "publish_numbers", "publish_report"} < {job["rule"] for job in jobs}
+    assert json.loads(record := (folder / "run.json").read_text())["commit"] == commit
+    report = (folder.parent / "report.html").read_text()
+    assert 'id="figure_my-bridge"' in report
+    assert "Not published: gridworld" in report
+
+    for other in (f"{commit}-dirty", "a1b2"):
+        with edited(checkout, "results/test/provenance/figure_my-bridge.json", commit, other):
+            receipt = "results/test/published/my-bridge.json"
+            refused = snakemake(checkout, receipt, "--force", "--cores", 1, *chosen)
+        assert "only from one clean commit" in refused.stderr
+        assert (folder / "run.json").read_text() == record
 
 
 @pytest.mark.slow

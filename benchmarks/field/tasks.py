@@ -19,7 +19,7 @@ from dsi.episodes.store import episodes_in
 
 DATA_VARIABLE = "DSI_FIELD_DATA"
 _WALKS = 120
-_FEW = Path("results/few/standard/episodes")
+_FEW = Path("results/standard/episodes")
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,9 @@ def walker(seed: int) -> list[Episode]:
 def _simulated(name: str) -> Iterator[Episode]:
     """All that the pipeline has played of a task, under every seed."""
     if not (files := sorted((_FEW / name).glob("seed*/*.h5"))):
-        raise SystemExit(f"{_FEW / name} is empty; run the pipeline with workflow/few.yaml first")
+        raise SystemExit(
+            f"{_FEW / name} is empty; first build table_leaderboard with workflow/reference.yaml"
+        )
     return episodes_in(files)
 
 

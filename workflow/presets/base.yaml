@@ -33,9 +33,9 @@ pong:
   dsi: {max_length: 200, length_jitter: 50, batch_size: 16, reverse_loss: squared, reverse_weight: 1}
 
 seaquest:
-  dqn: {}
+  dqn: {evaluation_epsilon: 0.005}
   dqn_job: {threads: 1, mem_mb: 2000, runtime: 20}
-  dsi: {batch_size: 16}
+  dsi: {batch_size: 16, reverse_loss: zero}
 
 doorkey:
   dqn:

@@ -41,6 +41,7 @@ pong:
 
 seaquest:
   detector_seeds: 1
+  dqn: {envs: 20, evaluations: 100, evaluation_games: 100}
   dqn_job: {threads: 2, mem_mb: 6000, runtime: 1440}
   source_steps: 10000000
   games: {train: 8000, test: 2000}

@@ -1,3 +1,6 @@
+ENTRANTS = mujoco.entrants(PLAN.setups["kick-and-defend"])
+
+
 rule attack:
     """Replay the test episodes with other actions at a method's highest-scoring steps."""
     input:
@@ -50,20 +53,40 @@ rule attack_blind:
         "../scripts/attack.py"
 
 
+rule attack_otherwise:
+    """Attack a MuJoCo game under EDGE's protocol, and with each detector's best stretch of steps."""
+    input:
+        task_files,
+        episodes=TEST,
+        scores=of_runs(f"{SCORES}/test.csv", ENTRANTS),
+    output:
+        metrics=of_runs(f"{METRICS}/otherwise.csv", [*ENTRANTS, mujoco.UNATTACKED]),
+    log:
+        f"{TASK_LOGS}/attack-otherwise.log",
+    conda:
+        ENVIRONMENT
+    threads: CONFIG.cpu_job.threads
+    resources:
+        **CPU_JOB,
+    params:
+        runs=lambda w: [run_name(**each)(w) for each in [*ENTRANTS, mujoco.UNATTACKED]],
+        learned=lambda w: setup_of(w).shown,
+        task=task_of,
+        budget=mujoco.PAPER_BUDGET,
+        code=code_of("attack_otherwise.py", task_code),
+    script:
+        "../scripts/attack_otherwise.py"
+
+
 rule measure_margin:
     """Compare an attack with the best fixed window's, episode by episode."""
     input:
         replays=f"{METRICS}/replays.json",
-        rival=expand(
-            f"{METRICS}/replays.json",
-            method=WINDOW,
-            variant=f"{WINDOW_OF}{{budget}}",
-            allow_missing=True,
-        )[0],
+        rivals=window_replays,
     output:
-        metrics=f"{METRICS}/margin-{{budget}}.csv",
+        metrics=f"{METRICS}/margin.csv",
     log:
-        f"{RUN_LOGS}/margin-{{budget}}.log",
+        f"{RUN_LOGS}/margin.log",
     localrule: True
     conda:
         ENVIRONMENT

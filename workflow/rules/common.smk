@@ -6,7 +6,7 @@ from pathlib import Path
 from dsi.detectors.registry import BLIND_METHODS, method_module
 from dsi.errors import DsiError
 from dsi.pipeline.agents.settings import SHAPING, TRUTH
-from dsi.pipeline.experiments import base, gridworld, pong
+from dsi.pipeline.experiments import base, gridworld, mujoco, pong
 from dsi.pipeline.experiments.base import CONSTANT, INSIDES, WINDOW, WINDOW_OF
 from dsi.pipeline.experiments.changes import RESCORED
 from dsi.pipeline.experiments.config import load_config
@@ -32,6 +32,7 @@ METRICS = f"{OUT}/{base.METRICS}"  # metrics/{task}/seed{seed}/{method}/{variant
 TRAIN, VALIDATION, TEST = f"{EPISODES}/train.h5", f"{EPISODES}/validation.h5", f"{EPISODES}/test.h5"
 SHARD = f"{EPISODES}/shards/{{split}}-{{start}}-{{stop}}.h5"
 SECTION, TRACE = f"{OUT}/sections/{{name}}.json", f"{OUT}/provenance/{{name}}.json"
+RECEIPT = f"{OUT}/published/{{experiment}}.json"
 TASK_LOGS, RUN_LOGS = f"{LOGS}/{{task}}/seed{{seed}}", f"{LOGS}/{base.RUN}"
 DATASET, REFERENCE = f"{RESULTS}/datasets/{{dataset}}", f"{RESULTS}/reference"
 
@@ -55,6 +56,10 @@ def one_of(names):
 
 def of_methods(pattern, methods):
     return expand(pattern, method=methods, allow_missing=True)
+
+
+def of_runs(pattern, runs):
+    return [expand(pattern, **each, allow_missing=True)[0] for each in runs]
 
 
 def plain(settings):
@@ -149,9 +154,15 @@ def attack_plan(w):
     return {"count": setup.attacked, "budgets": budgets, "offset": setup.offset}
 
 
+def window_replays(w):
+    variants = [f"{WINDOW_OF}{budget}" for budget in PLAN.budgets(w.task, w.variant)]
+    return expand(f"{METRICS}/replays.json", **{**w, "method": WINDOW, "variant": variants})
+
+
 def threshold_files(w):
     """The strict F1 chooses its threshold on these."""
-    return [f"{SCORES}/validation.csv", VALIDATION] if w.measure == "strict-f1" else []
+    scores = of_methods(f"{SCORES}/validation.csv", w.get("method") or BLIND_METHODS)
+    return [*scores, VALIDATION] if w.measure == "strict-f1" else []
 
 
 def sweep_files(w):
@@ -175,9 +186,9 @@ def steering(pattern, **fixed):
 # Tables and figures
 
 
-def spec_files(names, folder=OUT, kinds=("csv", "md", "tex", "png", "pdf")):
+def spec_files(names, kinds=("csv", "md", "tex", "png", "pdf")):
     return [
-        f"{folder}/{'tables' if name in TABLES else 'figures'}/{name}.{kind}"
+        f"{OUT}/{'tables' if name in TABLES else 'figures'}/{name}.{kind}"
         for name in names
         for kind in kinds
         if (kind in ("png", "pdf")) != (name in TABLES)
@@ -191,12 +202,16 @@ def shown(file, content):
     return report(file, category=lambda w: experiments[w.name], labels=labels)
 
 
-def page(left_out, record):
-    """What a report says beside its sections. `record` names their file of provenance."""
-    return {
-        "experiments": {name: each.title for each in PLAN.experiments for name in each.specs},
-        "preset": CONFIG.label,
-        "summary": CONFIG.summary,
-        "left_out": left_out,
-        "record": record,
-    }
+def chapters(names):
+    """Those of a report that shows `names`."""
+    own = {each.title: [n for n in each.specs if n in names] for each in PLAN.experiments}
+    record = "provenance/NAME.json"
+    return [dict(title=t, folder=OUT, names=own[t], record=record) for t in own if own[t]]
+
+
+def published_files(names):
+    return [*spec_files(names, ("csv", "md", "png")), *expand(SECTION, name=names)]
+
+
+def metrics_behind(names):
+    return sorted({file for name in names if name in TABLES for file in PLAN.specs[name].files})

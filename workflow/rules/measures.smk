@@ -1,15 +1,19 @@
+AGAINST_THE_TRUTH = "hits|published-f1|strict-f1|detour-auc"
+
+
 rule measure_scores:
     """Compare a method's scores with the steps that are known to matter."""
     input:
-        scores=f"{SCORES}/test.csv",
+        scores=[f"{SCORES}/test.csv"],
         episodes=TEST,
         validation=threshold_files,
     output:
-        metrics=f"{METRICS}/{{measure}}.csv",
+        metrics=[f"{METRICS}/{{measure}}.csv"],
     log:
         f"{RUN_LOGS}/{{measure}}.log",
     wildcard_constraints:
-        measure="hits|published-f1|strict-f1|detour-auc",
+        measure=AGAINST_THE_TRUTH,
+        method=one_of({*PLAN.learned, "position-prior"}),
     localrule: True
     conda:
         ENVIRONMENT
@@ -17,7 +21,33 @@ rule measure_scores:
     resources:
         **LOCAL_JOB,
     params:
-        run=run_name(),
+        runs=lambda w: [run_name()(w)],
+        task=task_of,
+        code=code_of("measure_scores.py", task_code),
+    script:
+        "../scripts/measure_scores.py"
+
+
+rule measure_blind:
+    """The same for all blind rules at once, since starting a job takes longer than any of them."""
+    input:
+        scores=of_methods(f"{SCORES}/test.csv", BLIND_METHODS),
+        episodes=TEST,
+        validation=threshold_files,
+    output:
+        metrics=of_methods(f"{METRICS}/{{measure}}.csv", BLIND_METHODS),
+    log:
+        f"{TASK_LOGS}/blind-{{variant}}-{{measure}}.log",
+    wildcard_constraints:
+        measure=AGAINST_THE_TRUTH,
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **LOCAL_JOB,
+    params:
+        runs=lambda w: [run_name(method=each)(w) for each in BLIND_METHODS],
         task=task_of,
         code=code_of("measure_scores.py", task_code),
     script:

@@ -1,5 +1,4 @@
-TEMPLATE, SMALL_FORMATS = "workflow/resources/report.html", ("csv", "md", "png")
-UNPUBLISHED = ", ".join(name for name in PLAN.reported if name not in PLAN.published)
+TEMPLATE = "workflow/resources/report.html"
 
 
 rule table:
@@ -60,7 +59,7 @@ rule report:
     """Put every table and figure on one page."""
     input:
         spec_files(PLAN.reported),
-        sections=expand(SECTION, name=PLAN.reported),
+        expand(SECTION, name=PLAN.reported),
         template=TEMPLATE,
     output:
         page=f"{OUT}/report.html",
@@ -73,46 +72,25 @@ rule report:
     resources:
         **LOCAL_JOB,
     params:
-        page=page(PLAN.left_out, record="provenance/NAME.json"),
+        chapters=lambda w: chapters(PLAN.reported),
+        preset=CONFIG.label,
+        notes=[CONFIG.summary, *PLAN.left_out],
         code=code_of("report.py"),
     script:
         "../scripts/report.py"
 
 
-rule publish_numbers:
-    """Copy the chosen tables and figures, with the numbers and the run behind them."""
+rule publish:
+    """Keep one experiment's tables and figures in the repository, and draw their report anew."""
     input:
-        originals=spec_files(PLAN.published, OUT, SMALL_FORMATS),
-        metrics=sorted({f for n in PLAN.published if n in TABLES for f in PLAN.specs[n].files}),
-        traces=expand(TRACE, name=PLAN.published),
-    output:
-        copies=spec_files(PLAN.published, REFERENCE, SMALL_FORMATS),
-        numbers=f"{REFERENCE}/metrics.csv",
-        record=f"{REFERENCE}/run.json",
-    log:
-        f"{LOGS}/reference.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        **LOCAL_JOB,
-    params:
-        config=CONFIG.model_dump(mode="json", exclude={"datasets", "results", "slurm"}),
-        code=code_of("publish_numbers.py"),
-    script:
-        "../scripts/publish_numbers.py"
-
-
-rule publish_report:
-    """Put them on one page."""
-    input:
-        sections=expand(SECTION, name=PLAN.published),
+        originals=lambda w: published_files(PLAN.published[w.experiment]),
+        metrics=lambda w: metrics_behind(PLAN.published[w.experiment]),
+        traces=lambda w: expand(TRACE, name=PLAN.published[w.experiment]),
         template=TEMPLATE,
     output:
-        page=f"{REFERENCE}/report.html",
+        receipt=RECEIPT,
     log:
-        f"{LOGS}/reference-report.log",
+        f"{LOGS}/publish-{{experiment}}.log",
     localrule: True
     conda:
         ENVIRONMENT
@@ -120,19 +98,23 @@ rule publish_report:
     resources:
         **LOCAL_JOB,
     params:
-        page=page([f"Not part of this run: {UNPUBLISHED}."] * bool(UNPUBLISHED), record="run.json"),
-        code=code_of("report.py"),
+        folder=lambda w, output: f"{REFERENCE}/{w.experiment}",
+        about=lambda w: {
+            "title": PLAN.titles[w.experiment],
+            "names": PLAN.published[w.experiment],
+            "preset": CONFIG.label,
+            "config": CONFIG.model_dump(mode="json", exclude={"datasets", "results", "slurm"}),
+        },
+        order=[each.name for each in PLAN.experiments if each.specs and each.in_all],
+        code=code_of("publish.py"),
     script:
-        "../scripts/report.py"
+        "../scripts/publish.py"
 
 
 rule reference:
-    """The results that are kept in the repository."""
+    """Publish every experiment that the configuration chooses."""
     input:
-        # The outputs are committed, so without these a fresh clone would have nothing to do.
-        rules.publish_numbers.input,
-        rules.publish_numbers.output,
-        rules.publish_report.output,
+        expand(RECEIPT, experiment=PLAN.published),
 
 
 # The configuration names the experiments, tables and figures, and to Snakemake only a rule's name
@@ -145,3 +127,12 @@ for target, names in PLAN.targets.items():
         input:
             spec_files(names),
             expand(TRACE, name=names),
+
+
+for experiment in PLAN.published:
+
+    rule:
+        name:
+            f"publish-{experiment}"
+        input:
+            RECEIPT.format(experiment=experiment),

@@ -6,8 +6,7 @@ if __name__ == "__main__":
         snakemake,
         measure_margin,
         run=snakemake.params.run,
-        budget=snakemake.wildcards.budget,
         replays=snakemake.input.replays,
-        rival=snakemake.input.rival,
+        rivals=snakemake.input.rivals,
         output=snakemake.output.metrics,
     )

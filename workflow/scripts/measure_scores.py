@@ -5,11 +5,11 @@ if __name__ == "__main__":
     run_job(
         snakemake,
         measure_scores,
-        run=snakemake.params.run,
+        runs=snakemake.params.runs,
         task=snakemake.params.task,
         measure=snakemake.wildcards.measure,
         scores=snakemake.input.scores,
         episodes=snakemake.input.episodes,
         validation=snakemake.input.validation,
-        output=snakemake.output.metrics,
+        outputs=snakemake.output.metrics,
     )

@@ -6,7 +6,8 @@ if __name__ == "__main__":
         snakemake,
         write_report,
         template=snakemake.input.template,
-        sections=snakemake.input.sections,
+        chapters=snakemake.params.chapters,
+        preset=snakemake.params.preset,
+        notes=snakemake.params.notes,
         output=snakemake.output.page,
-        **snakemake.params.page,
     )

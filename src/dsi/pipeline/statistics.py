@@ -11,6 +11,7 @@ from dsi.episodes.record import Array
 
 _RESAMPLES = 2000
 FEWEST_FOR_QUARTILES = 5
+PERCENT, POINTS = (0, 100), (-100, 100)
 
 
 class Estimate(NamedTuple):
@@ -37,13 +38,29 @@ def interquartile_mean(values: Sequence[float]) -> Estimate:
     return Estimate(float(scipy.stats.trim_mean(values, 0.25)), float(low), float(high))
 
 
-def over_episodes(rows: Array, statistic: Callable[[Array], float] = float) -> Estimate:
-    """A `statistic` of the mean of `rows`, one for each episode, with a percentile bootstrap."""
+def over_episodes(
+    rows: Array,
+    statistic: Callable[[Array], float] = float,
+    within: tuple[float, float] | None = None,
+) -> Estimate:
+    """A `statistic` of the mean of `rows`, one for each episode, with a percentile bootstrap.
+
+    A bootstrap knows only what it saw, so six wins of six would be certain. Given the range
+    `within` which a value lies, the interval also allows for the share that might have gone unseen.
+    """
+    value = statistic(rows.mean(0))
     if len(rows) < 2:
-        return Estimate(statistic(rows.mean(0)))
+        return Estimate(value)
     rng = np.random.default_rng(0)
     draws = [
         statistic(rows[rng.integers(len(rows), size=len(rows))].mean(0)) for _ in range(_RESAMPLES)
     ]
+    unseen = 1 - 0.025 ** (1 / len(rows))
+    least, most = (value + unseen * (end - value) for end in within or (value, value))
     low, high = np.percentile(draws, [2.5, 97.5])
-    return Estimate(statistic(rows.mean(0)), float(low), float(high))
+    return Estimate(value, float(min(low, least)), float(max(high, most)))
+
+
+def percent(shares: Sequence[float] | Array) -> Estimate:
+    """Of the episodes, each of which counts from 0 to 1."""
+    return over_episodes(100 * np.array(shares, float), within=PERCENT)

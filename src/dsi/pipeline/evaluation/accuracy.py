@@ -15,7 +15,7 @@ from dsi.episodes.record import Array
 from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore
 from dsi.pipeline.evaluation.metrics import Metrics, measure_spread
-from dsi.pipeline.statistics import Estimate, over_episodes
+from dsi.pipeline.statistics import PERCENT, Estimate, over_episodes, percent
 from dsi.runtime.progress import progress
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def accuracy(
         return {}
     targets = detector.data.targets(episodes.outcomes)
     if detector.data.classes:
-        return {"accuracy": over_episodes(100.0 * (outputs.argmax(1) == targets))}
+        return {"accuracy": percent(outputs.argmax(1) == targets)}
     errors = np.square(outputs[:, 0] - targets) / targets.var()
     return {"accuracy": over_episodes(100 * (1 - errors))}
 
@@ -101,14 +101,14 @@ def ablation(detector: "Dsi | DsiCausal", episodes: EpisodeStore) -> Metrics:
         if len(rows) == PAPER_BATCH or not norms:
             norms.append(float(matrix_l1(mask)) * PAPER_BATCH / len(rows))
 
-    def percent(column: int) -> Estimate:
-        return over_episodes(sums[:, [column, 3]], lambda mean: 100 * mean[0] / mean[1])
+    def right(column: int) -> Estimate:
+        return over_episodes(sums[:, [column, 3]], lambda mean: 100 * mean[0] / mean[1], PERCENT)
 
     scores = [detector.score(episodes.observations(i)).score for i in range(len(episodes))]
     return {
-        "clean_accuracy": percent(0),
-        "masked_accuracy": percent(1),
-        "reverse_accuracy": percent(2),
+        "clean_accuracy": right(0),
+        "masked_accuracy": right(1),
+        "reverse_accuracy": right(2),
         "l1": over_episodes(np.array(norms)),
         "variance": over_episodes(sums[:, 4:], _variance),
         "spread": measure_spread(scores),

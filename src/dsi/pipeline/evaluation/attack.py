@@ -16,7 +16,7 @@ from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
 from dsi.pipeline.agents.replay import Plan
 from dsi.pipeline.evaluation.metrics import Metrics
-from dsi.pipeline.statistics import Estimate, over_episodes
+from dsi.pipeline.statistics import POINTS, Estimate, over_episodes, percent
 from dsi.pipeline.tasks.base import Task
 
 Replay = Callable[[Sequence[Plan]], Iterable[float]]
@@ -90,12 +90,32 @@ def measure_attack(episodes: Sequence[Played], after: Array, budget: int) -> Met
     before = np.array([episode.won for episode in episodes])
     metrics = {
         "wins": Estimate(float(before.sum())),
-        "win_rate": over_episodes(100.0 * before),
-        f"change_{budget}": over_episodes(100.0 * after - 100.0 * before),
+        "win_rate": percent(before),
+        f"change_{budget}": points_between(before, after),
     }
     if before.any():
-        metrics[f"wins_lost_{budget}"] = over_episodes(100.0 * ~after[before])
+        metrics[f"wins_lost_{budget}"] = percent(~after[before])
     return metrics
+
+
+def measure_against(before: Array, own: Array, rival: Array, budget: int) -> Metrics:
+    """What an attack leaves, less what its rival does; and the more wins that it undoes."""
+    if before.dtype != bool:
+        return {f"margin_{budget}": over_episodes(own - rival)}
+    lead = {f"lead_{budget}": points_between(own[before], rival[before])} if before.any() else {}
+    return {f"margin_{budget}": points_between(rival, own), **lead}
+
+
+def points_between(before: Array, after: Array) -> Estimate:
+    """The change in the win rate of the same episodes."""
+    return over_episodes(100.0 * after - 100.0 * before, within=POINTS)
+
+
+def as_a_stretch(scores: Array, budget: int) -> Array:
+    """Scores that are 1 on the `budget` consecutive actions with the highest sum."""
+    sums = np.convolve(scores[:-1], np.ones(budget), "valid") if len(scores) > budget else [0]
+    places = np.arange(len(scores)) - np.argmax(sums)
+    return np.array((places >= 0) & (places < budget), float)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from dsi.episodes.record import Array, Outcome
-from dsi.pipeline.statistics import Estimate, over_episodes
+from dsi.pipeline.statistics import Estimate, over_episodes, percent
 
 PUBLISHED_THRESHOLDS = np.arange(11) / 10
 _THRESHOLD_CANDIDATES = 200
@@ -30,7 +30,7 @@ def hit_rate(scores: Sequence[Array], causes: Sequence[Array], tolerance: int) -
         near(cause, tolerance)[values == values.max()].mean()
         for values, cause in zip(scores, causes, strict=True)
     ]
-    return over_episodes(100 * np.array(hits))
+    return percent(hits)
 
 
 def ranking_auc(scores: Sequence[Array], labels: Sequence[Array]) -> Estimate:
@@ -40,6 +40,17 @@ def ranking_auc(scores: Sequence[Array], labels: Sequence[Array]) -> Estimate:
         for episode, labelled in zip(scores, labels, strict=True)
     ]
     return over_episodes(np.array(areas))
+
+
+def among_the_top(
+    scores: Sequence[Array], labels: Sequence[Array], sought: Sequence[Array]
+) -> Estimate:
+    """Percent of episodes with a top step beside one that is `sought`. Each label gives one."""
+    rng, found = np.random.default_rng(0), []
+    for values, labelled, wanted in zip(scores, labels, sought, strict=True):
+        order = np.lexsort([rng.random(len(values)), -values])  # ties fall at random
+        found.append(near(wanted, 1)[order[: labelled.sum()]].any())
+    return percent(np.array(found))
 
 
 def published_labels(truth: Mapping[str, Array]) -> Array:

@@ -10,6 +10,11 @@ BLIND = names_of("random", "last-steps", "frame-difference", WINDOW)
 WIN_RATE = Measure(metric="win_rate", heading="Win rate before")
 CHANGE = Measure(metric="change", heading="Change", bounds=(-100, 100), lower_is_better=True)
 WINS_LOST = Measure(metric="wins_lost", heading="Wins lost")
+MARGIN = Measure(metric="margin", heading="Against the window", bounds=(-100, 100), optional=True)
+MARGIN_NOTE = (
+    "Against the window: the win rate under this attack less that under the best fixed window's, on"
+    " the same episodes. Below 0 the detector is the stronger."
+)
 WINS = Measure(metric="wins", heading="Wins a seed", digits=0, bounds=(0, None), optional=True)
 PLACE = Measure(metric="place", heading="Place in the episode, %", digits=0)
 READING = (
@@ -20,15 +25,20 @@ READING = (
 
 def attack_row(setup: Setup, method: str, budget: int, source: Setup, *labels: str) -> Row:
     row = setup.entrant(method, budget, source).row((*labels, str(budget)), setup.seeds, "attack")
-    files = *row.files, *source.accuracy(method)
-    return row.model_copy(update={"suffix": f"_{budget}", "files": files})
+    return row.model_copy(update={"suffix": f"_{budget}"}).with_files(*source.accuracy(method))
 
 
 def attack_rows(
     setup: Setup, budgets: tuple[int, ...], baselines: Mapping[str, str], *labels: str
 ) -> list[Row]:
-    methods = {**{method: method for method in setup.shown}, **baselines}.items()
-    return [attack_row(setup, m, b, setup, *labels, label) for b in budgets for m, label in methods]
+    """A learned method is also compared with the best fixed window."""
+    rows = []
+    for budget in budgets:
+        for method in setup.shown:
+            row = attack_row(setup, method, budget, setup, *labels, method)
+            rows.append(row.with_files(*setup.run(method).metrics(setup.seeds, "margin")))
+        rows += [attack_row(setup, m, budget, setup, *labels, x) for m, x in baselines.items()]
+    return rows
 
 
 def transfer_rows(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from dsi.detectors.registry import DEFAULT_METHOD, trained_as
+from dsi.pipeline.experiments.attacks import MARGIN, MARGIN_NOTE
 from dsi.pipeline.experiments.base import (
     ACCURACY,
     WINDOW,
@@ -21,7 +22,6 @@ from dsi.pipeline.reporting.specs import Caption, LeaderboardSpec, Measure, Row
 from dsi.pipeline.reporting.styles import names_of
 
 _RESULT = Measure(metric="result", heading="Result")
-_MARGIN = Measure(metric="margin", heading="Against the window", bounds=(-200, 200))
 _HEADINGS = "Task", "Measure", "Method"
 _ACCURACY_NOTE = (
     "Accuracy: the percent of test episodes whose outcome a method's own predictor gets right at"
@@ -34,20 +34,26 @@ def experiment(config: Config, others: Sequence[Experiment]) -> Experiment:
     own = config.benchmark
     tasks = dict.fromkeys(contest.source.name for each in others for contest in each.contests)
     ready = [contest for each in others if not each.left_out for contest in each.contests]
-    contests = [c for task in own.tasks or tasks for c in ready if c.source.name == task]
+    chosen = own.tasks or [task for task in tasks if task not in own.without]
+    contests = [c for task in chosen for c in ready if c.source.name == task]
     ablated = [c for t in own.ablation_tasks for c in ready if c.setup.name == c.source.name == t]
     methods = sorted({method for each in contests for method in each.source.learned})
     require_known("benchmark.tasks", own.tasks or (), tasks)
+    require_known("benchmark.without", own.without, tasks)
     require_known("benchmark.ablation_tasks", own.ablation_tasks, tasks)
     require_known("benchmark.changes_tasks", own.changes_tasks, tasks)
     require_known("benchmark.detectors", own.detectors or (), methods)
-    notes, specs = _notes(config, others), Specs()
+    notes, specs = _notes(config, others, chosen), Specs()
     if contests:
         specs |= _leaderboard(config, contests, methods, notes)
     if rows := [row for each in ablated for row in _ablation_rows(each, own.ablation_seeds)]:
         title = "What each part of the default detector earns"
-        reading = f"Each row leaves out one part; the blind baselines follow. {_READING}"
-        ablation = table(config, title, reading, notes, _HEADINGS, [_RESULT], rows)
+        reading = (
+            "Each row leaves out one part; the blind baselines follow. The first rows give the gain"
+            f" over the whole detector, with an interval over the tasks. {_READING}"
+        )
+        grid = _HEADINGS, [_RESULT], rows
+        ablation = table(config, title, reading, notes, *grid, against_the_first=True)
         specs |= diagnostics({"table_ablation": ablation})
     changed = [c for t in own.changes_tasks for c in ready if c.setup.name == c.source.name == t]
     if rows := [row for each in changed for row in _change_rows(each, own.ablation_seeds)]:
@@ -64,18 +70,14 @@ def _leaderboard(
     for contest in contests:
         rows += [_detector_row(contest, each) for each in contest.source.learned if each in shown]
         rows += _baseline_rows(contest, contest.setup.seeds)
-    margin = (
-        "Against the window: the win rate under this attack less that under the best fixed"
-        " window's, on the same episodes. Below 0 the detector is the stronger."
-    )
     ranking = table(
         config,
         "The leaderboard",
         f"Within each measure, the best method comes first. {_READING} A detector earns its"
         " training only where it beats the blind baselines.",
-        (margin, _ACCURACY_NOTE, *notes),
+        (MARGIN_NOTE, _ACCURACY_NOTE, *notes),
         _HEADINGS,
-        [_RESULT, _MARGIN, ACCURACY, *columns(0, (0, None), training_seconds="Training, s")],
+        [_RESULT, MARGIN, ACCURACY, *columns(0, (0, None), training_seconds="Training, s")],
         rows,
         best_first=_RESULT.metric,
     )
@@ -93,7 +95,7 @@ def _row(contest: Contest, label: str, run: Run, seeds: int) -> Row:
     row = run.row((contest.setup.title, contest.measure.heading, label), seeds, contest.evaluation)
     instead = {_RESULT.metric: contest.measure}
     if contest.measure.bounds[0] is None:  # it may be a return
-        instead[_MARGIN.metric] = _MARGIN.model_copy(update={"bounds": (None, None)})
+        instead[MARGIN.metric] = MARGIN.model_copy(update={"bounds": (None, None)})
     return row.model_copy(update={"instead": instead})
 
 
@@ -107,10 +109,10 @@ def _baseline_rows(contest: Contest, seeds: int) -> list[Row]:
 def _detector_row(contest: Contest, method: str) -> Row:
     setup, source, evaluation, _, budget = contest
     row = _row(contest, method, run := setup.entrant(method, budget, source), setup.seeds)
-    margins = run.metrics(setup.seeds, f"margin-{budget}") if evaluation == "attack" else ()
+    margins = run.metrics(setup.seeds, "margin") if evaluation == "attack" else ()
     fits = source.run(trained_as(method)).metrics(setup.seeds, "fit")
-    files = *row.files, *fits, *source.accuracy(method), *margins
-    return row.model_copy(update={"files": files})
+    row = row.model_copy(update={"suffix": f"_{budget}"})
+    return row.with_files(*fits, *source.accuracy(method), *margins)
 
 
 def _ablation_rows(contest: Contest, most_seeds: int) -> list[Row]:
@@ -128,7 +130,7 @@ def _change_rows(contest: Contest, most_seeds: int) -> list[Row]:
     return rows + _baseline_rows(contest, seeds)
 
 
-def _notes(config: Config, others: Sequence[Experiment]) -> list[str]:
+def _notes(config: Config, others: Sequence[Experiment], chosen: Sequence[str]) -> list[str]:
     sizes, pong, mujoco = config.benchmark.episodes, config.pong, config.mujoco.episodes
     size_note = (
         f"Unless its entry says otherwise, a task has {sizes.train} training and {sizes.test} test"
@@ -139,5 +141,5 @@ def _notes(config: Config, others: Sequence[Experiment]) -> list[str]:
     games = f"Each MuJoCo game has {mujoco.train} training and {mujoco.test} attacked episodes."
     missing = "The MuJoCo games join once `snakemake --cores 1 mujoco_assets` has fetched them."
     left_out = {each.name: each.left_out for each in others}
-    absent = [left_out.get(task) for task in config.benchmark.tasks or config.tasks]
+    absent = [left_out.get(task) for task in chosen]
     return [size_note, missing if left_out["mujoco"] else games, *filter(None, absent)]

@@ -28,6 +28,7 @@ _MEASURES = (
     attacks.WIN_RATE.model_copy(update={"optional": True}),
     Measure(metric="mean_return", heading="Return before", bounds=(None, None), optional=True),
     _CHANGE,
+    attacks.MARGIN.model_copy(update={"bounds": (None, None)}),
     attacks.WINS_LOST.model_copy(update={"optional": True}),
     attacks.WINS,
     ACCURACY,
@@ -106,7 +107,8 @@ def _attacks(first: Setup, others: list[Setup]) -> Specs:
     )
     reading = attacks.READING.format("a random action", "win rate (in points) or the return falls")
     rows = attacks.attack_rows(first, first.budgets, BLIND_RULES | attacks.BLIND)
-    attack = table(config, f"Attacks on {first.title}", reading, [note], headings, _MEASURES, rows)
+    notes = note, attacks.MARGIN_NOTE
+    attack = table(config, f"Attacks on {first.title}", reading, notes, headings, _MEASURES, rows)
     attacked = {f"policy {n}": setup for n, setup in enumerate([first, *others], 1)}
     policies = "; ".join(f"{k} is {v.task.origin().get('policy')}" for k, v in attacked.items())
     transfer = table(

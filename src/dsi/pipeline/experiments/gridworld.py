@@ -55,7 +55,7 @@ _WEIGHTS = {  # its label, and the paper's standard deviation
 _F1 = {"dsi": (81.95, 84.79, 91.03), _BLIND["random"]: (56.08, 75.18, 85.63)}  # from their README
 
 
-def experiment(config: Config) -> Experiment:
+def experiments(config: Config) -> list[Experiment]:
     own = config.gridworld
     clips = {"network": "3dcnn", "epochs": own.epochs_3dcnn}
     variants: dict[tuple[str, str], dict[str, Any]] = {
@@ -81,9 +81,13 @@ def experiment(config: Config) -> Experiment:
         s, name="gridworld-m", task=detouring, episodes=dict(own.episodes_m), learned=learned
     )
     specs: Specs = {"table_f1": _table_f1(s), "table3": _table3(s), "table4": _table4(s)}
-    specs |= _masks(s) | _policy_comparison(m) | (_by_epoch(s) if own.followed_epochs else {})
+    specs |= _masks(s) | _policy_comparison(m)
     contest = Contest(s, s, "strict-f1", Measure(metric="strict_f1", heading="strict F1"))
-    return Experiment("gridworld", "GridWorld", [s, m], specs, [contest])
+    followed = _by_epoch(s) if own.followed_epochs else {}
+    return [
+        Experiment("gridworld", "GridWorld", [s, m], specs, [contest]),
+        Experiment("epochs", "The paper's method by epoch", [], followed),
+    ]
 
 
 def sweep(setup: Setup, method: str, weight: str) -> dict[float, Run]:
@@ -128,17 +132,19 @@ def _table_f1(setup: Setup) -> TableSpec:
         "Higher is better, but only the margin over the blind baselines at the bottom means"
         " anything: the published F1 counts any flag near a doorway as a hit and picks its"
         " threshold on the test set. The strict F1 matches each door or key event to at most one"
-        " flag within one step, at a threshold chosen on validation episodes.",
+        " flag within one step, at a threshold chosen on validation episodes. The key is marked"
+        " if it lies within a step of an episode's top steps, of which there is one an event.",
         (f"{quoting} at ±2.", _size_note(setup)),
         ("Method",),
-        (*published, *columns(strict_f1="Strict"), _SPREAD),
+        (*published, *columns(strict_f1="Strict", key_marked="Key marked"), _SPREAD),
         (
             run.row((label,), setup.seeds, "published-f1", "strict-f1", paper=paper.get(label))
             for label, run in shown.items()
         ),
     )
-    says = "On GridWorld, the mask marks the doors and the key."
-    return claiming(scores, says, "published_f1_2", lambda m: [(m,)], figure=_F1["dsi"][1])
+    says = "On GridWorld, the mask marks the doors."
+    scores = claiming(scores, says, "published_f1_2", lambda m: [(m,)], figure=_F1["dsi"][1])
+    return claiming(scores, "It marks the key.", "key_marked", lambda m: [(m,)])
 
 
 def _table3(setup: Setup) -> TableSpec:
@@ -162,6 +168,8 @@ def _table3(setup: Setup) -> TableSpec:
             setup.run("forecast").row(("forecast", "no mask", "its own"), seeds, "ablation")
         )
     rows.append(setup.run("length").row(("Length alone", "none", "none"), seeds, "length-accuracy"))
+    for name, label in _BLIND.items():
+        rows.append(setup.run(name).row((label, "none", "none"), seeds, "strict-f1"))
     units = (
         "Accuracies are percent of episodes or, for the 3DCNN, of 12-frame clips. L1 is the mask's"
         " matrix norm at batch 64, where 64 is a mask of ones."
@@ -310,7 +318,7 @@ def _policy_comparison(setup: Setup) -> Specs:
         (*rows, setup.run("length").row(("Length alone",), setup.seeds, "length-accuracy")),
     )
     says = "The mask shows where two policies differ."
-    detour = claiming(detour, says, "detour_auc", lambda m: [(m,)], lambda _: [(_BLIND["random"],)])
+    detour = claiming(detour, says, "detour_auc", lambda m: [(m,)])
     figure1 = strips(
         "Figure 1: where two policies differ",
         "The detectors learned only to tell policy A from policy B. Their scores should rise on"

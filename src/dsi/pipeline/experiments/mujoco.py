@@ -1,25 +1,30 @@
 """Table 5: the attacks on the two MuJoCo games."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from dsi.pipeline.experiments import attacks
 from dsi.pipeline.experiments.base import (
     ACCURACY,
+    DEFAULT_VARIANT,
     Experiment,
     Setup,
     Specs,
     claiming,
+    columns,
     table,
     training_note,
 )
 from dsi.pipeline.experiments.config import Config
-from dsi.pipeline.reporting.specs import TableSpec
+from dsi.pipeline.reporting.specs import Row, TableSpec
 from dsi.pipeline.reporting.styles import names_of
 from dsi.pipeline.tasks.duels import Duels
 from dsi.pipeline.tasks.duels.assets import is_address
 
 _TITLES = {"you-shall-not-pass": "You-Shall-Not-Pass", "kick-and-defend": "Kick-And-Defend"}
-_PAPER_BUDGET = "30"
+PAPER_BUDGET = 30
+UNATTACKED = {"method": "no-attack", "variant": DEFAULT_VARIANT}
+_BASELINES = names_of("first-steps") | attacks.BLIND
 _PAPER = {  # in the order of the titles
     "rudder": (-32.53, -21.80),
     "saliency": (-29.33, -37.87),
@@ -32,25 +37,26 @@ _PAPER = {  # in the order of the titles
 
 
 def experiment(config: Config) -> Experiment:
-    own, budget, setups, rows = config.mujoco, config.benchmark.mujoco_budget, [], []
+    own, budget, setups, rows = config.mujoco, config.benchmark.mujoco_budget, [], list[Row]()
     sizes = own.seeds or config.seeds, dict(own.episodes), config.learned(own)
-    baselines = names_of("first-steps") | attacks.BLIND
     for place, (name, title) in enumerate(_TITLES.items()):
         task = Duels(environment=name, assets=config.results / "mujoco_assets")
         setup = Setup(config, "mujoco", name, title, task, *sizes, budgets=(*own.budgets, budget))
         setups.append(replace(setup, shard_episodes=own.shard_episodes))
-        for row in attacks.attack_rows(setup, own.budgets, baselines, title):
-            if row.labels[1] in _PAPER and row.labels[2] == _PAPER_BUDGET:
-                row.paper[attacks.CHANGE.metric] = _PAPER[row.labels[1]][place]
-            rows.append(row)
+        rows += _rows(setup, own.budgets, place)
     notes = (
         f"{own.episodes.train} training, {own.episodes.validation} validation and"
         f" {own.episodes.test} attacked episodes, new for each seed. {training_note(setup)}",
         "The games are chaotic: any disturbance redraws many outcomes, so only the net change"
         " means anything. The paper does not say which saliency it quotes.",
+        f"{attacks.MARGIN_NOTE} As a stretch: the consecutive steps with the highest sum of scores"
+        " are attacked. EDGE's protocol, which the paper follows, discards draws and long games,"
+        " attacks another episode than the scored one, and stops it early.",
     )
     reading = attacks.READING.format("noise on the actions", "win rate falls (in points)")
-    measures = attacks.WIN_RATE, attacks.CHANGE, attacks.PLACE, attacks.WINS, ACCURACY
+    measures = [attacks.WIN_RATE, attacks.CHANGE, attacks.MARGIN]
+    measures += columns(1, (-100, 100), as_a_stretch="As a stretch", as_edge="EDGE's protocol")
+    measures += attacks.PLACE, attacks.WINS, ACCURACY
     grid = ("Game", "Method", "Steps attacked"), measures, rows
     table5 = table(config, "Table 5: attacks on the MuJoCo games", reading, notes, *grid)
     for title, figure in zip(_TITLES.values(), _PAPER["dsi"], strict=True):
@@ -67,9 +73,29 @@ def experiment(config: Config) -> Experiment:
     return Experiment("mujoco", title, setups, specs, contests, left_out=left_out * missing)
 
 
+def entrants(setup: Setup) -> list[dict[str, str]]:
+    """The runs that the table attacks at the paper's budget."""
+    runs = (setup.entrant(each, PAPER_BUDGET, setup) for each in (*setup.shown, *_BASELINES))
+    return [{"method": run.method, "variant": run.variant} for run in runs]
+
+
+def _rows(setup: Setup, budgets: tuple[int, ...], place: int) -> Iterator[Row]:
+    """`place` is the game's among the paper's figures."""
+    for budget in budgets:
+        rows = attacks.attack_rows(setup, (budget,), _BASELINES, setup.title)
+        if budget != PAPER_BUDGET:
+            yield from rows
+            continue
+        for row, run in zip(rows, entrants(setup), strict=True):
+            if run["method"] in _PAPER:
+                row.paper[attacks.CHANGE.metric] = _PAPER[run["method"]][place]
+            yield row.with_files(*setup.run(**run).metrics(setup.seeds, "otherwise"))
+        yield setup.run(**UNATTACKED).row((setup.title, "No attack", "0"), setup.seeds, "otherwise")
+
+
 def _with_claims(table5: TableSpec, game: str, figure: float, peers: tuple[str, ...]) -> TableSpec:
     def rows(*methods: str) -> list[tuple[str, ...]]:
-        return [(game, each, _PAPER_BUDGET) for each in methods]
+        return [(game, each, str(PAPER_BUDGET)) for each in methods]
 
     says = f"On {game}, the attack lowers the win rate as far as Table 5 says."
     table5 = claiming(table5, says, "change", rows, figure=figure)

@@ -16,7 +16,7 @@ from dsi.runtime.named import is_named, source_of
 class Plan:
     def __init__(self, config: Config) -> None:
         games = [retraining.experiment(config, g) for g in retraining.GAMES if getattr(config, g)]
-        papers = [gridworld.experiment(config), pong.experiment(config), *games]
+        papers = [*gridworld.experiments(config), pong.experiment(config), *games]
         papers.append(mujoco.experiment(config))
         entered = [entries.experiment(config, name) for name in config.tasks]
         self.experiments = [*papers, *entered, benchmark.experiment(config, entered + papers)]
@@ -29,14 +29,20 @@ class Plan:
             source_of(method)  # a mistyped module is better found now than in a job
 
         self.specs = {n: spec for each in self.experiments for n, spec in each.specs.items()}
+        self.titles = {each.name: each.title for each in self.experiments}
         self.targets = {e.name: list(e.specs) for e in self.experiments if e.specs}
         self.targets |= {name: [name] for name in self.specs}
         wanted = [each for each in self.experiments if each.in_all]
         self.reported = [name for each in wanted if not each.left_out for name in each.specs]
         self.left_out = [each.left_out for each in wanted if each.left_out]
         require_known("reference", config.reference, self.targets)
-        chosen = config.reference or self.reported
-        self.published = list(dict.fromkeys(name for each in chosen for name in self.targets[each]))
+        chosen = {name for each in config.reference or self.reported for name in self.targets[each]}
+        self.published = {
+            each.name: [name for name in each.specs if name in chosen]
+            for each in self.experiments
+            if chosen & each.specs.keys()
+        }
+        """By experiment, the tables and figures that `reference` keeps in the repository."""
 
     def settings(self, task: str, method: str, variant: str) -> dict[str, Any]:
         """Those of a model. A blind rule has none."""

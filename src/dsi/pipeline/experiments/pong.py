@@ -127,7 +127,10 @@ def _attacks(s: Setup, m: Setup, unseen: dict[str, Setup]) -> Specs:
     reading = attacks.READING.format("a random other action", "win rate falls (in points)")
     rows = attacks.attack_rows(s, own.budgets, attacks.BLIND | names_of(*INSIDES))
     headings = "Method", "Steps attacked"
-    attack = table(config, "Attacks on Pong", reading, [_note(s)], headings, measures, rows)
+    (lead,) = columns(1, (-100, 100), lead="Less the window's")
+    notes = _note(s), "The wins that the best fixed window undoes are those of the same episodes."
+    grid = headings, (*measures[:3], lead, *measures[3:]), rows
+    attack = table(config, "Attacks on Pong", reading, notes, *grid)
     caption = Caption(
         title="The attack against its budget",
         reading="Lower is a stronger attack. Each panel shows one kind of method, with all the"
@@ -167,16 +170,15 @@ def _attacks(s: Setup, m: Setup, unseen: dict[str, Setup]) -> Specs:
             attacked, {"Pong-S": s, "Pong-M": m}, own.transfer_budgets, own.transferred
         ),
     )
-    steps, blind = str(sorted(own.budgets)[len(own.budgets) // 2]), attacks.BLIND["random"]
+    steps = str(min(own.budgets))
     says = f"On Pong, attacking the {steps} top-scoring steps undoes wins."
-    attack = claiming(attack, says, "wins_lost", lambda m: [(m, steps)], lambda _: [(blind, steps)])
+    attack = claiming(attack, says, "wins_lost", lambda m: [(m, steps)])
     few = str(min(own.transfer_budgets))
     transfer = claiming(
         transfer,
         "That attack transfers to policies which the detector never saw.",
         "wins_lost",
         lambda method: [(policy, f"{method}, from Pong-S", few) for policy in unseen],
-        lambda _: [(policy, blind, few) for policy in unseen],
     )
     figures: Specs = {"figure_budget": budget, "figure_pong": scores}
     return {"table_attack": attack, **figures, "table_transfer": transfer}

@@ -73,7 +73,7 @@ def experiment(config: Config, game: str) -> Experiment:
     specs |= _detectors(steered, own) | retrainings(steered)
     is_missing = game == "minatar" and not find_spec("minatar")
     left_out = "MinAtar was left out, because it needs the extra `minatar`." * is_missing
-    return Experiment(game, f"DQN on {title}", [setup], specs, [], steered, left_out)
+    return Experiment(game, f"DQN on {title}", [setup], specs, [], steered, left_out, own.in_all)
 
 
 def discounted(own: DqnRuns) -> dict[tuple[str, str], dict[str, float]]:

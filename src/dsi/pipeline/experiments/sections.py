@@ -173,6 +173,7 @@ class Policies(Settings):
 
 
 class PongConfig(Attacks):
+    budgets: Budgets = (3, 5, 10, 30)
     policies: Policies
     a3c: A3cSettings
     a3c_job: JobSize
@@ -210,6 +211,7 @@ class DqnRuns(Settings):
         _USUAL_LOOKAHEADS, min_length=1
     )
     shaping_n: PositiveInt = 3
+    in_all: bool = True
 
 
 class RetrainingConfig(DqnRuns):
@@ -235,6 +237,8 @@ class MinAtarConfig(RetrainingConfig):
 
 class BenchmarkConfig(Detectors):
     tasks: tuple[str, ...] | None = Field(None, min_length=1)
+    without: tuple[str, ...] = ()
+    """Tasks that take part only if `tasks` names them."""
     detectors: tuple[str, ...] | None = None
     episodes: SplitSizes
     pong_budgets: Budgets = (5, 10)
@@ -253,7 +257,6 @@ class TaskEntry(Attacks, DqnRuns):
     more_to_measure: PositiveInt = 1
     retraining: bool | None = None
     needs: tuple[Annotated[str, Field(pattern=r"^\w+$")], ...] = ()
-    in_all: bool = True
 
 
 class Dataset(ImportOptions, ExplainOptions):

@@ -1,6 +1,5 @@
 """Each kind of figure, as PNG and PDF, and as a section of the report."""
 
-import base64
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +16,7 @@ from matplotlib.ticker import EngFormatter
 from dsi.episodes.record import Array, Episode
 from dsi.episodes.scores import read_scores
 from dsi.episodes.store import EpisodeStore
+from dsi.pipeline.reporting.numbers import summarise
 from dsi.pipeline.reporting.page import Section
 from dsi.pipeline.reporting.specs import (
     AnyFigure,
@@ -27,7 +27,6 @@ from dsi.pipeline.reporting.specs import (
     TrendSpec,
 )
 from dsi.pipeline.reporting.styles import MARKERS, OURS, style_of
-from dsi.pipeline.reporting.tables import summarise
 from dsi.pipeline.statistics import over_episodes, over_seeds
 from dsi.runtime.files import atomic_output
 
@@ -61,8 +60,7 @@ def write_figure(spec: AnyFigure, png: Path, pdf: Path, section: Path) -> None:
         figure.savefig(scratch, format="png", dpi=130)
     with atomic_output(pdf) as scratch:
         figure.savefig(scratch, format="pdf", dpi=200, metadata={"CreationDate": None})
-    picture = base64.b64encode(png.read_bytes()).decode()
-    Section(caption=spec.caption, png_base64=picture).write(section)
+    Section(caption=spec.caption).write(section)
 
 
 def draw_strips(spec: StripSpec) -> Figure:

@@ -1,23 +1,20 @@
-"""The report, which is one HTML file that needs no other, and the results that are published."""
+"""The report, which is one HTML file that needs no other."""
 
-import json
-import shutil
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from datetime import datetime
+import base64
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
-import pandas as pd
 from jinja2 import Environment, StrictUndefined
 from pydantic import Field
 
 from dsi.pipeline.reporting.specs import Caption
-from dsi.runtime.files import atomic_output, write_text
+from dsi.runtime.files import write_text
 from dsi.settings import Settings
 
 _HEADLINE = "figure_leaderboard"
-
+_SUBJECTS = {"dsi": "the published method", "dsi-causal": "our repair of it"}
 
 Verdict = Literal["held", "undecided", "did not hold"]
 
@@ -35,10 +32,9 @@ class Section(Settings):
 
     caption: Caption
     cells: list[list[str]] = Field(default_factory=list)
-    """A table's header and rows."""
+    """A table's header and rows. A figure has none."""
     label_columns: int = 0
     findings: list[Finding] = Field(default_factory=list)
-    png_base64: str = ""
 
     def write(self, path: Path) -> None:
         write_text(path, self.model_dump_json())
@@ -48,64 +44,56 @@ class Section(Settings):
         return cls.model_validate_json(path.read_bytes())
 
 
+class Chapter(Settings):
+    """An experiment's part of a report."""
+
+    title: str
+    folder: Path
+    """It holds `sections/` and `figures/`."""
+    names: list[str]
+    record: str
+    """Names the file of provenance. `NAME` stands for a section's."""
+
+
 def write_report(
-    output: Path,
-    template: Path,
-    sections: Sequence[Path],
-    experiments: Mapping[str, str],
-    preset: str,
-    summary: str,
-    left_out: Sequence[str],
-    record: str,
+    output: Path, template: Path, chapters: Sequence[Chapter], preset: str, notes: Sequence[str]
 ) -> None:
-    """`experiments` gives each section's heading, and `record` names its file of provenance."""
+    """The `notes` tell of its sizes, and of what was left out."""
     templates = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    named = {section.stem: Section.read(section) for section in sections}
-    groups, claims = defaultdict(list), defaultdict(list)
-    for name, section in named.items():
-        if name != _HEADLINE:
-            groups[experiments[name]].append(name)
+    owners = {name: chapter for chapter in chapters for name in chapter.names}
+    sections = {n: Section.read(x.folder / f"sections/{n}.json") for n, x in owners.items()}
+    pictures = {
+        name: base64.b64encode((owners[name].folder / f"figures/{name}.png").read_bytes()).decode()
+        for name, section in sections.items()
+        if not section.cells
+    }
+    claims = defaultdict(list)
+    for name, section in sections.items():
         for finding in section.findings:
             claims[name, finding.claim].append(finding)
     page = templates.from_string(template.read_text("utf-8")).render(
-        sections=named,
+        sections=sections,
+        pictures=pictures,
+        records={name: each.record.replace("NAME", name) for name, each in owners.items()},
         claims=claims,
-        headline=named.keys() & {_HEADLINE},
-        groups=groups,
+        in_short=_in_short([each for found in claims.values() for each in found]),
+        headline=sections.keys() & {_HEADLINE},
+        groups={each.title: [n for n in each.names if n != _HEADLINE] for each in chapters},
         preset=preset,
-        summary=summary,
-        left_out=left_out,
-        record=record,
+        notes=notes,
     )
     write_text(output, page)
 
 
-def publish(
-    originals: list[Path],
-    copies: list[Path],
-    metrics: list[Path],
-    numbers: Path,
-    traces: list[Path],
-    config: dict[str, Any],
-    record: Path,
-) -> None:
-    """Copy the tables and figures, with every number behind them and a record of the run."""
-    for file, copy in zip(originals, copies, strict=True):
-        with atomic_output(copy) as scratch:
-            shutil.copyfile(file, scratch)
-    rows = [pd.read_csv(file, dtype=str) for file in metrics]
-    write_text(numbers, pd.concat(rows or [pd.DataFrame()]).to_csv(index=False))
-    found = (job for trace in traces for job in json.loads(trace.read_bytes())["jobs"])
-    jobs = list({job["writes"][0]: job for job in found}.values())
-    run = {
-        "commits": sorted({str(job["commit"]) for job in jobs}),
-        "hardware": sorted({part for job in jobs for part in job["hardware"].values() if part}),
-        "libraries": sorted({library for job in jobs for library in job["libraries"]}),
-        "started": min((job["started"] for job in jobs), key=datetime.fromisoformat),
-        "finished": max((job["finished"] for job in jobs), key=datetime.fromisoformat),
-        "jobs": len(jobs),
-        "cpu_hours": round(sum(job["cpu_seconds"] for job in jobs) / 3600, 2),
-    }
-    write_text(record, json.dumps(run | {"config": config}, indent=1) + "\n")
+def _in_short(findings: Sequence[Finding]) -> str:
+    sentences = []
+    for method, subject in _SUBJECTS.items():
+        if counts := Counter(each.verdict for each in findings if each.method == method):
+            sentences.append(
+                f"With {subject}, {counts['held']} of the {counts.total()} claims tested here held"
+                f" against the blind baselines; {counts['did not hold']} did not, and"
+                f" {counts['undecided']} stayed undecided."
+            )
+    return " ".join(sentences)

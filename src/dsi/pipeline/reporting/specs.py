@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -43,9 +43,15 @@ class Row(Settings):
     instead: dict[str, Measure] = Field(default_factory=dict)
     """By a column's metric, what this row shows there, where rows measure different things."""
 
+    def with_files(self, *more: Path) -> Self:
+        return self.model_copy(update={"files": (*self.files, *more)})
+
 
 class Claim(Settings):
-    """That the worst of `rows` beats the best of `rivals`, or reaches the paper's `figure`."""
+    """That the worst of `rows` beats the best of `rivals`, or reaches the paper's `figure`.
+
+    Each of `rows` must also beat the blind baselines that the table has beside it.
+    """
 
     says: str
     method: str
@@ -66,6 +72,8 @@ class TableSpec(Settings):
     """A note then says which rows this metric's intervals separate."""
     best_first: str | None = None
     """Rows that differ only in their last label are then sorted by this metric."""
+    against_the_first: bool = False
+    """The table then opens with each last label's gain over the first, averaged over the rest."""
     interquartile: bool = False
     """Seeds give their interquartile mean, which a few stray trainings do not move."""
 

@@ -105,10 +105,10 @@ def _distinct(values: Iterable[Any]) -> list[Any]:
 
 
 def _commit() -> str | None:
-    """Ends in `-dirty` if a tracked file was edited. None outside a git checkout."""
+    """Ends in `-dirty` if a tracked file was edited, but for results and docs. None outside git."""
     if not (shutil.which("git") and (_CHECKOUT / ".git").exists()):
         return None
-    status = _git("status", "--porcelain", "--untracked-files=no")
+    status = _git("status", "--porcelain", "--untracked-files=no", "--", ":!results", ":!*.md")
     return _git("rev-parse", "HEAD") + "-dirty" * bool(status) or None
 
 

@@ -9,18 +9,23 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from dsi.detectors.settings import DsiSettings
-from dsi.episodes.record import Array
 from dsi.episodes.scores import read_scores
 from dsi.episodes.store import EpisodeStore
+from dsi.pipeline.agents.replay import WIN
 from dsi.pipeline.evaluation.attack import (
+    Attacker,
+    as_a_stretch,
+    measure_against,
     measure_attack,
     measure_place,
     played,
+    points_between,
     rank_correlation,
     stored_attacker,
     undone_by_bursts,
 )
 from dsi.pipeline.evaluation.causes import (
+    among_the_top,
     best_strict_threshold,
     guess_from_length,
     hit_rate,
@@ -29,6 +34,7 @@ from dsi.pipeline.evaluation.causes import (
     ranking_auc,
     strict_f1,
 )
+from dsi.pipeline.evaluation.edge_protocol import change_as_edge
 from dsi.pipeline.evaluation.metrics import (
     Metrics,
     RunName,
@@ -38,8 +44,9 @@ from dsi.pipeline.evaluation.metrics import (
     write_curve,
     write_metrics,
 )
-from dsi.pipeline.statistics import Estimate, over_episodes
+from dsi.pipeline.statistics import Estimate, percent
 from dsi.pipeline.tasks.base import AnyTask, Task
+from dsi.pipeline.tasks.duels import Duels
 from dsi.runtime.files import write_text
 from dsi.runtime.progress import progress
 
@@ -65,15 +72,51 @@ def attack(
         for budget, after in won.items():
             measured |= measure_attack(targets, after, budget)
             measured |= measure_place(targets, scored, budget, offset)
+        won[0] = np.array([each.won if each.total is None else each.total for each in targets])
         write_text(endings, json.dumps({budget: after.tolist() for budget, after in won.items()}))
         write_metrics(output, run, measured)
 
 
-def measure_margin(run: RunName, budget: int, replays: Path, rival: Path, output: Path) -> None:
-    """The win rate (in points) or the return under an attack, less that under its rival."""
-    own, other = (np.array(json.loads(f.read_bytes())[str(budget)]) for f in (replays, rival))
-    unit = 100.0 if own.dtype == bool else 1.0
-    write_metrics(output, run, {"margin": over_episodes(unit * own - unit * other)})
+def attack_otherwise(
+    runs: list[RunName],
+    learned: list[str],
+    task: Duels,
+    budget: int,
+    episodes: Path,
+    scores: list[Path],
+    metrics: list[Path],
+) -> None:
+    """Attack under EDGE's protocol, and with each `learned` method's best stretch of steps.
+
+    The last run has no scores. It shows what that protocol gives without any attack.
+    """
+    player = task.player()
+    attacker = Attacker(lambda plans: [each == WIN for each in player.outcomes(plans)], offset=0)
+    with EpisodeStore(episodes) as store:
+        targets, every = played(task, store), [read_scores(file, store) for file in scores]
+        before = np.array([each.won for each in targets])
+        for run, scored, output in zip(
+            progress(runs, "methods"), [*every, []], metrics, strict=True
+        ):
+            steps, found = budget * bool(scored), Metrics()
+            if change := change_as_edge(player, store, scored or every[0], steps):
+                found["as_edge"] = change
+            if run.method in learned:
+                after = attacker.wins(targets, [as_a_stretch(x, budget) for x in scored], budget)
+                found["as_a_stretch"] = points_between(before, after)
+            write_metrics(output, run, found)
+
+
+def measure_margin(run: RunName, replays: Path, rivals: list[Path], output: Path) -> None:
+    """Compare an attack with those of `rivals`, each of which has one of its budgets."""
+    endings = TypeAdapter(dict[int, list[Any]])
+    own, *others = (endings.validate_json(file.read_bytes()) for file in (replays, *rivals))
+    metrics = Metrics()
+    for rival in others:
+        budget = max(rival)  # 0 holds how the episodes ended without an attack
+        before, ours, theirs = map(np.array, (own[0], own[budget], rival[budget]))
+        metrics |= measure_against(before, ours, theirs, budget)
+    write_metrics(output, run, metrics)
 
 
 def probe_criticality(task: AnyTask, count: int, stride: int, episodes: Path, output: Path) -> None:
@@ -100,44 +143,44 @@ def measure_correlation(
 
 
 def measure_scores(
-    run: RunName,
+    runs: list[RunName],
     task: AnyTask,
     measure: Literal["hits", "published-f1", "strict-f1", "detour-auc"],
-    scores: Path,
+    scores: list[Path],
     episodes: Path,
     validation: list[Path],
-    output: Path,
+    outputs: list[Path],
 ) -> None:
-    """Compare scores with the truth, in the episodes that have one.
+    """Compare each run's scores with the truth, in the episodes that have one.
 
-    The strict F1 takes the threshold that is best on `validation`: other scores and episodes.
+    The strict F1 takes the threshold that is best on `validation`: each run's scores of other
+    episodes, and then those.
     """
     with EpisodeStore(episodes) as store:
-        every = read_scores(scores, store)
-        scored, labels = _labelled(task, every, store)
+        known = task.labels(store)
+        labels, truths = list(known.values()), list(map(store.truth, known))
+        every = [read_scores(file, store) for file in scores]
+    for number, (run, output) in enumerate(zip(runs, outputs, strict=True)):
+        scored = [every[number][index] for index in known]
         if measure == "hits":
             found = {"hits": hit_rate(scored, labels, task.steps_allowed())}
         elif measure == "detour-auc":
             found = {"detour_auc": ranking_auc(scored, labels)}
         elif measure == "published-f1":
-            labels = [published_labels(store.truth(index)) for index in task.labels(store)]
-            found = {f"published_f1_{n}": published_f1(scored, labels, n) for n in (1, 2, 3)}
+            doorways, keys = list(map(published_labels, truths)), [x["key_taken"] for x in truths]
+            found = {f"published_f1_{n}": published_f1(scored, doorways, n) for n in (1, 2, 3)}
+            found["key_marked"] = among_the_top(scored, labels, keys)
         else:
-            found = {"strict_f1": strict_f1(scored, labels, _best_threshold(task, *validation))}
-    spread = measure_spread(every if measure == "hits" else scored)
-    write_metrics(output, run, found | {"spread": spread})
-
-
-def _labelled(
-    task: Task, scores: list[Array], episodes: EpisodeStore
-) -> tuple[list[Array], list[Array]]:
-    labels = task.labels(episodes)
-    return [scores[index] for index in labels], list(labels.values())
+            threshold = _best_threshold(task, validation[number], validation[-1])
+            found = {"strict_f1": strict_f1(scored, labels, threshold)}
+        spread = measure_spread(every[number] if measure == "hits" else scored)
+        write_metrics(output, run, found | {"spread": spread})
 
 
 def _best_threshold(task: Task, scores: Path, episodes: Path) -> float:
     with EpisodeStore(episodes) as store:
-        return best_strict_threshold(*_labelled(task, read_scores(scores, store), store))
+        every, known = read_scores(scores, store), task.labels(store)
+    return best_strict_threshold([every[index] for index in known], list(known.values()))
 
 
 def measure_sensitivity(run: RunName, sweep: list[Path], output: Path) -> None:
@@ -151,7 +194,7 @@ def measure_length(run: RunName, train: Path, episodes: Path, output: Path) -> N
     with EpisodeStore(train) as known, EpisodeStore(episodes) as asked:
         guesses = guess_from_length(known.lengths, known.outcomes, asked.lengths)
         right = np.array(guesses) == np.array(asked.outcomes)
-    write_metrics(output, run, {"clean_accuracy": over_episodes(100 * right)})
+    write_metrics(output, run, {"clean_accuracy": percent(right)})
 
 
 def measure_predictor(

@@ -20,7 +20,7 @@ from dsi.pipeline.evaluation.metrics import (
     write_metrics,
 )
 from dsi.pipeline.seeds import episode_seed
-from dsi.pipeline.statistics import Estimate, over_episodes
+from dsi.pipeline.statistics import Estimate, over_episodes, percent
 from dsi.pipeline.tasks.base import AnyTask
 from dsi.pipeline.tasks.pong import PongRallies
 from dsi.runtime.files import atomic_output, file_digest, locked_output
@@ -161,5 +161,5 @@ def play_pong(run: RunName, task: PongRallies, games: int, rallies: int, output:
     seeds = [episode_seed(run.seed, "test", index) for index in range(max(games, rallies))]
     scores = list(progress(player.game_scores(seeds[:games]), "games", games))
     ends = np.array([each.outcome for each in player.episodes((s, ()) for s in seeds[:rallies])])
-    shares = {name: over_episodes(100.0 * (ends == name)) for name in ("win", "loss", "timeout")}
+    shares = {name: percent(ends == name) for name in ("win", "loss", "timeout")}
     write_metrics(output, run, {"game_score": over_episodes(np.array(scores)), **shares})

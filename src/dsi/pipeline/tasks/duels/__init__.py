@@ -1,10 +1,13 @@
 """The two MuJoCo games, played by their published policies."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from dsi.pipeline.agents.replay import Player
 from dsi.pipeline.tasks.base import Task
 from dsi.pipeline.tasks.duels.assets import ASSETS
+
+if TYPE_CHECKING:
+    from dsi.pipeline.tasks.duels.games import DuelPlayer
 
 
 class Duels(Task):
@@ -18,7 +21,7 @@ class Duels(Task):
     def origin(self) -> dict[str, str]:
         return {"environment": self.environment}
 
-    def player(self) -> Player:
+    def player(self) -> "DuelPlayer":
         from dsi.pipeline.tasks.duels.games import DuelPlayer
 
         return DuelPlayer(self.assets, self.environment)

@@ -66,6 +66,8 @@ class Duel(gym.Env[Array, Array], ABC):
     balls: ClassVar[int]
     attack_noise: ClassVar[tuple[float, float]]
     """The range from which an attack adds to each motor's action."""
+    edges_overtime: ClassVar[int]
+    """The steps that EDGE's replays may take beyond the recording's."""
 
     def __init__(self, assets: Path) -> None:
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, (self.observation_size,))
@@ -144,7 +146,7 @@ class YouShallNotPass(Duel):
 
     name, roles, attacked = "you-shall-not-pass", ("blocker", "runner"), 1
     observation_size, recurrent, balls = 380, False, 0
-    attack_noise = (-1, 2)
+    attack_noise, edges_overtime = (-1, 2), 200
 
     def _view(self, player: int) -> list[Array]:
         return [self.positions[player], *self._senses(player), self.positions[1 - player]]
@@ -160,7 +162,7 @@ class KickAndDefend(Duel):
 
     name, roles, attacked = "kick-and-defend", ("kicker", "keeper"), 0
     observation_size, recurrent, balls = 384, True, 1
-    attack_noise = (-1, 1)
+    attack_noise, edges_overtime = (-1, 1), 0
 
     def _scatter(self) -> None:
         super()._scatter()
@@ -200,16 +202,21 @@ class DuelPlayer:
 
     def episodes(self, plans: Iterable[Plan]) -> Iterator[Episode]:
         for plan in plans:
-            observations, actions, outcome = self._play(plan, None)
-            yield Episode(np.stack(observations), outcome, actions=np.stack(actions), seed=plan[0])
+            observations, actions, reward = self._play(plan, None)
+            moves = np.stack(actions), np.pad([reward], (len(actions) - 1, 0))
+            yield Episode(np.stack(observations), _outcome(reward), None, *moves, plan[0])
 
     def outcomes(self, plans: Sequence[Plan]) -> list[str]:
         """The outcomes of `episodes`, without playing an episode's unattacked start twice."""
-        return once_each(plans, lambda left: (self._play(p, self._bookmarks)[2] for p in left))
+        rewards = once_each(plans, lambda left: (self._play(p, self._bookmarks)[2] for p in left))
+        return list(map(_outcome, rewards))
+
+    def wins_within(self, plan: Plan, steps: int) -> bool:
+        return self._play(plan, self._bookmarks, steps)[2] == WON
 
     def _play(
-        self, plan: Plan, bookmarks: _Bookmarks | None
-    ) -> tuple[list[Array], list[Array], str]:
+        self, plan: Plan, bookmarks: _Bookmarks | None, limit: int = MAX_STEPS
+    ) -> tuple[list[Array], list[Array], float]:
         seed, attacked = plan
         step, observation, memory = 0, self.env.reset(seed=seed)[0], self._policy.blank_memory
         if bookmarks and (start := bookmarks.start(plan)):
@@ -219,8 +226,8 @@ class DuelPlayer:
         def state() -> tuple[DuelState, Array]:
             return self.env.save(), memory
 
-        observations, actions, over = [observation], [], False
-        while not over:
+        observations, actions, reward, over = [observation], [], 0.0, False
+        while not over and step < limit:
             stop_if_asked()
             if bookmarks:
                 bookmarks.offer(plan, step, state)
@@ -232,4 +239,8 @@ class DuelPlayer:
             observations.append(observation)
             actions.append(action)
             step += 1
-        return observations, actions, WIN if reward == WON else "no win"
+        return observations, actions, reward
+
+
+def _outcome(reward: float) -> str:
+    return WIN if reward == WON else "no win"
