@@ -11,7 +11,8 @@ from pages import MARKUP, marked_folder
 import dsi
 from dsi.detectors.data import DataSummary
 from dsi.explaining.attribution import Attribution, Region, attribute
-from dsi.explaining.grouping import Case, clusters_of, groups_of_kind
+from dsi.explaining.clusters import clusters_of
+from dsi.explaining.grouping import Case, by_ending, groups_of_kind
 from dsi.explaining.moments import Moment
 from dsi.explaining.occlusion import ForecastOcclusion, Occlusion
 from dsi.explaining.states import States
@@ -74,6 +75,30 @@ def test_points_without_structure_stay_one_cluster():
     assert len(set(labels[0])) == 3
 
 
+def test_a_split_that_other_episodes_would_not_repeat_is_not_made():
+    angles = np.random.default_rng(0).uniform(0, 2 * np.pi, 60)
+    assert not clusters_of([9 * np.column_stack([np.cos(angles), np.sin(angles)])], 1).any()
+
+
+def test_failures_at_a_time_limit_are_told_from_those_that_ended_early():
+    lengths = np.array([400, 90, 400, 130, 399, 250, 400, 170, 60])
+    endings = by_ending(list(range(9)), lengths)
+    assert endings == {"ended early": [1, 3, 5, 7, 8], "ran out of time": [0, 2, 4, 6]}
+    for without_a_pile in (np.arange(60, 81).repeat(6), np.full(20, 50)):
+        assert list(by_ending(list(range(len(without_a_pile))), without_a_pile)) == [""]
+
+
+def test_one_fault_is_one_group_whatever_befell_the_most_similar_success(tmp_path):
+    """A third of the successes survive the same jump."""
+    rng = np.random.default_rng(0)
+    runs = rng.normal(0, 0.05, (80, 20, 3))
+    runs[:40, 10:, 0] += 3
+    runs[40::3, 10:, 0] += 3
+    episodes = [dsi.Episode(each, n >= 40) for n, each in enumerate(runs)]
+    groups = marked_folder(tmp_path, episodes, lambda n: 10 if n < 40 else None).groups
+    assert len(groups[0].episodes) >= 36
+
+
 def test_signals_for_the_page_group_the_failures_of_a_camera(tmp_path):
     frames = np.zeros((24, 8, 8, 1), np.uint8)
     runs = [
@@ -95,9 +120,9 @@ def test_a_picture_is_grouped_only_by_what_moved_the_forecast(tmp_path):
     dsi.write_episodes(tmp_path / "e.h5", episodes)
     lamps = [Region(0.75 * (n >= 6), 0.75, 0.25, 0.25) for n in range(12)]
     causes = [[Attribution("", 1, "observations", None, each, frames[0, 4])] for each in lamps]
-    cases = [Case(n, Moment(4, 4, None, 0.5, "hurt"), causes[n], (12, 4)) for n in range(12)]
+    cases = [Case(n, Moment(4, 4, None, 0.5, "hurt"), causes[n], [(12, 4)]) for n in range(12)]
     with dsi.EpisodeStore(tmp_path / "e.h5") as store:
-        groups = groups_of_kind("failure", True, cases, [], States(store), 1)
+        groups = groups_of_kind("failure", "", cases, [], States(store), 1)
     assert [sorted(map(int, each.episodes)) for each in groups] == [[*range(6)], [*range(6, 12)]]
 
 

@@ -13,10 +13,10 @@ from dsi.episodes.scores import StepScores
 from dsi.episodes.store import EpisodeStore
 from dsi.explaining.attribution import Attribution, attribute, signal_names
 from dsi.explaining.explanation import Explanation
-from dsi.explaining.grouping import Case, Kinds, groups_of_kind
+from dsi.explaining.grouping import Case, Kinds, by_ending, groups_of_kind
 from dsi.explaining.moments import Moment, reach_of, turn_at
 from dsi.explaining.occlusion import occlusion_class, resting
-from dsi.explaining.states import States, find_partners
+from dsi.explaining.states import Match, States, find_partners
 from dsi.runtime.progress import progress
 
 _MOST_CONTRASTED = 100  # episodes of each kind
@@ -33,18 +33,22 @@ def with_findings(found: Explanation, episodes: EpisodeStore) -> Explanation:
         if (moment := _main_moment(found.moments[name], kind == kinds.best))
     }
     attributions = _attributions(found, episodes, kinds, main, reach)
-    groups, partners = [], dict[int, tuple[int, int]]()
+    groups, partners = [], dict[int, list[Match]]()
     for kind, members in kinds.members().items():
-        steps = {index: main[index].step for index in members if index in main}
+        endings = {"": members}
         if kind != kinds.best:
+            steps = {index: main[index].step for index in members if index in main}
             partners |= find_partners(states, steps, kinds.rivals(kind), reach)
-        cases = [
-            Case(index, main[index], attributions[names[index]].get(step, []), partners.get(index))
-            for index, step in steps.items()
-        ]
-        unmarked = [names[index] for index in members if index not in main]
-        groups += groups_of_kind(kind, kind != kinds.best, cases, unmarked, states, reach)
-    named = {names[index]: (names[other], step) for index, (other, step) in partners.items()}
+            endings = by_ending(members, episodes.lengths)
+        for ending, own in endings.items():
+            cases = [
+                Case(n, main[n], attributions[names[n]].get(main[n].step, []), partners.get(n, []))
+                for n in own
+                if n in main
+            ]
+            unmarked = [names[n] for n in own if n not in main]
+            groups += groups_of_kind(kind, ending, cases, unmarked, states, reach)
+    named = {names[n]: (names[other], step) for n, ((other, step), *_) in partners.items()}
     return replace(found, groups=groups, attributions=attributions, partners=named)
 
 

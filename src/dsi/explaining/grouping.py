@@ -1,9 +1,8 @@
-"""Which episodes went wrong, and their groups by what happened at their moments."""
+"""Which episodes went wrong, and their groups by how they ended and what happened before."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +13,9 @@ from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
 from dsi.episodes.streams import UNNAMED
 from dsi.explaining.attribution import Attribution
+from dsi.explaining.clusters import FEWEST_MEMBERS, clusters_of
 from dsi.explaining.moments import Moment
-from dsi.explaining.states import States
+from dsi.explaining.states import Match, States
 
 LOW, HIGH, UNKNOWN = "low return", "high return", "no outcome"
 
@@ -24,11 +24,8 @@ _STEPS_FOR_THE_USUAL = 32
 _LEAST_GAP = 1.2  # in logarithms: of any two groups, one moves some signal three times as far
 _MOST_NAMED, _LEAST_NAMED = 3, 0.1  # signals, and their mean share
 _MOSTLY = 0.75
+_LIMIT_SLACK, _LENGTHS_BELOW, _PILE = 0.01, 8, 3
 _THIRDS = ("upper", "", "lower"), ("left", "", "right")
-
-_MOST_CLUSTERS, _FEWEST_MEMBERS = 6, 3
-_LEAST_SILHOUETTE = 0.3  # below it there is no structure to speak of
-_STARTS, _MOST_FITTED = 8, 600
 
 
 class Kinds(NamedTuple):
@@ -96,44 +93,62 @@ class Case(NamedTuple):
     episode: int
     moment: Moment
     causes: list[Attribution]
-    partner: tuple[int, int] | None
-    """The most similar success, and its step."""
+    partners: list[Match]
+    """The most similar successes."""
+
+
+def by_ending(members: list[int], lengths: Array) -> dict[str, list[int]]:
+    """Those that ran into a time limit and the others, by a word for each, if there are both.
+
+    A limit shows as far more episodes of the greatest length than of those just below it.
+    """
+    short, slack = lengths.max() - lengths[members], round(_LIMIT_SLACK * lengths.max())
+    is_late, below = short <= slack, (short > slack) & (short <= _LENGTHS_BELOW * (slack + 1) + slack)
+    if is_late.all() or is_late.sum() < FEWEST_MEMBERS + _PILE * below.sum() / _LENGTHS_BELOW:
+        return {"": members}
+    late, early = (np.array(members)[each].tolist() for each in (is_late, ~is_late))
+    return dict(sorted({"ended early": early, "ran out of time": late}.items(), key=lambda x: -len(x[1])))
 
 
 def groups_of_kind(
-    kind: str, is_split: bool, cases: list[Case], unmarked: list[str], states: States, reach: int
+    kind: str, ending: str, cases: list[Case], unmarked: list[str], states: States, reach: int
 ) -> list[Group]:
-    """The largest first. Episodes without a moment come last, or else form a group of their own."""
+    """Of the episodes with one `ending`, the largest first.
+
+    Those without a moment come last, and on their own if the others are split.
+    """
+    best, name = Kinds.of(states.episodes).best, ", ".join(filter(None, (kind, ending)))
     # Only a moment that did not help groups a failure, so the others may yet have moments.
-    is_choosy = is_split and Kinds.of(states.episodes).best is not None
+    is_choosy = best not in (None, kind)
     nothing = f"No step {'that hurt ' * is_choosy}stands out in them."
     if not cases:
-        return [Group(kind, kind, nothing, unmarked, {})]
+        return [Group(name, kind, nothing, unmarked, {})]
     points, labels = np.zeros((len(cases), 1)), np.zeros(len(cases), int)
-    if is_split:
+    if kind != best:
         points = _descriptions(cases, states, reach)
         labels = clusters_of([points[:, view] for view in states.views], _LEAST_GAP)
     groups, found = [], Counter(labels.tolist()).most_common()
+    is_split = len(found) > 1
     for number, (label, _) in enumerate(found, 1):
         places = np.flatnonzero(labels == label)
         own = [cases[place] for place in places]
         own = [own[place] for place in _clearest_first(own, points[places])]
         moments = {states.episodes.names[case.episode]: case.moment for case in own}
-        title = f"{kind}, group {number}" if len(found) > 1 else kind
+        title = f"{name}, group {number}" if is_split else name
         says = f"{_when(own, states.episodes)} {_what(own, reach)}".strip()
         if not is_split and unmarked:
             says = f"A step stands out in {len(own)} of them. {says}"
-        if is_split and len(found) == 1 and len(own) > _EXAMPLES:
+        if kind != best and not is_split and len(own) > _EXAMPLES:
             says += " No distinct kinds were found among them."
         groups.append(Group(title, kind, says, [*moments, *unmarked * (not is_split)], moments))
     if is_split and unmarked:
-        title = f"{kind}, {'nothing hurt' if is_choosy and kind == UNKNOWN else 'no moment'}"
+        title = f"{name}, {'nothing hurt' if is_choosy and kind == UNKNOWN else 'no moment'}"
         groups.append(Group(title, kind, nothing, unmarked, {}))
     return groups
 
 
 def _descriptions(cases: Sequence[Case], states: States, reach: int) -> Array:
-    """How much further each signal, or cell of a picture, moves at the moment than its partner's.
+    """How much further each signal, or cell of a picture, moves at the moment than most partners'.
 
     So what the agent was doing anyway does not count. Nor does a move's direction, since a push to
     the left and one to the right are one kind of fault.
@@ -143,8 +158,8 @@ def _descriptions(cases: Sequence[Case], states: States, reach: int) -> Array:
         others = states.spread_steps(case.episode, _STEPS_FOR_THE_USUAL)
         rows = states.at(case.episode, np.r_[case.moment.step + window, others, others + reach])
         own, (earlier, later) = rows[: len(window)], np.split(rows[len(window) :], 2)
-        theirs = states.at(case.partner[0], case.partner[1] + window) if case.partner else 0 * own
-        moves.append(np.ptp([own, theirs], axis=1))
+        theirs = [states.at(index, step + window) for index, step in case.partners] or [0 * own]
+        moves.append([np.ptp(own, axis=0), np.median(np.ptp(theirs, axis=1), axis=0)])
         usual.append(np.abs(later - earlier).mean(0))
     own, theirs = np.arcsinh(np.array(moves) / states.pooled(np.mean(usual, 0))).swapaxes(0, 1)
     excess: Array = (own - theirs).clip(0)
@@ -209,35 +224,3 @@ def _where(camera: str, causes: Sequence[tuple[Case, Attribution]]) -> str:
     picture = "the picture" if camera == UNNAMED else f"the {camera} picture"
     place = " ".join(filter(None, words)) or "middle" * (len(words) == 2)
     return f"the {place} part of {picture}" if place else "" if camera == UNNAMED else picture
-
-
-def clusters_of(views: Sequence[Array], gap: float) -> Array:
-    """A number for each point, from the view of them in which they cluster best; or else 0.
-
-    Any two centres lie `gap` apart on some axis, since noise in few dimensions clusters too.
-    """
-    silhouette, labels = max((_best_clusters(each, gap) for each in views), key=lambda x: x[0])
-    return labels if silhouette >= _LEAST_SILHOUETTE else np.zeros_like(labels)
-
-
-def _best_clusters(points: Array, gap: float) -> tuple[float, Array]:
-    """By k-means, for the number of clusters that has the best silhouette (Rousseeuw, 1987)."""
-    fitted = np.random.default_rng(0).permutation(points)[:_MOST_FITTED]
-    most = min(_MOST_CLUSTERS, len(fitted) // _FEWEST_MEMBERS, len(np.unique(fitted, axis=0)))
-    best, labels = 0.0, np.zeros(len(points), int)
-    if most < 2 or np.ptp(fitted, axis=0).max() < gap:
-        return best, labels  # before scikit-learn, which is slow to import
-    from sklearn.cluster import KMeans
-    from sklearn.metrics import pairwise_distances_argmin, silhouette_score
-
-    for count in range(2, most + 1):
-        found = KMeans(count, n_init=_STARTS, random_state=0).fit(fitted)
-        # A few strays join the nearest cluster.
-        means = found.cluster_centers_[
-            np.bincount(found.labels_, minlength=count) >= _FEWEST_MEMBERS
-        ]
-        if len(means) > 1 and all(np.abs(a - b).max() >= gap for a, b in combinations(means, 2)):
-            silhouette = silhouette_score(fitted, pairwise_distances_argmin(fitted, means))
-            if silhouette > best:
-                best, labels = silhouette, pairwise_distances_argmin(points, means)
-    return best, labels

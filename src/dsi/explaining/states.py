@@ -1,4 +1,4 @@
-"""Steps as vectors in which episodes compare, and a failure's most similar success."""
+"""Steps as vectors in which episodes compare, and a failure's most similar successes."""
 
 from collections.abc import Mapping, Sequence
 
@@ -12,7 +12,7 @@ _EPISODES_MEASURED, _STEPS_MEASURED = 32, 64
 _CELLS = 8  # along each side of a frame
 _DARK = 4
 
-_MOST_CANDIDATES, _MOST_STEPS = 200, 400
+_MOST_CANDIDATES, _MOST_STEPS, _PARTNERS = 200, 400, 7
 _TIME_WEIGHT = 1.0  # of the squared difference in time, as a share of the mean length
 _OTHER_TASK = 1e3
 
@@ -95,12 +95,16 @@ def _cells(frames: Array) -> Array:
     return relative
 
 
+Match = tuple[int, int]
+"""An episode, and its step."""
+
+
 def find_partners(
     states: States, moments: Mapping[int, int], candidates: Sequence[int], reach: int
-) -> dict[int, tuple[int, int]]:
-    """From each episode's step to a candidate and its step.
+) -> dict[int, list[Match]]:
+    """From each episode's step to the few most similar candidates, the nearest first.
 
-    Only the steps before the moment are compared, since the moment is where the two should part.
+    Only the steps before the moment are compared, since the moment is where they should part.
     """
     if not moments or not candidates:
         return {}
@@ -114,17 +118,18 @@ def find_partners(
     times = np.array(list(moments.values()))[:, None]
     wanted = np.concatenate(list(map(approaches, moments, times)))
     tasks = np.array([episodes.tags[index].get("task", "") for index in moments])
-    least, found = np.full(len(moments), np.inf), np.zeros((len(moments), 2), int)
-    for index in candidates[:: -(-len(candidates) // _MOST_CANDIDATES)]:
+    tried, least, places = candidates[:: -(-len(candidates) // _MOST_CANDIDATES)], [], []
+    for index in tried:
         steps = states.spread_steps(index, _MOST_STEPS)
         offered = approaches(index, steps)
         # Squared distances, less what is the same for every candidate.
         distances = np.square(offered).sum(1) - 2 * wanted @ offered.T
         distances += _TIME_WEIGHT * np.square((steps - times) / episodes.lengths.mean())
         distances += _OTHER_TASK * (tasks != episodes.tags[index].get("task", ""))[:, None]
-        is_nearer = distances.min(1) < least
-        least[is_nearer] = distances.min(1)[is_nearer]
-        found[is_nearer, 0], found[is_nearer, 1] = index, steps[distances.argmin(1)[is_nearer]]
+        least.append(distances.min(1))
+        places.append(steps[distances.argmin(1)].tolist())
+    nearest = np.argsort(least, 0, kind="stable")[:_PARTNERS].T.tolist()
     return {
-        index: (other, step) for index, (other, step) in zip(moments, found.tolist(), strict=True)
+        index: [(tried[n], places[n][row]) for n in nearest[row]]
+        for row, index in enumerate(moments)
     }
