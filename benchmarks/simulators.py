@@ -19,7 +19,7 @@ from dsi.pipeline.tasks.dqn_games import seaquest
 from dsi.pipeline.tasks.gridworld import GridWorld
 from dsi.pipeline.tasks.pong import PongRallies
 from dsi.pipeline.tasks.pong.game import Pong
-from dsi.pipeline.tasks.pong.player import _EMULATORS, PongPlayer
+from dsi.pipeline.tasks.pong.player import _GAMES_AT_ONCE, PongPlayer
 
 _POLICY = Path("workflow/resources/pong/seed0.safetensors")
 _TASK = PongRallies(policy=_POLICY, actions="greedy")
@@ -60,7 +60,7 @@ def _collect(file: Path, player: PongPlayer, count: int) -> None:
 
 def _pong_rates(file: Path) -> tuple[float, float]:
     player = PongPlayer(_POLICY, "greedy")
-    _collect(file, player, _EMULATORS)  # starts the emulators and compiles
+    _collect(file, player, _GAMES_AT_ONCE)  # starts the emulator and compiles
     seconds = seconds_of(lambda: _collect(file, player, 200))
     with dsi.EpisodeStore(file) as store:
         games = [each.actions.repeat(_FRAMES_IN_A_STEP).tolist() for each in store]
@@ -70,7 +70,7 @@ def _pong_rates(file: Path) -> tuple[float, float]:
         for actions in games:
             env.reset()
             for action in actions:
-                env._ale.act(env._buttons[action])
+                env._console.ale.act(env._console.buttons[action])
 
     steps = sum(map(len, games)) / _FRAMES_IN_A_STEP
     return steps / seconds, steps / seconds_of(emulate)

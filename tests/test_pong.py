@@ -14,7 +14,7 @@ from dsi.pipeline.experiments.config import load_config
 from dsi.pipeline.stages.episodes import collect_episodes, merge_shards
 from dsi.pipeline.tasks.pong import PongRallies
 from dsi.pipeline.tasks.pong.game import Pong
-from dsi.pipeline.tasks.pong.player import _EMULATORS, PongPlayer
+from dsi.pipeline.tasks.pong.player import _GAMES_AT_ONCE, PongPlayer
 
 SHIPPED = ROOT / "workflow/resources/pong"
 MAIN = SHIPPED / "seed0.safetensors"
@@ -42,7 +42,7 @@ def test_a_frame_is_the_field_in_stretched_greys_at_half_the_size():
     game.reset(seed=0)
     for action in np.random.default_rng(0).integers(6, size=200):
         frame = game.step(action)[0]
-        grey = game._ale.getScreenRGB()[35:195].mean(2).round().astype(np.uint8)
+        grey = game._console.ale.getScreenRGB()[35:195].mean(2).round().astype(np.uint8)
         stretched = cv2.normalize(grey, None, 0, 255, cv2.NORM_MINMAX)
         expected = cv2.resize(stretched, (80, 80), interpolation=cv2.INTER_AREA)
         np.testing.assert_array_equal(frame, expected)
@@ -86,7 +86,7 @@ def test_replays_that_skip_to_a_bookmark_end_as_whole_replays_do(collected):
     store, player = collected
     firsts = 70, 48, 100, 47, 48, 20, 85, 60
     plans = [(each.seed, range(first, first + 4)) for first in firsts for each in store]
-    assert len(set(plans[6:])) > _EMULATORS  # so that an emulator is handed on mid-run
+    assert len(set(plans[6:])) > _GAMES_AT_ONCE  # so that games begin mid-run
     expected = [each.outcome for each in player.episodes(plans)]
     assert len(set(expected)) > 1
     assert player.outcomes(plans[:6]) + player.outcomes(plans[6:]) == expected

@@ -1,6 +1,7 @@
 """Atari Pong as baby-a3c's policies see it, exactly replayable from a seed."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import gymnasium as gym
@@ -39,55 +40,64 @@ def _halve(entries: Frame, shades: NDArray[np.int16]) -> tuple[Frame, bool]:
     return frame, lowest == 0
 
 
+class _Console:
+    """All games of a process take turns on one emulator, since each takes 0.2 s to start."""
+
+    def __init__(self) -> None:
+        ALEInterface.setLoggerMode(LoggerMode.Error)
+        self.ale = ALEInterface()
+        self.ale.setFloat("repeat_action_probability", 0.0)
+        self.ale.setInt("random_seed", 0)
+        self.ale.loadROM(str(roms.get_rom_path("pong")))
+        self.ale.reset_game()
+        self.buttons = self.ale.getMinimalActionSet()
+        for _ in range(2):  # these frames have other colours, which would read as a huge event
+            self.ale.act(self.buttons[0])
+        # Restoring a state is far quicker than a reset, but does not restore the screen.
+        self.start = self.ale.cloneState()
+        self._shades = np.full(256, _UNKNOWN_SHADE, np.int16)
+        self.first_frame = self.frame()
+
+    def frame(self) -> Frame:
+        # Palette entries are far quicker to fetch than colours, so their shades are learned on
+        # sight. They stay valid: all frames have the darkest and the lightest of them.
+        entries = self.ale.getScreen()[_FIELD_ROWS]
+        frame, known = _halve(entries, self._shades)
+        if not known:
+            self._shades[entries] = _stretched_greys(self.ale.getScreenRGB()[_FIELD_ROWS])
+            frame, _ = _halve(entries, self._shades)
+        return frame
+
+
+_console = cache(_Console)
+
+
 class Pong(gym.Env[Frame, int]):
     """A game to 21. An action lasts 2 to 4 emulator frames, drawn from the episode's seed."""
 
     def __init__(self) -> None:
         self.observation_space = gym.spaces.Box(0, 255, (FRAME_SIZE, FRAME_SIZE), np.uint8)
         self.action_space = gym.spaces.Discrete(ACTIONS)  # type: ignore[assignment]
-        ALEInterface.setLoggerMode(LoggerMode.Error)
-        self._ale = ALEInterface()
-        self._ale.setFloat("repeat_action_probability", 0.0)
-        self._ale.setInt("random_seed", 0)
-        self._ale.loadROM(str(roms.get_rom_path("pong")))
-        self._ale.reset_game()
-        self._buttons = self._ale.getMinimalActionSet()
-        for _ in range(2):  # these frames have other colours, which would read as a huge event
-            self._ale.act(self._buttons[0])
-        # Restoring a state is far quicker than a reset, but does not restore the screen.
-        self._start = self._ale.cloneState()
-        self._shades = np.full(256, _UNKNOWN_SHADE, np.int16)
-        self._first_frame = self._frame()
-        self._steps = 0
+        self._console = _console()
+        self._state, self._steps = self._console.start, 0
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Frame, dict[str, Any]]:
         super().reset(seed=seed)
-        self._ale.restoreState(self._start)
-        self._steps = 0
-        return self._first_frame.copy(), {}
+        self._state, self._steps = self._console.start, 0
+        return self._console.first_frame.copy(), {}
 
     def step(self, action: int) -> tuple[Frame, float, bool, bool, dict[str, Any]]:
-        button = self._buttons[action]
-        reward = sum(self._ale.act(button) for _ in range(self.np_random.integers(2, 5)))
-        self._steps += 1
+        ale, button = self._console.ale, self._console.buttons[action]
+        ale.restoreState(self._state)
+        reward = sum(ale.act(button) for _ in range(self.np_random.integers(2, 5)))
+        self._state, self._steps = ale.cloneState(), self._steps + 1
         timed_out = self._steps >= _MAX_GAME_STEPS
-        return self._frame(), float(reward), self._ale.game_over(), timed_out, {}
+        return self._console.frame(), float(reward), ale.game_over(), timed_out, {}
 
     def save(self) -> PongState:
-        return self._ale.cloneState(), self.np_random.bit_generator.state, self._steps
+        return self._state, self.np_random.bit_generator.state, self._steps
 
     def restore(self, state: PongState) -> None:
-        emulator, self.np_random.bit_generator.state, self._steps = state
-        self._ale.restoreState(emulator)
-
-    def _frame(self) -> Frame:
-        # Palette entries are far quicker to fetch than colours, so their shades are learned on
-        # sight. They stay valid: all frames have the darkest and the lightest of them.
-        entries = self._ale.getScreen()[_FIELD_ROWS]
-        frame, known = _halve(entries, self._shades)
-        if not known:
-            self._shades[entries] = _stretched_greys(self._ale.getScreenRGB()[_FIELD_ROWS])
-            frame, _ = _halve(entries, self._shades)
-        return frame
+        self._state, self.np_random.bit_generator.state, self._steps = state

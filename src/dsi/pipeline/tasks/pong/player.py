@@ -19,7 +19,7 @@ from dsi.pipeline.tasks.pong.game import ACTIONS, FRAME_SIZE, Pong, PongState
 from dsi.runtime.interrupts import stop_if_asked
 
 RALLY_FRAMES = 200
-_EMULATORS = 32  # each takes 0.1 s to start, so more would not pay in a short job
+_GAMES_AT_ONCE = 48  # they share each call of the policy
 
 
 def rally_outcome(last_reward: float) -> str:
@@ -91,7 +91,6 @@ class PongPlayer:
         for weight in (self.network.gru.weight_ih, self.network.gru.weight_hh):
             weight.data = weight.T.contiguous().T
         self.actions = actions
-        self._free_envs: list[Pong] = []
         self._bookmarks = Bookmarks[_Bookmark]()
 
     def episodes(self, plans: Iterable[Plan]) -> Iterator[Episode]:
@@ -129,14 +128,13 @@ class PongPlayer:
     def _play(
         self, plans: Iterable[Plan], whole_game: bool = False, bookmarked: bool = False
     ) -> Iterator[_Play]:
-        """In the plans' order. A free emulator takes the next plan, so that batches stay full."""
+        """In the plans' order. A game that ends makes way for the next, so batches stay full."""
         waiting, going, unreported = iter(plans), list[_Play](), deque[_Play]()
         while True:
             stop_if_asked()
-            for seed, attacked in islice(waiting, _EMULATORS - len(going)):
-                env = self._free_envs.pop() if self._free_envs else Pong()
+            for seed, attacked in islice(waiting, _GAMES_AT_ONCE - len(going)):
                 going.append(
-                    _Play(env, seed, attacked, self.network.blank_memory(1)[0], whole_game)
+                    _Play(Pong(), seed, attacked, self.network.blank_memory(1)[0], whole_game)
                 )
                 unreported.append(going[-1])
             if not going:
@@ -145,7 +143,6 @@ class PongPlayer:
                 for play in going:
                     self._use_bookmarks(play)
             self._act(going)
-            self._free_envs += [play.env for play in going if play.over]
             going = [play for play in going if not play.over]
             while unreported and unreported[0].over:
                 yield unreported.popleft()
