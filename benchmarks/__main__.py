@@ -9,7 +9,6 @@ from benchmarks.measuring import apart, print_lines
 
 GROUPS = {
     "step": "training:step",
-    "gpu": "training:step_on_a_gpu",
     "gpu-memory": "gpu_memory:steps",
     "pong": "simulators:pong_collection",
     "attack": "simulators:attack",

@@ -42,18 +42,19 @@ def step(folder: Path) -> Iterator[Line]:
         yield Line("… with `mixed_precision`", "this CPU has no bfloat16")
 
 
-def step_on_a_gpu(folder: Path) -> Iterator[Line]:
-    work, file = "The same on a GPU, 80 × 80 frames", folder / "frames.h5"
-    if not torch.cuda.is_available():
-        yield Line(work, "no GPU", at_least=4)
-        return
-    rng = np.random.default_rng(0)
-    videos = [rng.integers(256, size=(n, 80, 80), dtype="u1") for n in rng.integers(60, 200, 16)]
+def beside_plain_code(folder: Path, is_small: bool) -> dict[str, dict[str, float]]:
+    """A step on frames of Pong's size, with the defaults and with the settings for speed."""
+    file, rng = folder / "frames.h5", np.random.default_rng(0)
+    count, steps = (2, 12) if is_small else (16, _ATARI_STEPS)
+    lengths = rng.integers(steps // 3, steps, count)
+    videos = [rng.integers(256, size=(n, 80, 80), dtype="u1") for n in lengths]
     dsi.write_episodes(file, [dsi.Episode(each, n % 2 == 0) for n, each in enumerate(videos)])
-    tuned = partial(_our_step_and_wait, mixed_precision=True, compile_encoder=True)
-    plain, (ours, waited) = (apart(each, file, _ATARI_STEPS) for each in (_plain_step, tuned))
-    yield Line(work, f"{ours:.3f} s against {plain:.3f} s", plain / ours, at_least=4)
-    yield Line("… waiting for data", f"{waited:.3f} s", 100 * waited / ours, "%", at_most=10)
+    found = {"plain code": {"seconds": (plain := _plain_step(file, steps))}}
+    for tuned in ([], ["mixed_precision"], ["mixed_precision", "compile_encoder"])[: 3 - is_small]:
+        ours, waited = _our_step_and_wait(file, steps, **dict.fromkeys(tuned, True))
+        times = {"seconds": ours, "waiting": waited, "speed-up": plain / ours}
+        found[", ".join(tuned) or "defaults"] = times
+    return found
 
 
 def _gridworld(folder: Path, count: int) -> Path:
