@@ -27,6 +27,7 @@ rule all:
     default_target: True
     input:
         rules.datasets.input,
+        comparisons_of(PLAN.in_all),
         report=rules.report.output,
     message:
         " ".join(["The report is {input.report}.", *PLAN.left_out])

@@ -1,8 +1,10 @@
 """How well the page's groups and attributions match what is known: python -m benchmarks.findings"""
 
 import argparse
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from statistics import mode
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
@@ -12,6 +14,7 @@ from benchmarks import planted_places
 from benchmarks.field.tasks import TASKS
 
 _TOLERANCE = 1
+_MIXES = {"drop": (26, 8), "misalign": (12, 24), "bump": (15, 15), "": (87, 93)}
 
 
 def groups(task: str, spans: Sequence[slice]) -> None:
@@ -26,6 +29,20 @@ def groups(task: str, spans: Sequence[slice]) -> None:
             f"{task}, episodes {span.start} to {span.stop - 1}: {len(pairs)} failures in groups of"
             f" {list(map(len, failures))}; adjusted Rand index {agreement:.2f}"
         )
+
+
+def mixes() -> None:
+    """`dsi compare` on two sets of Fetch's episodes, with known counts of each fault."""
+    by_kind = defaultdict(list)
+    for episode in TASKS["fetch-state"].first(300):
+        by_kind[episode.tags["kind"] if episode.outcome == "failure" else ""].append(episode)
+    a = [each for kind, (count, _) in _MIXES.items() for each in by_kind[kind][:count]]
+    b = [each for kind, (_, count) in _MIXES.items() for each in by_kind[kind][-count:]]
+    found, kinds = dsi.compare(a, b), {e.name: e.tags["kind"] for e in a + b}
+    for group in (each for each in found.explanation.groups if each.title in found.groups):
+        kind = mode(kinds[name.partition("/")[2]] for name in group.episodes)
+        truly = "{} to {}".format(*_MIXES[kind])
+        print(f"{group.title}, mostly {kind}: {found.groups[group.title].says}; truly {truly}")
 
 
 def places(make: Callable[[int, int], Iterable[dsi.Episode]], count: int) -> None:
@@ -57,6 +74,7 @@ _HUNDREDS = [slice(0, 100), slice(100, 200), slice(200, 300)]
 MEASURES = {
     "fetch-state": partial(groups, "fetch-state", [*_HUNDREDS, slice(0, 300)]),
     "fetch-scene": partial(groups, "fetch-scene", _HUNDREDS[1:2]),
+    "fetch-mixes": mixes,
     "cue-signal": partial(places, planted_places.cue_signal, 200),
     "quiet-signal": partial(places, planted_places.quiet_signal, 200),
     "sensors": partial(places, planted_places.sensors, 99),

@@ -9,7 +9,7 @@ import pytest
 
 import dsi
 
-ONLY_RETURNED = {"Explanation", "Verification"}
+ONLY_RETURNED = {"Comparison", "Explanation", "Verification"}
 
 
 @pytest.mark.parametrize("name", sorted(set(dsi.__all__) - ONLY_RETURNED))

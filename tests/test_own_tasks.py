@@ -197,7 +197,8 @@ def test_the_workflow_runs_an_entry_and_reruns_it_when_its_code_changes(tmp_path
     assert set(changes["Attacked"]) == {"policy 1", "policy 2"}
     assert "own_method:Jumps, from policy 1" in set(changes["Method"])
     attack = (tables / "table_my-bridge_attack.md").read_text()
-    assert "| Return before | Change | Accuracy | Seeds |" in attack
+    assert "| Return before | Change | Against the window | Accuracy | Seeds |" in attack
+    assert len(pd.read_csv(tables.parent / "comparisons/my-bridge-policy2/compare.csv")) == 8
     assert set(pd.read_csv(tables / "table_leaderboard.csv")["Task"]) == {"my-bridge", "FrozenLake"}
     assert planned(checkout, *targets) == []
     with (checkout / "own_code.py").open("a") as code:

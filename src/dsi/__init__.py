@@ -7,6 +7,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from dsi.comparing.api import compare
+    from dsi.comparing.result import Comparison
     from dsi.detectors.api import load_model
     from dsi.detectors.base import Detector
     from dsi.episodes.record import Episode
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from dsi.simulating.verifying.verification import Verification
 
 __all__ = [
+    "Comparison",
     "Detector",
     "DsiError",
     "Episode",
@@ -36,6 +39,7 @@ __all__ = [
     "ShapeRewards",
     "StepScores",
     "Verification",
+    "compare",
     "explain",
     "fit",
     "import_episodes",
@@ -47,6 +51,7 @@ __all__ = [
 
 # Imported on first use, so that `dsi --help` and the workflow start without torch.
 _MODULES = {
+    "Comparison": "dsi.comparing.result",
     "Detector": "dsi.detectors.base",
     "DsiError": "dsi.errors",
     "Episode": "dsi.episodes.record",
@@ -57,6 +62,7 @@ _MODULES = {
     "ShapeRewards": "dsi.simulating.shaping",
     "StepScores": "dsi.episodes.scores",
     "Verification": "dsi.simulating.verifying.verification",
+    "compare": "dsi.comparing.api",
     "explain": "dsi.explaining.api",
     "fit": "dsi.explaining.fitting",
     "import_episodes": "dsi.importing.importer",

@@ -12,7 +12,7 @@ pong:
   policies: {demonstration: {seed: 4, steps: 8000}}
   a3c: {envs_per_worker: 4}
   games: 1
-  episodes: {train: 400, validation: 16, test: 48}
+  episodes: {train: 400, validation: 12, test: 48}
   shard_episodes: 400
   attacked_episodes: 48
   budgets: [3, 10]
@@ -54,7 +54,8 @@ mujoco:
   peers: [rudder, saliency, attention-rnn, rationale-net, edge]
 
 benchmark:
-  without: [planted-single-video, planted-pair-vectors, planted-pair-video, planted-return-vectors,
+  without: [planted-single-vectors, planted-single-video,
+    planted-pair-vectors, planted-pair-video, planted-return-vectors,
     planted-return-video, planted-rare-vectors, planted-rare-video, stack, keys, sokoban, courier,
     lanes, breakout-stuck, double-pendulum, gridworld-matched, cartpole, lander, frozenlake, fetch]
   episodes: {train: 400, validation: 60, test: 60}

@@ -32,7 +32,7 @@ METRICS = f"{OUT}/{base.METRICS}"  # metrics/{task}/seed{seed}/{method}/{variant
 TRAIN, VALIDATION, TEST = f"{EPISODES}/train.h5", f"{EPISODES}/validation.h5", f"{EPISODES}/test.h5"
 SHARD = f"{EPISODES}/shards/{{split}}-{{start}}-{{stop}}.h5"
 SECTION, TRACE = f"{OUT}/sections/{{name}}.json", f"{OUT}/provenance/{{name}}.json"
-RECEIPT = f"{OUT}/published/{{experiment}}.json"
+COMPARISON, RECEIPT = f"{OUT}/comparisons/{{task}}", f"{OUT}/published/{{experiment}}.json"
 TASK_LOGS, RUN_LOGS = f"{LOGS}/{{task}}/seed{{seed}}", f"{LOGS}/{base.RUN}"
 DATASET, REFERENCE = f"{RESULTS}/datasets/{{dataset}}", f"{RESULTS}/reference"
 
@@ -200,6 +200,11 @@ def shown(file, content):
     experiments = {name: each.name for each in PLAN.experiments for name in each.specs}
     labels = {"name": "{name}", "content": content}
     return report(file, category=lambda w: experiments[w.name], labels=labels)
+
+
+def comparisons_of(experiments):
+    tasks = [task for task, first in PLAN.compared.items() if first in experiments]
+    return expand(f"{COMPARISON}/report.html", task=tasks)
 
 
 def chapters(names):

@@ -74,6 +74,28 @@ rule score_validation:
         "../scripts/score.py"
 
 
+rule compare_policies:
+    """Run `dsi compare` on an entry's first policy and one of its others."""
+    input:
+        episodes=lambda w: expand(TEST, task=[PLAN.compared[w.task], w.task], seed=0),
+    output:
+        report=f"{COMPARISON}/report.html",
+        pairs=f"{COMPARISON}/compare.csv",
+    log:
+        f"{LOGS}/{{task}}/compare.log",
+    conda:
+        ENVIRONMENT
+    threads: CONFIG.cpu_job.threads
+    resources:
+        **CPU_JOB,
+    params:
+        task=task_of,
+        settings=plain(CONFIG.forecast),
+        code=code_of("compare_policies.py"),
+    script:
+        "../scripts/compare_policies.py"
+
+
 rule explain_dataset:
     """Run `dsi explain` on your own recordings."""
     input:

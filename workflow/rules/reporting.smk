@@ -127,6 +127,7 @@ for target, names in PLAN.targets.items():
         input:
             spec_files(names),
             expand(TRACE, name=names),
+            comparisons_of([target]),
 
 
 for experiment in PLAN.published:

@@ -30,10 +30,35 @@ def explain(options: Namespace) -> None:
         truth=options.truth,
         tolerance=options.tolerance,
         false_alarms=options.false_alarms,
-        **({"teach": options.teach} if options.teach else {}),
+        teach=options.teach,
     )
     print(explanation)
     print(f"wrote {options.output / 'report.html'}, with the moments, scores, checks and model")
+
+
+def compare(options: Namespace) -> None:
+    from dsi.comparing.api import compare
+
+    lists = options.outcomes or [None, None]
+    comparison = compare(
+        options.a,
+        options.b,
+        lists[0] if len(lists) == 1 else lists,
+        output=options.output,
+        group=options.group,
+        seed=options.seed,
+        settings=dict(options.set),
+        options=_import_options(options),
+    )
+    print(comparison)
+    print(f"wrote {options.output / 'report.html'}; it and compare.csv have every pair")
+
+
+def demo(options: Namespace) -> None:
+    from dsi.demo.tour import tour
+
+    print(f"\nOpen {tour(options.output)} in a browser. It has what the recordings alone tell.")
+    print("rewind.html, beside it, has what the simulator measured.")
 
 
 def label(options: Namespace) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dsi.cli import commands
-from dsi.cli.sources import add_sources
+from dsi.cli.sources import add_outcomes, add_reading, add_sources
 from dsi.detectors.registry import DEFAULT_METHOD, method_names
 
 
@@ -19,7 +19,9 @@ def parser() -> ArgumentParser:
     top.add_argument("--version", action="version", version=version("deep-state-identifier"))
     choices = top.add_subparsers(required=True, metavar="COMMAND")
     for name, run, add_options, summary in (
+        ("demo", commands.demo, _demo, "record a small agent, explain it and rewind it"),
         ("explain", commands.explain, _explain, "from recordings to scores, a verdict and a page"),
+        ("compare", commands.compare, _compare, "find what one agent fixed and broke"),
         ("label", commands.label, _label, "write a page on which to give episodes their outcomes"),
         ("export", commands.export, _export, "cut a clip around each moment from its video"),
         ("verify", commands.verify, _verify, "change the marked moments in a simulator"),
@@ -39,8 +41,8 @@ def _explain(command: ArgumentParser) -> None:
     _output(command, "DIR", "for report.html, moments.csv, scores.csv, checks.json and the model")
     add_sources(command)
     add = command.add_argument
-    add("--group", metavar="COLUMN", help="keep episodes that share its value in one fold")
-    add("--folds", metavar="N", type=int, help="default: 5, or 3 with a camera")
+    _group(command)
+    add("--folds", metavar="N", type=int, help="default: 5")
     add("--seeds", metavar="N", type=int, default=2, help="models a fold; default: %(default)s")
     add(
         "--truth", metavar="FILE", type=Path, help="known moments: episode with step, frame or time"
@@ -51,6 +53,27 @@ def _explain(command: ArgumentParser) -> None:
     meaning = "the share of successes in which the live alarm may sound; default: 5%%"
     add("--false-alarms", metavar="RATE", type=_share, default=0.05, help=meaning)
     _training(command)
+
+
+def _compare(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("a", metavar="A", type=Path, help="an agent's recordings, as any source of dsi explain")
+    add("b", metavar="B", type=Path, help="those of the other, such as a later checkpoint")
+    _output(command, "DIR", "for report.html, compare.csv, compare.json and differences.csv")
+    add_outcomes(command, of_two=True)
+    add_reading(command)
+    _group(command)
+    add("--seed", metavar="N", type=int, default=0, help="default: %(default)s")
+    _settings(command, "change a setting of the detector")
+
+
+def _demo(command: ArgumentParser) -> None:
+    _output(command, "DIR", "for the recordings, their explanation and their rewinding")
+
+
+def _group(command: ArgumentParser) -> None:
+    meaning = "keep episodes that share its value in one fold"
+    command.add_argument("--group", metavar="COLUMN", help=meaning)
 
 
 def _label(command: ArgumentParser) -> None:

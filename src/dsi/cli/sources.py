@@ -15,7 +15,11 @@ def add_sources(command: ArgumentParser, with_outcomes: bool = True) -> None:
         " D4RL; ROS bags; an episode file",
     )
     if with_outcomes:
-        _add_outcomes(command)
+        add_outcomes(command)
+    add_reading(command)
+
+
+def add_reading(command: ArgumentParser) -> None:
     add = command.add_argument_group("observations").add_argument
     add(
         "--keys",
@@ -64,14 +68,17 @@ def add_sources(command: ArgumentParser, with_outcomes: bool = True) -> None:
     add("--skip-broken", action="store_true", help="list unusable episodes and leave them out")
 
 
-def _add_outcomes(command: ArgumentParser) -> None:
+def add_outcomes(command: ArgumentParser, of_two: bool = False) -> None:
     add = command.add_argument_group("outcomes").add_argument
     add(
         "--outcomes",
         metavar="FILE",
         type=Path,
-        help="a CSV of episode,outcome, a monitor.csv or an eval_info.json",
+        nargs="+" if of_two else None,
+        action="extend" if of_two else "store",
+        help="a CSV of episode,outcome, a monitor.csv or an eval_info.json" + ", for each" * of_two,
     )
     add("--name-column", metavar="COLUMN", help="in place of `episode`")
     add("--outcome-column", metavar="COLUMN", help="of that file or of the dataset, or `folder`")
-    add("--success", metavar="OUTCOME", help="the outcome or flag that is the success, such as no")
+    meaning = "the outcome or flag that is the success, such as no"
+    add("--success", metavar="OUTCOME", help=meaning + "; or the lowest return that is" * of_two)

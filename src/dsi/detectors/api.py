@@ -114,7 +114,7 @@ def load_model(path: str | PathLike[str]) -> Detector[Any]:
         path: The model's file.
 
     Returns:
-        The detector, on a GPU if there is one.
+        The detector, on a GPU if there is one and it can use that.
 
     Raises:
         DsiError: If the file is missing, damaged, or from a later release.
@@ -132,7 +132,8 @@ def load_model(path: str | PathLike[str]) -> Detector[Any]:
         raise DsiError(f"{path}: {error}") from None
     except (KeyError, RuntimeError):
         raise DsiError(f"{path}: damaged model file: its weights do not fit its header") from None
-    return detector.to(claim_device()).eval()
+    has_networks = next(detector.parameters(), None) is not None  # the default detector has arrays
+    return (detector.to(claim_device()) if has_networks else detector).eval()
 
 
 def _untrained(description: Mapping[str, Any]) -> Detector[Any]:

@@ -141,6 +141,10 @@ class EpisodeStore:
             return (len(range(*place["columns"])),)
         return tuple(self._data[place["dataset"]].shape[1:])
 
+    @property
+    def seeds(self) -> list[int | None]:
+        return [None if each == ABSENT else each for each in self._seeds.tolist()]
+
     def __len__(self) -> int:
         return len(self.names)
 

@@ -16,6 +16,7 @@ from dsi.detectors.folds import FEWEST_IN_A_FOLD, assign_folds, usual_fold_count
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.detectors.methods.forecast import Forecast
 from dsi.detectors.registry import DEFAULT_METHOD
+from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
 from dsi.explaining.alarms import calibrate_alarm
@@ -28,7 +29,7 @@ from dsi.explaining.footage import Imported
 from dsi.explaining.members import train_members
 from dsi.explaining.moments import moments_of, reach_of
 from dsi.explaining.options import ExplainOptions
-from dsi.explaining.outputs import EPISODES, work_folder, write_outputs
+from dsi.explaining.outputs import EPISODES, OUTPUTS, work_folder, write_outputs
 from dsi.explaining.splitting import bundles_of, copies_in_words, numbered_by, originals_of
 from dsi.explaining.truth import read_truth
 from dsi.importing.importer import Location, Source, write_import
@@ -105,14 +106,14 @@ def explain(
         raise DsiError(f"the tolerance must be 0 or more steps, not {tolerance}")
     if teach is not None and method != DEFAULT_METHOD:
         raise DsiError(f"only the method {DEFAULT_METHOD} can be taught, not {method}")
-    for file in _paths([truth, teach]):
+    for file in paths_among([truth, teach]):
         require_file(file)
     given: list[Any] = [source] if isinstance(source, str | PathLike) else list(source)
-    sources, lists = _paths(given), _paths([outcomes])
+    sources, lists = paths_among(given), paths_among([outcomes])
     subject = f"{[*sources, *lists][-1]}: " if lists or len(sources) == 1 else ""
-    check = partial(_refuse_unlearnable, plan, subject, importing.success)
-    inputs = [*sources, *lists, *_paths([truth, teach])]
-    with work_folder(None if output is None else Path(output), inputs) as work:
+    check = partial(refuse_unlearnable, plan, subject, importing.success)
+    inputs = [*sources, *lists, *paths_among([truth, teach])]
+    with work_folder(None if output is None else Path(output), inputs, OUTPUTS) as work:
         imported = Imported.now(given, importing)
         # Uncompressed, since every model reads it many times.
         write_import(given, work / EPISODES, outcomes, importing, False, check)
@@ -121,7 +122,11 @@ def explain(
             check(dict(zip(episodes.names, labels, strict=True)))  # broken ones may be gone
             taught = read_truth(Path(teach), episodes, importing.decimal) if teach else {}
             known = read_truth(Path(truth), episodes, importing.decimal) if truth else taught
-            explanation = _explain(episodes, plan, checked, taught, work)
+            originals = originals_of(episodes)
+            if warning := copies_in_words(episodes.names, originals):
+                log.warning("warning: %s", warning)
+                episodes.provenance["warnings"].append(warning)
+            explanation = held_out_explanation(episodes, originals, plan, checked, taught, work)
             held_out = list(explanation.scores.values())
             explanation.model.alarm, alarm = calibrate_alarm(
                 held_out,
@@ -149,11 +154,11 @@ def explain(
     return explanation
 
 
-def _paths(values: list[Any]) -> list[Path]:
+def paths_among(values: list[Any]) -> list[Path]:
     return [Path(each) for each in values if isinstance(each, str | PathLike)]
 
 
-def _refuse_unlearnable(
+def refuse_unlearnable(
     plan: ExplainOptions, subject: str, success: str | None, labels: Mapping[str, Label]
 ) -> None:
     known = {name: label for name, label in labels.items() if label.outcome is not None}
@@ -173,18 +178,17 @@ def _refuse_unlearnable(
         numbered_by(list(known), [label.tags for label in known.values()], plan.group)
 
 
-def _explain(
+def held_out_explanation(
     episodes: EpisodeStore,
+    originals: Array,
     plan: ExplainOptions,
     settings: Settings,
     taught: Mapping[int, list[int]],
     work: Path,
 ) -> Explanation:
+    """The scores, their moments and the verdict. `originals` tell which episodes are copies."""
     labelled = np.flatnonzero([each is not None for each in episodes.outcomes])
-    known, originals = episodes.subset(labelled), originals_of(episodes)
-    if warning := copies_in_words(episodes.names, originals):
-        log.warning("warning: %s", warning)
-        episodes.provenance["warnings"].append(warning)
+    known = episodes.subset(labelled)
     data, rng = DataSummary.of(known, successes_suffice=True), np.random.default_rng(plan.seed)
     lessons = {n: taught[index] for n, index in enumerate(labelled.tolist()) if index in taught}
     if taught and (len(data.classes) == 1 or not lessons):

@@ -103,11 +103,16 @@ def by_ending(members: list[int], lengths: Array) -> dict[str, list[int]]:
     A limit shows as far more episodes of the greatest length than of those just below it.
     """
     short, slack = lengths.max() - lengths[members], round(_LIMIT_SLACK * lengths.max())
-    is_late, below = short <= slack, (short > slack) & (short <= _LENGTHS_BELOW * (slack + 1) + slack)
+    is_late, below = (
+        short <= slack,
+        (short > slack) & (short <= _LENGTHS_BELOW * (slack + 1) + slack),
+    )
     if is_late.all() or is_late.sum() < FEWEST_MEMBERS + _PILE * below.sum() / _LENGTHS_BELOW:
         return {"": members}
     late, early = (np.array(members)[each].tolist() for each in (is_late, ~is_late))
-    return dict(sorted({"ended early": early, "ran out of time": late}.items(), key=lambda x: -len(x[1])))
+    return dict(
+        sorted({"ended early": early, "ran out of time": late}.items(), key=lambda x: -len(x[1]))
+    )
 
 
 def groups_of_kind(

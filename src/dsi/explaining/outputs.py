@@ -23,18 +23,19 @@ from dsi.importing.importer import write_import
 from dsi.importing.names import folded, repeated
 from dsi.importing.options import ImportOptions
 from dsi.importing.outcomes.sheet import copy_beside
-from dsi.runtime.files import locked_output, prepare_output, write_text
+from dsi.runtime.files import Kind, locked_output, prepare_output, write_text
 from dsi.runtime.interrupts import interrupts_held
 from dsi.runtime.paths import stored_path, stored_provenance
 
 EPISODES = "episodes.h5"
 
-_OUTPUTS = {
+OUTPUTS = {
     folder.MODEL: MODEL_FORMAT.file_kind,
     folder.SCORES: SCORES_FILE,
     folder.MOMENTS: folder.MOMENTS_FILE,
     folder.CHECKS: folder.CHECKS_FILE,
     folder.REPORT: folder.REPORT_FILE,
+    folder.VERIFIED: folder.VERIFIED_FILE,
 }
 
 _USUAL_CLASSES = ("success", "failure")
@@ -42,7 +43,9 @@ _MOST_CLASSES = 9  # one for each digit
 
 
 @contextmanager
-def work_folder(output: Path | None, inputs: Sequence[Path]) -> Iterator[Path]:
+def work_folder(
+    output: Path | None, inputs: Sequence[Path], outputs: Mapping[str, Kind]
+) -> Iterator[Path]:
     """After a failure, only the models that a second try can use stay in it."""
     if output is None:
         with tempfile.TemporaryDirectory() as temporary:
@@ -50,7 +53,7 @@ def work_folder(output: Path | None, inputs: Sequence[Path]) -> Iterator[Path]:
         return
     is_new, work = not output.exists(), output / ".resume"
     with locked_output(output):
-        for name, kind in {**_OUTPUTS, folder.VERIFIED: folder.VERIFIED_FILE}.items():
+        for name, kind in outputs.items():
             prepare_output(output / name, *inputs, kind=kind)
         (work / EPISODES).unlink(missing_ok=True)  # a kill may have left it
         try:
@@ -116,7 +119,7 @@ def write_outputs(
     with interrupts_held():
         explanation.model.save(output / folder.MODEL)  # in place, since it may name a path
         (output / folder.VERIFIED).unlink(missing_ok=True)  # it tested the earlier marks
-        for name in _OUTPUTS.keys() - {folder.MODEL}:
+        for name in OUTPUTS.keys() - {folder.MODEL, folder.VERIFIED}:
             (work / name).replace(output / name)
 
 

@@ -54,7 +54,7 @@ def write_document(path: Path, scripts: Iterable[str], head: Callable[[], Head])
             templates(__name__)
             .get_template("page.html")
             .generate(
-                {"found": None, "rewound": None, **variables},
+                {"found": None, "rewound": None, "compared": None, **variables},
                 overview={**overview, "clipFps": CLIP_FPS},
                 modules=_modules(),
                 details=body,

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -11,10 +11,9 @@ from dsi.episodes.record import Array
 from dsi.episodes.store import EpisodeStore
 from dsi.explaining.attribution import signal_names
 from dsi.explaining.explanation import Explanation
-from dsi.explaining.footage import Footage
 from dsi.explaining.moments import effect_in_words, reach_of
 from dsi.explaining.page import details_script, media
-from dsi.explaining.page.media import MOST_CAMERAS, Cameras, origin_of
+from dsi.explaining.page.media import MOST_CAMERAS, Cameras, HasCameras, origin_of
 from dsi.runtime.progress import progress
 
 log = logging.getLogger(__name__)
@@ -39,8 +38,14 @@ class Details:
     """Writes them in the order asked for. Once a limit is reached, the rest go without."""
 
     def __init__(
-        self, episodes: EpisodeStore, footage: Footage | None, found: Explanation | None
+        self,
+        episodes: EpisodeStore,
+        footage: HasCameras | None,
+        found: Explanation | None,
+        extras: Mapping[int, dict[str, Any]],
     ) -> None:
+        """`extras` has more curves, by episode."""
+        self.extras = extras
         self.episodes, self.cameras, self.found = episodes, Cameras(episodes, footage), found
         self.names = signal_names(episodes)
         self.usual_signals = self._usual_signals()
@@ -58,7 +63,7 @@ class Details:
             for index in progress(order, "writing the page"):
                 if not self._has_room("curves"):
                     continue
-                detail = self._charged("curves", self._curves(index))
+                detail = self._charged("curves", self._curves(index) | self.extras.get(index, {}))
                 lacks = detail["lacks"] = []
                 if self.names and self._has_room("signals", lacks):
                     detail |= self._charged("signals", {"signals": self._signals(index)})

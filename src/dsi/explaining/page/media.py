@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from fractions import Fraction
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import av
 import numpy as np
@@ -20,7 +20,7 @@ from dsi.episodes.store import EpisodeStore
 from dsi.episodes.streams import UNNAMED
 from dsi.errors import DsiError
 from dsi.explaining.encoding import Codec, encode
-from dsi.explaining.footage import Footage, Origin, Take, stride_of
+from dsi.explaining.footage import Origin, Take, stride_of
 from dsi.explaining.page import CLIP_FPS
 from dsi.importing.readers.steps import timed
 from dsi.importing.recording import Moment, Picture, reading
@@ -54,8 +54,16 @@ class Stills(NamedTuple):
     """How much they differ, beside what the camera usually sees in as many steps."""
 
 
+class HasCameras(Protocol):
+    """What the page asks of `Footage`."""
+
+    def cameras(self, name: str, origin: Origin) -> dict[str, list[Take]]: ...
+
+    def is_video(self, name: str) -> bool: ...
+
+
 class Cameras:
-    def __init__(self, episodes: EpisodeStore, footage: Footage | None) -> None:
+    def __init__(self, episodes: EpisodeStore, footage: HasCameras | None) -> None:
         self.episodes, self.footage = episodes, footage
         self._has_pictures = episodes[0].pictures is not None
         self.count = len(self._takes(0))

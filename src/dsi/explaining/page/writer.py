@@ -1,7 +1,7 @@
 """Puts the page together, with its list of episodes and its gallery of groups."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,20 +35,37 @@ def write_page(
     """Without an explanation it is a page for labelling, which offers the outcomes `choices`."""
     rows = rows_of(episodes, found, prints_of(source, footage, episodes))
     places = {name: index for index, name in enumerate(episodes.names)}
-    groups, kinds = found.groups if found else [], Kinds.of(episodes)
-    examples = {places[n]: group.moments[n].step for group in groups for n in group.examples}
-    in_list = [places[name] for group in groups for name in group.episodes]
+    in_list = [places[name] for group in (found.groups if found else []) for name in group.episodes]
     # Unlabelled episodes come first, so that a second page has those that a full one left out.
     in_list = in_list or sorted(places.values(), key=lambda n: episodes.outcomes[n] is not None)
+    overview = {
+        "kind": "report" if found else "labelling",
+        "sheet": json.loads(copy_beside(episodes.path).read_bytes()),
+        "choices": list(choices) or _outcomes(episodes, Kinds.of(episodes)),
+    }
+    head = {"title": _title(source, path), "state": found.verdict if found else "labelling"}
+    write_rows(path, Details(episodes, footage, found, {}), rows, in_list, overview, head)
+
+
+def write_rows(
+    path: Path,
+    details: Details,
+    rows: list[dict[str, Any]],
+    in_list: list[int],
+    overview: Mapping[str, Any],
+    variables: Mapping[str, Any],
+) -> None:
+    """`in_list` is the order of the `rows`. The last two add to the page's `Head`."""
+    episodes, found = details.episodes, details.found
+    places = {name: index for index, name in enumerate(episodes.names)}
+    groups, kinds = found.groups if found else [], Kinds.of(episodes)
+    examples = {places[n]: group.moments[n].step for group in groups for n in group.examples}
     foremost = _with_partners(list(examples), rows)
     order = _with_partners([*examples, *in_list], rows)
-    details = Details(episodes, footage, found)
 
     def head() -> Head:
         classes = list(next(iter(found.scores.values())).chances) if found else []
-        overview = {
-            "kind": "report" if found else "labelling",
-            "sheet": json.loads(copy_beside(episodes.path).read_bytes()),
+        shown = {
             "rows": rows,
             "order": in_list,
             "groups": [card_of(each, found, places, details.stills) for each in groups if found],
@@ -56,16 +73,12 @@ def write_page(
             "line": kinds.line,
             "classes": list(map(class_name, classes)),
             "bestClass": found.model.data.best if found and classes else 0,
-            "choices": list(choices) or _outcomes(episodes, kinds),
         }
-        return overview, {
-            "title": _title(source, path),
-            "state": found.verdict if found else "labelling",
-            "found": found,
-            "meanings": MEANINGS,
-            "caveat": CAVEAT,
+        told = {"found": found, "meanings": MEANINGS, "caveat": CAVEAT, "notes": details.notes()}
+        return {**shown, **overview}, {
             "warnings": episodes.provenance["warnings"],
-            "notes": details.notes(),
+            **told,
+            **variables,
         }
 
     write_document(path, details.scripts(order, examples, set(foremost)), head)

@@ -51,6 +51,10 @@ class _Column(NamedTuple):
     sheet: dict[str, Any] | None = None
 
 
+class UnknownSuccess(DsiError):
+    """--success names none of the classes."""
+
+
 def labels_of(
     recordings: Sequence[Recording],
     outcomes: Outcomes | None,
@@ -96,12 +100,14 @@ def _success(
         still = [each for each in earlier if each and success_among(classes, each) is not None]
         return still[0] if len(still) == 1 else None
     if not isinstance(classes[0], str) and len(classes) > 2:
-        raise DsiError("--success names a class, but these outcomes are returns")
+        raise UnknownSuccess("--success names a class, but these outcomes are returns")
     ending = {True: "=yes", False: "=no", None: None}[flag(named)]
     flagged = [each for each in classes if ending and str(each).endswith(ending)]
     if (found := flagged[0] if flagged else success_among(classes, named)) is None:
         among = listed(map(class_name, classes), 20)
-        raise DsiError(f"--success: no episode has the outcome {named!r}; choose from {among}")
+        raise UnknownSuccess(
+            f"--success: no episode has the outcome {named!r}; choose from {among}"
+        )
     return class_name(found)
 
 

@@ -164,6 +164,8 @@ class Experiment:
     """Why `all` and the leaderboard do not include it. Its own targets still work."""
     in_all: bool = True
     """If not, only its contests are."""
+    compared: tuple[str, ...] = ()
+    """The setups whose policies `dsi compare` sets beside that of the first."""
 
 
 ACCURACY = Measure(metric="accuracy", heading="Accuracy", bounds=(None, 100), optional=True)

@@ -34,6 +34,9 @@ class Plan:
         self.targets |= {name: [name] for name in self.specs}
         wanted = [each for each in self.experiments if each.in_all]
         self.reported = [name for each in wanted if not each.left_out for name in each.specs]
+        self.compared = {name: each.name for each in self.experiments for name in each.compared}
+        """By a further policy's setup, that of its entry's first."""
+        self.in_all = [each.name for each in wanted if not each.left_out]
         self.left_out = [each.left_out for each in wanted if each.left_out]
         require_known("reference", config.reference, self.targets)
         chosen = {name for each in config.reference or self.reported for name in self.targets[each]}

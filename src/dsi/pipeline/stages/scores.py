@@ -115,6 +115,17 @@ def _write(path: Path, episodes: EpisodeStore, scores: Iterable[Array]) -> None:
     write_scores(path, zip(episodes.names, map(StepScores, scores), strict=True))
 
 
+def compare_policies(
+    task: AnyTask, settings: dict[str, Any], episodes: list[Path], report: Path
+) -> None:
+    """`dsi compare` on two policies' episodes of the same seeds. The rest goes beside `report`."""
+    from dsi.comparing.api import compare
+
+    (a, b), win = episodes, task.winning_outcome()
+    success = None if win == "success" else win
+    print(compare(a, b, output=report.parent, success=success, settings=settings))
+
+
 def explain_dataset(arguments: dict[str, Any], report: Path) -> None:
     """`dsi explain` on a user's dataset. The other files go beside `report`."""
     from dsi.explaining.api import explain

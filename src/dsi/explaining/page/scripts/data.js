@@ -24,6 +24,7 @@ export async function detailsOf(row) {
     ...stored,
     time: time && numbers(time),
     score: stored.score && numbers(stored.score),
+    differs: stored.differs && numbers(stored.differs),
     measured: stored.measured?.map(numbers),
     forecasts: (stored.forecasts ?? []).map(numbers),
     moments: stored.moments ?? [],

@@ -42,7 +42,7 @@ function card(group, number) {
   const made = element("article", { className: "group" },
     element("h3", {}, link(group.title, choose), element("span", {}, count)),
     element("div", { className: "share", hidden: total === group.count, style: `--share: ${percent(group.count / total)}` }),
-    element("p", {}, group.says),
+    element("p", {}, overview.shifts?.[group.title] && element("b", {}, `${overview.shifts[group.title]} `), group.says),
     element("div", { className: "examples" }, ...group.examples.map(example)));
   on(["group"], () => made.classList.toggle("chosen", state.group === String(number)));
   return made;

@@ -13,9 +13,11 @@ const COLUMNS = [
   { heading: "Episode", key: (row) => row.name, text: (row) => link(row.name), wraps: true },
   { heading: "Outcome", key: outcomeOf, wraps: true, text: (row) => brief(outcomeOf(row)) + (isCorrected(row) && !labelling ? " ✎" : "") },
   { heading: "Steps", key: (row) => row.steps },
+  { heading: "Change", key: (row) => row.change, wraps: true },
+  { heading: "Part", key: (row) => row.parting, hint: "The step at which the pair parts" },
   { heading: "Moment", key: (row) => row.main, hint: "The step of the episode's main moment", always: true },
-  { heading: "Score", key: (row) => row.score, text: (row) => row.score.toFixed(2), isOfTheStep: true },
-  { heading: "Turn", key: (row) => row.turn, text: signed, isOfTheStep: true, wraps: rows.some((row) => row.toward), hint: "How the forecast changes at the moment; up is better" },
+  { heading: "Score", key: (row) => row.change ? undefined : row.score, text: (row) => row.score.toFixed(2), isOfTheStep: true },
+  { heading: "Turn", key: (row) => row.change ? undefined : row.turn, text: signed, isOfTheStep: true, wraps: rows.some((row) => row.toward), hint: "How the forecast changes at the moment; up is better" },
   { heading: "✓", key: (row) => row.marks.size || null, text: (row) => `✓${row.marks.size > 1 ? row.marks.size : ""}`, hint: "Confirmed moments", always: true },
 ].filter((column, at) => at < 2 || column.always || rows.some((row) => column.key(row) !== undefined));
 

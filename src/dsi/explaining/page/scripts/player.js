@@ -11,10 +11,11 @@ import { triedAt } from "verified";
 const LACKING = { footage: "video", signals: "signals" };
 let isFinished = false;
 
-/** The detector's moments, any others that dsi verify tried, and the user's own; in order. */
+/** The detector's moments, any that dsi verify tried, where a pair parts, and the user's own; in order. */
 function moments() {
   const found = shown.details.moments;
   const steps = new Set([...found.map((each) => each.step), ...triedAt(shown.row).keys(), ...shown.row.marks.keys()]);
+  if (shown.row.parting) steps.add(Math.min(shown.row.parting, shown.row.steps - 1));
   return [...steps].sort((a, b) => a - b).map((step) => ({ ...found.find((each) => each.step === step), step }));
 }
 
@@ -25,7 +26,7 @@ function drawMoments() {
   const row = shown.row;
   const buttons = moments().map(({ step, effect, causes }) => {
     const isMoved = step === row.step && step !== row.main;
-    const remarks = [effect, causes?.length === 0 && "no attribution", triedAt(row).get(step),
+    const remarks = [effect, step === Math.min(row.parting || NaN, row.steps - 1) && "the two part", causes?.length === 0 && "no attribution", triedAt(row).get(step),
       row.marks.has(step) && "confirmed ✓", isMoved && `moved to step ${row.main}`].filter(Boolean);
     return element("button", { value: step, onclick: () => seek(step) }, `step ${step}${remarks.length ? ": " : ""}${remarks.join(" · ")}`);
   });

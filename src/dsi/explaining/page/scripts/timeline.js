@@ -75,11 +75,12 @@ function signalLanes(moment) {
 }
 
 function draw() {
-  const { score, measured, forecasts } = shown.details;
+  const { score, differs, measured, forecasts } = shown.details;
   readouts = [];
   drawnFor = nearestMoment();
   const lanes = [
     ...score ? [lane("score", [{ name: "score", values: score }], [0, 1])] : [],
+    ...differs ? [lane("differs", [{ name: "what tells A from B", values: differs }], [0, 1])] : [],
     ...measured ? [measuredLane(measured)] : [],
     ...forecasts.length ? [forecastLane()] : [],
     ...signalLanes(drawnFor),

@@ -1,0 +1,1 @@
+"""What one agent fixed and broke, beside another."""
