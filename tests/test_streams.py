@@ -6,8 +6,10 @@ import h5py
 import numpy as np
 import pytest
 
+import dsi
 from dsi import DsiError, Episode, EpisodeStore, write_episodes
 from dsi.episodes.summary import in_words, summary
+from dsi.explaining.fitting import score_recordings
 
 RNG = np.random.default_rng(0)
 
@@ -118,3 +120,17 @@ def test_a_large_offset_keeps_its_signal_even_after_episodes_without_one(tmp_pat
         np.testing.assert_array_equal(store[1].observations, shifted)
         np.testing.assert_array_equal(store[2].observations, constant)
         assert "from 1700000000 to 1700000001, median 1700000000.5" in in_words(summary(store))
+
+
+def test_files_of_depths_on_different_scales_are_merged_and_scored_on_one(tmp_path):
+    ramp = np.arange(3, dtype=np.uint8)[:, None, None, None] + np.zeros((3, 8, 8, 1), np.uint8)
+    for name, factor, white in (("a", 100, 2), ("b", 50, 4)):  # the same depths
+        scale = {"ranges": {"observations": [0, white]}}
+        dsi.write_episodes(tmp_path / f"{name}.h5", [dsi.Episode(ramp * factor, 1, name)], scale)
+    dsi.import_episodes([tmp_path / "a.h5", tmp_path / "b.h5"], tmp_path / "both.h5")
+    with dsi.EpisodeStore(tmp_path / "both.h5") as both:
+        np.testing.assert_array_equal(both.observations(1), ramp * 100)
+    model = dsi.fit(tmp_path / "a.h5", "random")  # its scores follow from the very bytes
+    score_recordings(model, tmp_path / "b.h5", {}, tmp_path / "scores.csv")
+    scores = np.loadtxt(tmp_path / "scores.csv", delimiter=",", skiprows=1, usecols=2)
+    np.testing.assert_allclose(scores, model.score(ramp * 100).score, atol=1e-6)

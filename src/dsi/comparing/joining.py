@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from dsi.detectors.data import named_success
 from dsi.episodes.outcomes import class_name, success_among
+from dsi.episodes.pictures import scales_in
 from dsi.episodes.record import OPTIONAL_PER_STEP, Array, Episode, Outcome, as_outcome
 from dsi.episodes.store import EpisodeStore
 from dsi.episodes.streams import UNNAMED
@@ -21,8 +22,6 @@ from dsi.importing.outcomes.joining import Outcomes, UnknownSuccess
 from dsi.importing.outcomes.values import as_classes, is_number, number
 
 AGENTS = "A", "B"
-
-_SETTLED_BY_THE_FIRST = "rate", "ranges", "blank_size"
 
 
 class Side(NamedTuple):
@@ -55,7 +54,8 @@ def read_both(
             raise DsiError(f"{title}: no episode has an outcome; give --outcomes for both agents")
         sides.append(Side(agent, title, Imported(given, chosen), episodes))
         record = episodes.provenance["import"]
-        settled = {key: record[key] for key in _SETTLED_BY_THE_FIRST if key in record}
+        settled = {key: record[key] for key in ("rate", "blank_size") if key in record}
+        settled["ranges"] = options.ranges | scales_in(episodes.provenance)
         chosen = ImportOptions.parse(options.model_dump(exclude_defaults=True) | settled, "options")
     strides = [side.episodes.provenance["import"]["stride"] for side in sides]
     if strides[0] == strides[1] or all("time" in side.episodes.origin(0) for side in sides):

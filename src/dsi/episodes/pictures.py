@@ -1,8 +1,8 @@
 """What is done to a camera's pictures, alike in an import and in a live stream."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -24,6 +24,12 @@ class Levels(NamedTuple):
         require_finite(picture)
         scaled = (picture.astype(float) - self.black) * (255 / (self.white - self.black))
         return np.asarray(np.rint(scaled).clip(0, 255).astype(np.uint8))
+
+
+def scales_in(provenance: Mapping[str, Any]) -> dict[str, Levels]:
+    """By stream, of the frames that were not bytes when they were recorded or imported."""
+    found = (provenance.get("import") or {}).get("ranges", {}) | provenance.get("ranges", {})
+    return {key: Levels(*span) for key, span in found.items() if key}
 
 
 def require_finite(picture: Array) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from dsi.detectors import api
 from dsi.detectors.base import Detector
 from dsi.detectors.registry import DEFAULT_METHOD
+from dsi.episodes.pictures import scales_in
 from dsi.episodes.store import EpisodeStore
 from dsi.errors import DsiError
 from dsi.importing.alignment import times_faster
@@ -131,5 +132,8 @@ def _left_to_do(
                 f"{file}: has the stride {done['stride']}, but the model {kept.get('stride', 1)};"
                 " score the recordings themselves, or take it as it is with --rate any"
             )
+        scales = scales_in(detector.provenance)
+        if not scales_in(episodes.provenance).items() <= scales.items():
+            left["ranges"], is_in_step = scales, False
         has_shape = episodes.observation_shape == detector.data.observation_shape
         return left, is_in_step and has_shape and "blank" not in left

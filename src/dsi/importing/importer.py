@@ -14,7 +14,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dsi.episodes.pictures import blank
+import numpy as np
+
+from dsi.episodes.pictures import Levels, blank, scales_in
 from dsi.episodes.record import Episode, as_text
 from dsi.episodes.streams import UNNAMED, observations_of
 from dsi.episodes.writer import episode_writer
@@ -171,6 +173,8 @@ class ImportRun:
         self.stride = float(self.converter.stride)
         self.blank_size = options.blank_size
         self.signal_names: dict[str, Sequence[str]] = {}
+        self.scales: dict[str, Levels] = {}
+        """Of the stored frames that were not bytes."""
 
     def episodes(self) -> Generator[Episode, None, None]:
         """Close it if it is not used up, which stops its threads."""
@@ -206,6 +210,7 @@ class ImportRun:
                 converted = result()
                 with reading(recording):
                     converted = self._at_the_rate(recording, converted)
+                    self._on_one_scale(recording, converted.episode)
                     self._blank(recording, converted)
                     episode = self.encode(self._like_the_first(recording.name, converted))
                 self.warnings += [(recording.name, each) for each in converted.warnings]
@@ -235,8 +240,7 @@ class ImportRun:
         chosen |= {key: value for key, value in found.items() if value}
         if self.options.blank:
             chosen["blank_size"] = self.blank_size
-        recorded = shared([each.provenance for each in self.recordings])
-        return {"import": chosen} | {key: recorded[key] for key in recorded.keys() & {"ranges"}}
+        return {"import": chosen} | ({"ranges": self.scales} if self.scales else {})
 
     def _at_the_rate(self, recording: Recording, converted: Converted) -> Converted:
         times = converted.episode.source_times
@@ -256,6 +260,14 @@ class ImportRun:
         converted = self.converter.converted(recording, stride)
         converted.warnings.append(f"converted to {self.rate:.3g} steps a second (--rate)")
         return converted
+
+    def _on_one_scale(self, recording: Recording, episode: Episode) -> None:
+        """Each episode file has spread its depths over 256 levels in its own way."""
+        streams = {**(episode.streams or {UNNAMED: episode.observations}), **episode.shown}
+        for key, own in scales_in(recording.provenance).items():
+            wanted = self.scales.setdefault(key, Levels(*self.options.ranges.get(key, own)))
+            if key in streams and own != wanted:
+                streams[key][:] = wanted.as_bytes(np.linspace(*own, 256))[streams[key]]
 
     def _blank(self, recording: Recording, converted: Converted) -> None:
         """The regions follow the resolution, unless the cameras differ in theirs."""

@@ -36,9 +36,22 @@ def source_digest(module: str) -> str:
 
 @cache
 def named_digest(text: str) -> str:
-    """Covers the module of `module:name`, and what it uses of this package."""
-    file = source_of(text)
-    return code_digest(file) if file else ""
+    """Covers the module of `module:name`, and what it uses of this package and the user's own."""
+    files = [file] if (file := source_of(text)) else []
+    for each in files:
+        files += sorted({*_own_imports(each)} - {*files})
+    return " ".join(map(code_digest, files))
+
+
+def _own_imports(file: Path) -> Iterator[Path]:
+    """The modules that it imports from the working directory, or from its own package."""
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            level, module = getattr(node, "level", 0), getattr(node, "module", None) or ""
+            root = file.parents[level - 1] if level else Path.cwd()
+            for name in (module, *(f"{module}.{alias.name}" for alias in node.names)):
+                path = root.joinpath(*name.split("."))
+                yield from filter(Path.is_file, (Path(f"{path}.py"), path / "__init__.py"))
 
 
 @cache
