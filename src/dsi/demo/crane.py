@@ -106,7 +106,7 @@ class Agent:
         return RELEASE if lets_go and abs(trolley - top) < 0.01 else CARRY
 
 
-hasty, patient = Agent(0.15, 0.03), Agent(0.09, 0.004)
+hasty, patient = Agent(0.15, 0.03), Agent(0.07, 0.004)
 
 
 def careful(observation: Any) -> int:

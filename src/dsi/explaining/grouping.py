@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ _EXAMPLES = 3
 _STEPS_FOR_THE_USUAL = 32
 _LEAST_GAP = 1.2  # in logarithms: of any two groups, one moves some signal three times as far
 _MOST_NAMED, _LEAST_NAMED = 3, 0.1  # signals, and their mean share
-_MOSTLY = 0.75
+_MOSTLY, _SAME_CAUSES = 0.75, 2 / 3
 _LIMIT_SLACK, _LENGTHS_BELOW, _PILE = 0.01, 8, 3
 _THIRDS = ("upper", "", "lower"), ("left", "", "right")
 
@@ -132,6 +133,7 @@ def groups_of_kind(
     if kind != best:
         points = _descriptions(cases, states, reach)
         labels = clusters_of([points[:, view] for view in states.views], _LEAST_GAP)
+        labels = _joined_by_cause(labels, cases)
     groups, found = [], Counter(labels.tolist()).most_common()
     is_split = len(found) > 1
     for number, (label, _) in enumerate(found, 1):
@@ -174,6 +176,28 @@ def _descriptions(cases: Sequence[Case], states: States, reach: int) -> Array:
     return excess
 
 
+def _joined_by_cause(labels: Array, cases: Sequence[Case]) -> Array:
+    """Clusters in which the same signals moved the forecast differ only in their circumstances."""
+    if any(cause.region for case in cases for cause in case.causes):
+        return labels
+    shares = {
+        n: _shares([cases[each] for each in np.flatnonzero(labels == n)]) for n in set(labels)
+    }
+    joined = labels.copy()
+    for one, other in combinations(shares, 2):
+        if (shares[one] & shares[other]).total() > _SAME_CAUSES:
+            joined[joined == joined[labels == other][0]] = joined[labels == one][0]
+    return joined
+
+
+def _shares(cases: Sequence[Case]) -> Counter[str]:
+    """Each signal's or camera's mean share of the turn."""
+    attributed, shares = [case for case in cases if case.causes], Counter[str]()
+    for case in attributed:
+        shares.update({cause.name: cause.share / len(attributed) for cause in case.causes})
+    return shares
+
+
 def _clearest_first(cases: Sequence[Case], points: Array) -> list[int]:
     """A clear example has a strong moment, and is typical of its group."""
     distances = np.linalg.norm(points - points.mean(0), axis=1)
@@ -195,13 +219,9 @@ def _when(cases: Sequence[Case], episodes: EpisodeStore) -> str:
 
 
 def _what(cases: Sequence[Case], reach: int) -> str:
-    attributed = [case for case in cases if case.causes]
-    shares = Counter[str]()
-    for case in attributed:
-        shares.update({cause.name: cause.share / len(attributed) for cause in case.causes})
     phrases = []
-    for name, share in shares.most_common(_MOST_NAMED):
-        own = [(case, each) for case in attributed for each in case.causes if each.name == name]
+    for name, share in _shares(cases).most_common(_MOST_NAMED):
+        own = [(case, each) for case in cases for each in case.causes if each.name == name]
         if share >= _LEAST_NAMED:
             is_camera = own[0][1].region is not None
             phrases.append(_where(name, own) if is_camera else f"{name}{_how(own, reach)}")
