@@ -1,70 +1,79 @@
-"""Draws docs/demo.gif: a crash of the Lunar Lander, and what `dsi.explain` makes of it.
+"""Draws docs/demo.gif and docs/page.png from the folder of `dsi demo`.
 
-It shows the first crash whose top step lies at its cause, well before the end.
-It needs the extra `field`.
+The first shows the page's first example of a failure. The second needs Chromium and its driver.
 """
 
+import argparse
+import json
+import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
+from selenium import webdriver
+from selenium.webdriver.support.wait import WebDriverWait
 
 import dsi
 from dsi.pipeline.reporting.styles import style_of
-from dsi.pipeline.tasks.field.disturbed import fatal_disturbance
-from dsi.pipeline.tasks.field.lander import StickyLander, policy
-from dsi.pipeline.tasks.gym.player import rollout
 
-_EPISODES, _TOLERANCE, _BEFORE_THE_END = 200, 2, 30
-_STRIDE, _MILLISECONDS, _PAUSE = 2, 60, 1800
-_OUTPUT = Path(__file__).parents[1] / "docs/demo.gif"
+_MILLISECONDS, _PAUSE = 110, 1800
+_DOCS = Path(__file__).parents[1] / "docs"
 
 
-def main() -> None:
-    env = StickyLander()
-    played = (rollout(env, policy, (seed, ()), np.array) for seed in range(_EPISODES))
-    episodes = [
-        dsi.Episode(np.stack(each.observations), each.info["is_success"], seed=seed)
-        for seed, each in enumerate(played)
-    ]
-    found = dsi.explain(episodes)
-    for episode, scores in zip(episodes, found.scores.values(), strict=True):
-        env.reset(seed=episode.seed)  # which draws its disturbances
-        top, causes = int(scores.score.argmax()), fatal_disturbance(env, policy, episode)
-        if top < len(episode) - _BEFORE_THE_END and any(abs(top - c) <= _TOLERANCE for c in causes):
-            env.unwrapped.render_mode = "rgb_array"
-            frames = rollout(env, policy, (episode.seed, ()), lambda _: env.render()).observations
-            return _animate(frames, scores.prediction, top, sorted(env.disturbances))
-    raise SystemExit("no top step lay at its cause")
-
-
-def _animate(frames: list[np.ndarray], forecast: np.ndarray, top: int, stuck: list[int]) -> None:
+def animate(folder: Path) -> None:
+    name = json.loads((folder / "explained/checks.json").read_text())["groups"][0]["episodes"][0]
+    steps = pd.read_csv(folder / "explained/scores.csv", dtype={"episode": str})
+    steps = steps[steps["episode"] == name]
+    top, forecast = int(steps["score"].argmax()), steps["p(success)"].to_numpy()
+    with dsi.EpisodeStore(folder / "hasty.h5") as store:
+        (frames,) = store.shown(store.names.index(name)).values()
     figure = Figure(figsize=(8.4, 2.9), dpi=90, layout="constrained")
     canvas, (scene, plot) = FigureCanvasAgg(figure), figure.subplots(1, 2, width_ratios=(4, 4.4))
-    picture, colour = scene.imshow(frames[0]), style_of("forecast").colour
+    picture = scene.imshow(frames[0])
     scene.set_axis_off()
-    for step in stuck:
-        shade = plot.axvspan(step + 0.5, step + 1.5, color="0.87", linewidth=0)
     (curve,) = plot.plot([], [], color="0.15")
-    mark = plot.axvline(top, color=colour, linewidth=2)
-    labels = "controls stuck (dsi is not told)", "critical step, found by dsi"
-    figure.legend([shade, mark], labels, loc="outside upper right", ncols=2, frameon=False)
-    plot.set(xlim=(0, len(frames)), ylim=(0, 1), xlabel="step", ylabel="probability of landing")
+    mark = plot.axvline(top, color=style_of("forecast").colour, linewidth=2)
+    figure.legend([mark], ["critical step, found by dsi"], loc="outside upper right", frameon=False)
+    plot.set(xlim=(0, len(frames)), ylim=(0, 1), xlabel="step", ylabel="probability of success")
     plot.spines[["top", "right"]].set_visible(False)
     canvas.draw()
     figure.set_layout_engine("none")
-    steps, images = [*range(top % _STRIDE, len(frames), _STRIDE)], []
-    for step in steps:
-        picture.set_data(frames[step])
+    images = []
+    for step, frame in enumerate(frames):
+        picture.set_data(frame)
         curve.set_data(range(step + 1), forecast[: step + 1])
         mark.set_visible(step >= top)
         canvas.draw()
         images.append(Image.fromarray(np.array(canvas.buffer_rgba())).convert("RGB"))
-    durations = [_PAUSE if step in (top, steps[-1]) else _MILLISECONDS for step in steps]
-    images[0].save(_OUTPUT, save_all=True, append_images=images[1:], duration=durations, loop=0)
+    durations = [
+        _PAUSE if n in (top, len(frames) - 1) else _MILLISECONDS for n in range(len(frames))
+    ]
+    options = {"save_all": True, "append_images": images[1:], "duration": durations, "loop": 0}
+    images[0].save(_DOCS / "demo.gif", **options)
+
+
+def photograph(page: Path, picture: Path) -> None:
+    options, service = (
+        webdriver.ChromeOptions(),
+        webdriver.ChromeService(shutil.which("chromedriver")),
+    )
+    for flag in ("headless", "no-sandbox", "window-size=1366,900"):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, service) as browser:
+        browser.get(page.resolve().as_uri())
+        shown = "const v = [...document.querySelectorAll('video')];"
+        shown += (
+            "return v.length && v.every((x) => x.readyState > 1 && x.currentTime && !x.seeking)"
+        )
+        WebDriverWait(browser, 30).until(lambda _: browser.execute_script(shown))
+        browser.save_screenshot(picture)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser("python -m benchmarks.demo", description=__doc__)
+    parser.add_argument("folder", type=Path)
+    animate(folder := parser.parse_args().folder)
+    photograph(folder / "explained/report.html", _DOCS / "page.png")

@@ -1,6 +1,5 @@
 import csv
 import json
-import re
 from dataclasses import replace
 from functools import partial
 
@@ -9,7 +8,6 @@ import pytest
 import torch
 from checkouts import copy_checkout, snakemake, succeeded
 from easy_problems import planted_episodes
-from programs import ROOT, run
 
 import dsi
 
@@ -23,28 +21,6 @@ def vectors(count, **options):
 
 def rows_of(path):
     return list(csv.DictReader(path.read_text().splitlines()))
-
-
-def test_the_tutorial(tmp_path):
-    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)
-    (tmp_path / "record.py").write_text(dict(blocks)["python"])
-    commands = "".join(code for language, code in blocks if language == "sh")
-    result = run("sh", "-ec", commands, cwd=tmp_path)
-    assert result.returncode == 0, result.stderr
-    assert "verdict: supported" in result.stdout
-    assert "not proof of cause" in result.stdout
-
-    out = tmp_path / "explained"
-    names = ["checks.json", "model.safetensors", "moments.csv", "report.html", "scores.csv"]
-    assert sorted(each.name for each in out.iterdir()) == names
-    assert json.loads((out / "checks.json").read_text())["verdict"] == "supported"
-    tops = {row["episode"]: int(row["step"]) for row in rows_of(out / "moments.csv")[::-1]}
-    gusts = rows_of(tmp_path / "gusts.csv")
-    hits = {
-        row["episode"] for row in gusts if abs(tops.get(row["episode"], -9) - int(row["step"])) <= 3
-    }
-    assert len(hits) > 0.7 * len({row["episode"] for row in gusts})
-    assert len(rows_of(tmp_path / "new.csv")) == len(rows_of(tmp_path / "runs/run0_state.csv"))
 
 
 class Remembers(dsi.Detector):

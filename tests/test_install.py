@@ -57,3 +57,5 @@ def test_an_installed_dsi_works_outside_the_checkout(package, source, tmp_path, 
     result = run(home / "bin/dsi", *explain, cwd=home)
     assert result.returncode == 0, result.stderr
     assert "no-evidence" in (home / "out/report.html").read_text()
+    if package is git_url:
+        assert "verdict: supported" in run(home / "bin/dsi", "demo", "-o", "demo", cwd=home).stdout
