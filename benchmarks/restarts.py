@@ -46,7 +46,7 @@ PLAIN, RANDOM, DETECTOR, REWIND, LOST = ROWS = (
 )
 
 
-class Lake(Agent):
+class OneHot(Agent):
     def make(self) -> gym.Env:
         return gym.wrappers.FlattenObservation(super().make())
 
@@ -58,18 +58,18 @@ class Task(NamedTuple):
     rewinding: dict[str, int]
 
 
-def _arrived(total: float, info: dict[str, Any]) -> bool:
-    return total > 0
+def _delivered(total: float, info: dict[str, Any]) -> bool:
+    return info["terminated"]
 
 
 TASKS = {
     "windy-lander": Task(
         replace(lander, training_steps=2_500_000), 500_000, {"limit": 16, "rollouts": 48}
     ),
-    "frozenlake": Task(
-        Lake("frozenlake", "FrozenLake8x8-v1", {}, _arrived, 1_500_000, samples=True),
-        400_000,
-        {"limit": 30, "rollouts": 64},
+    "taxi": Task(
+        OneHot("taxi", "Taxi-v4", {"max_episode_steps": 60}, _delivered, 1_500_000, samples=True),
+        250_000,
+        {"limit": 30, "rollouts": 48},
     ),
 }
 
@@ -128,7 +128,7 @@ def playing(agent: Agent, weights: dict[str, torch.Tensor]) -> Agent:
 def failures_of(agent: Agent, seed: int) -> float:
     """In percent of new episodes."""
     first = 10**6 * (seed + 1)
-    return 100 - 100 * np.mean(agent.play(agent.make(), range(first, first + _JUDGED)))
+    return 100 - 100 * float(np.mean(agent.play(agent.make(), range(first, first + _JUDGED))))
 
 
 def places_of(task: Task, agent: Agent, seed: int, file: Path) -> dict[str, tuple[list, int]]:
