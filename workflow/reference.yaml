@@ -1,20 +1,18 @@
 # The sizes of results/reference/: `standard`, cut down to what a few CPU hours give.
 preset: standard
 title: reference
-reference: [table_f1, table3, table4, figure2, figure3, table_detour, figure1,
+reference: [table_f1, figure3, table_detour, figure1,
   table_attack, figure_budget, figure_pong, figure_a3c, table5,
   table_seaquest, figure_seaquest, table_minigrid, figure_minigrid, table_minatar, figure_minatar,
   table_leaderboard, figure_leaderboard, table_ablation]
 
 gridworld:
+  episodes_s: {train: 1000, validation: 200, test: 200}
+  episodes_m: {train: 1000, validation: 100, test: 100}
   dsi: {epochs: 3, batch_size: 16, learning_rate: 1.0e-3}
   peers: []
   epochs_3dcnn: 1
   followed_epochs: 0
-  sweep:
-    compactness_weight: [0.005, 0.01]
-    importance_weight: [0.5, 1]
-    reverse_weight: [1.5, 2]
 
 pong:
   episodes: {train: 1000, validation: 48, test: 160}
@@ -29,8 +27,9 @@ seaquest:
   lookaheads: [3-step, 5-step, random, dsi]
 
 mujoco:
-  episodes: {train: 600, validation: 48, test: 100}
-  shard_episodes: 600
+  seeds: 1
+  episodes: {train: 1000, validation: 48, test: 150}
+  shard_episodes: 1000
   budgets: [30]
   peers: [rudder, saliency, attention-rnn, rationale-net, edge]
 

@@ -13,7 +13,7 @@ import numpy as np
 from dsi.comparing import result
 from dsi.comparing.joining import AGENTS, Side, read_both, write_joined
 from dsi.comparing.page import PAGE_FILE, write_page
-from dsi.comparing.pairs import Partings, find_pairs
+from dsi.comparing.pairs import PAIR_TAG, Partings, find_pairs
 from dsi.comparing.result import CHANGES, Comparison, Pair, Shift, change_of
 from dsi.detectors.forecast.settings import ForecastSettings
 from dsi.episodes.record import Array, as_text
@@ -45,7 +45,6 @@ _OUTPUTS = {
     _DIFFERENCES: SCORES_FILE,
     REPORT: PAGE_FILE,
 }
-_PAIR = "pair"  # a tag
 
 
 def compare(
@@ -88,7 +87,7 @@ def compare(
         >>> dsi.compare(list(old), list(new), outcomes).counts
         {'broken': 2, 'fixed': 8, 'both-fail': 2, 'both-succeed': 8}
     """
-    chosen = {"group": group or _PAIR, "seed": seed, "settings": dict(settings or {})}
+    chosen = {"group": group or PAIR_TAG, "seed": seed, "settings": dict(settings or {})}
     plan, named = ExplainOptions.parse(chosen, ""), {} if success is None else {"success": success}
     importing = ImportOptions.parse({**(options or {}), **named}, "options")
     sources = [[each] if isinstance(each, str | PathLike) else list(each) for each in (a, b)]
@@ -135,7 +134,7 @@ def _titles(sources: Sequence[list[Any]]) -> list[str]:
 def _tags(sides: Sequence[Side], pairs: Sequence[tuple[int, int]]) -> list[dict[str, str]]:
     agents = [side.agent for side in sides for _ in side.episodes.names]
     leads = {b: a for a, b in pairs}
-    return [{"agent": each, _PAIR: str(leads.get(n, n))} for n, each in enumerate(agents)]
+    return [{"agent": each, PAIR_TAG: str(leads.get(n, n))} for n, each in enumerate(agents)]
 
 
 def _compare(

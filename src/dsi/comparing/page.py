@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 from dsi.comparing.joining import Side
+from dsi.comparing.pairs import PAIR_TAG
 from dsi.comparing.result import Comparison, Pair
 from dsi.episodes.store import EpisodeStore
 from dsi.explaining.footage import Footage, Origin, Take, footage_of
@@ -42,7 +42,9 @@ def write_page(
     """The list begins with one episode of each of the `pairs`: the failure, if there is one."""
     found, names = compared.explanation or compared.behaviour, episodes.names
     rows = rows_of(episodes, found, [[episodes.digest[:16] + name] for name in names])
-    leads, extras = [], dict[int, dict[str, Any]]((n, {}) for n in range(len(rows)))
+    for row in rows:
+        row["tags"] = [tag for tag in row["tags"] if tag[0] != PAIR_TAG]
+    leads, extras = [], {}
     for (a, b), pair in pairs.items():
         leads.append(a if pair.change == "fixed" else b)
         for own, other in (a, b), (b, a):
@@ -55,7 +57,7 @@ def write_page(
             row["tags"].append(("change", pair.change))
     if compared.behaviour.verdict != "no-evidence" and compared.explanation:
         for index, name in enumerate(names):
-            extras[index]["differs"] = media.numbers(compared.behaviour.scores[name].score)
+            extras[index] = {"differs": media.numbers(compared.behaviour.scores[name].score)}
     places = {name: index for index, name in enumerate(names)}
     in_groups = (places[name] for group in found.groups for name in group.episodes)
     order = list(dict.fromkeys([*leads, *in_groups]))

@@ -10,6 +10,9 @@ from dsi.episodes.store import EpisodeStore
 from dsi.explaining.states import States
 from dsi.importing.names import column_key, folded
 
+PAIR_TAG = "pair"
+"""Keeps partners in one fold, since they may share their first steps."""
+
 _NOISE_LEVELS, _ROUNDING = 4, 1e-6  # in units of the states
 _CLEARLY_APART = 0.25  # of a pair's greatest distance
 _UNRELATED = 0.7  # partners' starts then lie nearly as far apart as those of strangers

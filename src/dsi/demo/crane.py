@@ -3,7 +3,7 @@
 `python crane.py hasty` records that agent in hasty.h5, and lists its mistakes beside it.
 """
 
-import sys
+import argparse
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -129,4 +129,6 @@ def record(name: str, agent: Agent) -> None:
 
 
 if __name__ == "__main__":
-    record(sys.argv[1], {"hasty": hasty, "patient": patient}[sys.argv[1]])
+    agents = {"hasty": hasty, "patient": patient}
+    (parser := argparse.ArgumentParser(description=__doc__)).add_argument("agent", choices=agents)
+    record(name := parser.parse_args().agent, agents[name])
