@@ -27,7 +27,6 @@ seaquest:
   lookaheads: [3-step, 5-step, random, dsi]
 
 mujoco:
-  seeds: 1
   episodes: {train: 1000, validation: 48, test: 150}
   shard_episodes: 1000
   budgets: [30]
