@@ -30,7 +30,7 @@ def test_the_small_presets_leave_out_only_the_long_experiments():
     [
         ({"seeds": 1, "pong": {"a3c_job": {"threads": 8}}, "mujoco": {"source": "."}}, "quick"),
         ({"seeds": 2}, "quick (changed)"),
-        ({"pong": {"dsi": {"epochs": 1}}}, "quick (changed)"),
+        ({"pong": {"dsi": {"epochs": 9}}}, "quick (changed)"),
     ],
 )
 def test_a_table_tells_whether_its_preset_was_changed(chosen, label):

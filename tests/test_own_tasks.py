@@ -102,9 +102,9 @@ def test_an_entry_alone_gives_the_tables_and_figures_that_its_task_allows():
 
 
 def test_a_task_whose_simulator_is_missing_is_left_out_and_the_leaderboard_says_so():
-    leaderboard = plan(cartpole={"needs": ["no_such_simulator"]}).specs["table_leaderboard"]
-    assert "CartPole" not in {row.labels[0] for row in leaderboard.rows}
-    assert "CartPole was left out, because it needs no_such_simulator." in leaderboard.caption.notes
+    leaderboard = plan(ladle={"needs": ["no_such_simulator"]}).specs["table_leaderboard"]
+    assert "Ladle" not in {row.labels[0] for row in leaderboard.rows}
+    assert "Ladle was left out, because it needs no_such_simulator." in leaderboard.caption.notes
 
 
 @pytest.mark.parametrize(

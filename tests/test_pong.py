@@ -84,7 +84,7 @@ def test_an_attack_replaces_its_action_and_nothing_before(collected):
 )
 def test_replays_that_skip_to_a_bookmark_end_as_whole_replays_do(collected):
     store, player = collected
-    firsts = 70, 48, 100, 47, 48, 20, 85, 60
+    firsts = 70, 48, 100, 47, 48, 20, 85, 60, 30, 40, 55
     plans = [(each.seed, range(first, first + 4)) for first in firsts for each in store]
     assert len(set(plans[6:])) > _GAMES_AT_ONCE  # so that games begin mid-run
     expected = [each.outcome for each in player.episodes(plans)]

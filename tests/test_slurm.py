@@ -68,7 +68,7 @@ def test_training_gets_a_gpu_collection_none_and_small_jobs_stay_on_the_login_no
     assert (partition, size) == ("accelerated", ["2000M", "00:10:00"])
     assert gpus.endswith("gpu:stand-in:1")
     assert requests(records, "collect_episodes") == {("plain", None, "1500M", "00:10:00")}
-    for rule in ("score_blind", "measure_scores", "figure", "table"):
+    for rule in ("score_blind", "measure_blind", "figure", "table"):
         assert requests(records, rule) == {None}
 
 

@@ -64,7 +64,8 @@ benchmark:
   pong_budgets: [10]
   criticality_episodes: 4
   criticality_stride: 4
-  changes_tasks: []
-  ablation_tasks: []
+  changes_tasks: [planted-single-vectors]
+  ablation_tasks: [planted-return-vectors]
+  ablations_in_all: false
 
 task_defaults: {dqn: {evaluations: 5}, source_steps: 30000, steps: 15000}

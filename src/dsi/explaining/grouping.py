@@ -19,6 +19,7 @@ from dsi.explaining.moments import Moment
 from dsi.explaining.states import Match, States
 
 LOW, HIGH, UNKNOWN = "low return", "high return", "no outcome"
+_EARLY, _LATE = "ended early", "ran out of time"
 
 _EXAMPLES = 3
 _STEPS_FOR_THE_USUAL = 32
@@ -104,16 +105,12 @@ def by_ending(members: list[int], lengths: Array) -> dict[str, list[int]]:
     A limit shows as far more episodes of the greatest length than of those just below it.
     """
     short, slack = lengths.max() - lengths[members], round(_LIMIT_SLACK * lengths.max())
-    is_late, below = (
-        short <= slack,
-        (short > slack) & (short <= _LENGTHS_BELOW * (slack + 1) + slack),
-    )
-    if is_late.all() or is_late.sum() < FEWEST_MEMBERS + _PILE * below.sum() / _LENGTHS_BELOW:
+    is_late = short <= slack
+    below = np.sum(~is_late & (short <= _LENGTHS_BELOW * (slack + 1) + slack)) / _LENGTHS_BELOW
+    if is_late.all() or is_late.sum() < FEWEST_MEMBERS + _PILE * below:
         return {"": members}
-    late, early = (np.array(members)[each].tolist() for each in (is_late, ~is_late))
-    return dict(
-        sorted({"ended early": early, "ran out of time": late}.items(), key=lambda x: -len(x[1]))
-    )
+    endings = {_EARLY: np.array(members)[~is_late], _LATE: np.array(members)[is_late]}
+    return {key: endings[key].tolist() for key in sorted(endings, key=lambda k: -len(endings[k]))}
 
 
 def groups_of_kind(
@@ -121,7 +118,7 @@ def groups_of_kind(
 ) -> list[Group]:
     """Of the episodes with one `ending`, the largest first.
 
-    Those without a moment come last, and on their own if the others are split.
+    Failures without a moment form a group of their own, unless a time limit explains them.
     """
     best, name = Kinds.of(states.episodes).best, ", ".join(filter(None, (kind, ending)))
     # Only a moment that did not help groups a failure, so the others may yet have moments.
@@ -136,6 +133,7 @@ def groups_of_kind(
         labels = _joined_by_cause(labels, cases)
     groups, found = [], Counter(labels.tolist()).most_common()
     is_split = len(found) > 1
+    stand_apart = is_split or (kind != best and ending != _LATE)
     for number, (label, _) in enumerate(found, 1):
         places = np.flatnonzero(labels == label)
         own = [cases[place] for place in places]
@@ -143,12 +141,12 @@ def groups_of_kind(
         moments = {states.episodes.names[case.episode]: case.moment for case in own}
         title = f"{name}, group {number}" if is_split else name
         says = f"{_when(own, states.episodes)} {_what(own, reach)}".strip()
-        if not is_split and unmarked:
+        if not stand_apart and unmarked:
             says = f"A step stands out in {len(own)} of them. {says}"
         if kind != best and not is_split and len(own) > _EXAMPLES:
             says += " No distinct kinds were found among them."
-        groups.append(Group(title, kind, says, [*moments, *unmarked * (not is_split)], moments))
-    if is_split and unmarked:
+        groups.append(Group(title, kind, says, [*moments, *unmarked * (not stand_apart)], moments))
+    if stand_apart and unmarked:
         title = f"{name}, {'nothing hurt' if is_choosy and kind == UNKNOWN else 'no moment'}"
         groups.append(Group(title, kind, nothing, unmarked, {}))
     return groups

@@ -164,6 +164,8 @@ class Experiment:
     """Why `all` and the leaderboard do not include it. Its own targets still work."""
     in_all: bool = True
     """If not, only its contests are."""
+    on_request: tuple[str, ...] = ()
+    """Tables that `all` leaves out."""
     compared: tuple[str, ...] = ()
     """The setups whose policies `dsi compare` sets beside that of the first."""
 

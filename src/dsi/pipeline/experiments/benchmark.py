@@ -60,7 +60,8 @@ def experiment(config: Config, others: Sequence[Experiment]) -> Experiment:
         title = "From the paper's method to dsi-causal"
         reading = f"Each row adds one change to the row above; blind baselines follow. {_READING}"
         specs["table_changes"] = table(config, title, reading, notes, _HEADINGS, [_RESULT], rows)
-    return Experiment("benchmark", "All methods on all tasks", [], specs)
+    apart = () if own.ablations_in_all else ("table_ablation", "table_changes")
+    return Experiment("benchmark", "All methods on all tasks", [], specs, on_request=apart)
 
 
 def _leaderboard(

@@ -87,8 +87,8 @@ def _experiment(config: Config, name: str, entry: TaskEntry, tasks: list[Task]) 
         retrains = not missing and tasks[0].has_discrete_actions()
     specs |= retraining.retrainings(steered) if retrains else {}
     contents = [first, *others], specs, _contests(first), steered
-    inclusion = left_out * bool(missing), entry.in_all
-    return Experiment(name, first.title, *contents, *inclusion, tuple(x.name for x in others))
+    inclusion, compared = (left_out * bool(missing), entry.in_all), tuple(x.name for x in others)
+    return Experiment(name, first.title, *contents, *inclusion, compared=compared)
 
 
 def _contests(setup: Setup) -> list[Contest]:

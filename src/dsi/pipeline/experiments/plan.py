@@ -33,10 +33,11 @@ class Plan:
         self.targets = {e.name: list(e.specs) for e in self.experiments if e.specs}
         self.targets |= {name: [name] for name in self.specs}
         wanted = [each for each in self.experiments if each.in_all]
-        self.reported = [name for each in wanted if not each.left_out for name in each.specs]
+        ready = [each for each in wanted if not each.left_out]
+        self.reported = [name for x in ready for name in x.specs if name not in x.on_request]
         self.compared = {name: each.name for each in self.experiments for name in each.compared}
         """By a further policy's setup, that of its entry's first."""
-        self.in_all = [each.name for each in wanted if not each.left_out]
+        self.in_all = [each.name for each in ready]
         self.left_out = [each.left_out for each in wanted if each.left_out]
         require_known("reference", config.reference, self.targets)
         chosen = {name for each in config.reference or self.reported for name in self.targets[each]}

@@ -248,6 +248,7 @@ class BenchmarkConfig(Detectors):
     ablation_tasks: tuple[str, ...]
     ablation_seeds: PositiveInt = 1
     changes_tasks: tuple[str, ...] = ()
+    ablations_in_all: bool = True
 
 
 class TaskEntry(Attacks, DqnRuns):
