@@ -74,7 +74,8 @@ def step(folder: Path, is_small: bool) -> dict[str, Any]:
 def papers_size(folder: Path, is_small: bool) -> dict[str, Any]:
     measured = f"metrics/{_RUN}/dsi/default/epochs.csv"
     result = _pipeline(170, folder, "paper", is_small, measured)
-    return result | (read_metrics(folder / "paper" / measured) if result["passed"] else {})
+    found = read_metrics(folder / "paper" / measured) if result["passed"] else {}
+    return result | {name: each.value for name, each in found.items()}
 
 
 def jobs_at_once(folder: Path, is_small: bool) -> dict[str, Any]:
