@@ -179,7 +179,8 @@ def _joined_by_cause(labels: Array, cases: Sequence[Case]) -> Array:
     if any(cause.region for case in cases for cause in case.causes):
         return labels
     shares = {
-        n: _shares([cases[each] for each in np.flatnonzero(labels == n)]) for n in set(labels)
+        n: _shares([case for case, label in zip(cases, labels, strict=True) if label == n])
+        for n in set(labels)
     }
     joined = labels.copy()
     for one, other in combinations(shares, 2):
