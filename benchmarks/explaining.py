@@ -25,7 +25,7 @@ def memory(folder: Path) -> Iterator[Line]:
         for count in (_VIDEOS, 10 * _VIDEOS)
     )
     measured = f"{more:.0f} MB against {usual:.0f} MB for {_VIDEOS}"
-    yield Line("`dsi explain`, ten times the videos: memory", measured, more / usual, at_most=2)
+    yield Line("`dsi explain`, ten times the videos: memory", measured, more / usual, at_most=1.25)
 
 
 def _explain(folder: Path, count: int, side: int, *options: object) -> Usage:

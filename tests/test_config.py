@@ -139,5 +139,5 @@ def test_each_ablation_changes_its_reference_in_a_setting_that_acts_on_it():
         own, usual = (plan.settings("pong-s", "forecast", each) for each in (variant, reference))
         return {key: value for key, value in own.items() if value != usual[key]}
 
-    assert changes("no-noise", "default") == {"noise": 0}
+    assert changes("no-pairs", "default") == {"pairs": 0}
     assert changes("no-memory", "default") == {"memory": False}

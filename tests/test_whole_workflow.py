@@ -97,7 +97,7 @@ def test_an_ablation_of_the_scoring_reuses_the_model(checkout):
     assert {each.stem for each in models} == {
         "default",
         *("no-colours", "no-strips", "no-pairs", "no-drift", "no-events", "no-memory"),
-        *("no-bootstrap", "no-noise", "no-sparsity"),
+        *("no-bootstrap", "no-sparsity"),
     }
     scores = folder / "scores/planted-single-vectors/seed0/forecast"
     whole, ablated = (pd.read_csv(scores / each / "test.csv") for each in ("default", "no-lead"))

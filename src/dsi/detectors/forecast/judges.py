@@ -145,19 +145,14 @@ def train_judges(
     hidden = scaled(_HIDDEN, settings.width)
     shapes = (2 * len(columns), hidden), (hidden, hidden), (hidden, targets.shape[1])
     layers = [_new_layer(len(judges), *shape) for shape in shapes]
-    # Noise is drawn once and reused, since drawing it would take much of an update's time.
-    noise = settings.noise * torch.randn(8 * size, len(columns))
-    offsets = rng.integers(7 * size, size=updates).tolist()
     span = settings.bootstrap * view.bootstraps * len(rows) / len(targets)
 
     def loss(update: int) -> Tensor:
         if span and update and update % math.ceil(updates / _ROUNDS) == 0:
-            with torch.no_grad():
-                pieces = (x.float().expand(len(judges), -1, -1) for x in rows.split(_ROWS_AT_ONCE))
-                forecasts = (base + torch.cat([_forward(x, layers) for x in pieces], 1)).sigmoid()
+            forecasts = (base + _evidence_of_all(rows, layers)).sigmoid()
             wanted.copy_(_later_forecasts(forecasts, sample, targets, span))
-        noisy = functional.embedding(batches[update], rows) + noise[offsets[update] :][:size]
-        logits, aims = base + _forward(noisy, layers), wanted[folds, batches[update]]
+        drawn = functional.embedding(batches[update], rows).float()
+        logits, aims = base + _forward(drawn, layers), wanted[folds, batches[update]]
         # A group lasso, which drops the inputs that tell nothing.
         lasso: Tensor = layers[0][:, :-1].norm(dim=2).sum(1).mean()
         return functional.binary_cross_entropy_with_logits(logits, aims) + settings.sparsity * lasso
@@ -166,6 +161,16 @@ def train_judges(
     for fold, judge in enumerate(judges):
         judge.columns = columns
         judge.first, judge.second, judge.last = (x[fold].detach().numpy() for x in layers)
+
+
+@torch.no_grad()
+def _evidence_of_all(rows: Tensor, layers: Sequence[Tensor]) -> Tensor:
+    """It fills one tensor, since small results between large temporaries fragment the heap."""
+    folds, _, outputs = layers[-1].shape
+    evidence = torch.empty(folds, len(rows), outputs)
+    for part, some in zip(evidence.split(_ROWS_AT_ONCE, 1), rows.split(_ROWS_AT_ONCE), strict=True):
+        part.copy_(_forward(some.float().expand(folds, -1, -1), layers))
+    return evidence
 
 
 def _later_forecasts(forecasts: Tensor, sample: Sample, targets: Array, span: float) -> Tensor:

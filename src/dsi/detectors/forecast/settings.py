@@ -38,7 +38,7 @@ class ForecastSettings(Settings):
     """If set, the model learns each state's discounted outcome instead, for `ShapeRewards`."""
 
     # Each of these is a part that `table_ablation` leaves out, with 0 or false.
-    colours: int = Field(default=16, ge=0, le=64)
+    colours: int = Field(default=24, ge=0, le=64)
     strips: int = Field(default=6, ge=0, le=32)
     pairs: NonNegativeInt = 24
     drift: bool = True
@@ -46,7 +46,6 @@ class ForecastSettings(Settings):
     memory: bool = True
     bootstrap: float = Field(default=0.15, ge=0, le=10)
     """A step learns from its own later forecasts, about this share of an episode ahead."""
-    noise: NonNegativeFloat = 0.15
     sparsity: NonNegativeFloat = 2e-3
 
     # These matter only in scoring. The first three are shares of an episode's length.

@@ -13,7 +13,6 @@ ABLATED = {
     "no-events": "no judge of events",
     "no-memory": "no memory",
     "no-bootstrap": "no bootstrapping",
-    "no-noise": "no noise",
     "no-sparsity": "no sparsity",
     "no-smoothing": "no smoothing",
     "no-ending": "no discount on the ending",
@@ -66,7 +65,6 @@ _TRAINED_PARTS = [
     "events",
     "memory",
     "bootstrap",
-    "noise",
     "sparsity",
 ]
 REFITTED: dict[str, dict[str, Any]] = {
