@@ -135,8 +135,8 @@ class Page:
     def listed(self, column=1):
         return self.texts(f"#list td:nth-child({column})")
 
-    def download(self, name):
-        (file := self.browser.downloads / f"{name}.csv").unlink(missing_ok=True)
+    def download(self, name, stem=None):
+        (file := self.browser.downloads / f"{stem or name}.csv").unlink(missing_ok=True)
         self[f"#download-{name}"].click()
         self.wait(lambda: file.exists() and file.stat().st_size)
         return file

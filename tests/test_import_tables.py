@@ -229,6 +229,14 @@ def test_signals_are_merged_by_name(tmp_path):
         imported([episode, other], tmp_path)
 
 
+def test_thinning_keeps_a_spike_in_any_row(tmp_path):
+    """Beside a ramp, which is merely sampled. Rows 9 to 11 lie after the last step."""
+    runs = [np.column_stack([np.arange(12), 9 * (np.arange(12) == n)]) for n in (3, 4, 5, 10)]
+    thinned = [each.observations.T for each in imported(runs, tmp_path, stride=4).values()]
+    assert [ramp.tolist() for ramp, _ in thinned] == [[0, 4, 8]] * 4
+    assert [spike.tolist() for _, spike in thinned] == [[0, 9, 0]] * 2 + [[0, 0, 9]] * 2
+
+
 def test_recordings_of_other_rates_are_converted_or_refused(tmp_path):
     def at(rate):
         return pd.DataFrame(dict.fromkeys(["time", "x"], np.arange(2 * rate) / rate))

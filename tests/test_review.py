@@ -158,7 +158,7 @@ def test_labels_of_other_classes_and_a_report_keep_apart(browser, robot, tmp_pat
     ("given", "typed", "changed"),
     [
         (
-            ',File,success,My Notes\n0,run1.mp4,0,\'=1\n1,run2,1,"a,b"\n2,run3,0,\n9,other,1,x\n',
+            ',File,success,My Notes\n0,run1.mp4,0,\'=1\n1,run2,1,"a,b"\n2,run3,0,\n',
             "1",
             ("run1.mp4,0", "run1.mp4,1"),
         ),
@@ -173,6 +173,14 @@ def test_the_outcomes_come_back_in_the_users_own_sheet(browser, tmp_path, given,
     else:
         page.press(typed)
     assert page.download("outcomes").read_text() == given.replace(*changed)
+
+
+def test_a_page_does_not_give_away_the_rows_of_other_episodes(browser, tmp_path):
+    own = "episode,outcome,note\nrun1,0,\nrun2,1,\nrun3,0,\n"
+    (sheet := tmp_path / "mine.csv").write_text(own + "other,1,confidential\n")
+    _, page = report(browser, tmp_path / "out", runs(3), sheet)
+    assert "confidential" not in (tmp_path / "out/report.html").read_text()
+    assert page.download("outcomes", "outcomes-of-this-page").read_text() == own
 
 
 def test_labels_join_the_sheet_and_no_column_is_made_up(browser, robot, tmp_path):

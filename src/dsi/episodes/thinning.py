@@ -5,6 +5,7 @@ import numpy as np
 from dsi.episodes.streams import Array
 
 _TIE = 1.001  # so that rounding never decides between a rise and an equal fall
+_USUAL_CHANGES = 0.9
 
 
 def extremes_at(values: Array, rows: Array) -> Array:
@@ -27,5 +28,14 @@ def extremes_at(values: Array, rows: Array) -> Array:
         high = np.maximum.reduceat(until_last, distinct[:-1] + 1)
         low = np.minimum.reduceat(until_last, distinct[:-1] + 1)
         kept[1:] = np.where(before - low > _TIE * (high - before), low, high)
-    thinned: Array = kept[places]
-    return thinned
+    extremes: Array = kept[places]
+    return extremes
+
+
+def thinned(values: Array, rows: Array) -> Array:
+    """As `extremes_at`, but a jump after the last of `rows`, such as a crash, shows at that one."""
+    kept, last = extremes_at(values, rows), values[rows[-1]].astype(float)
+    rest = extremes_at(values, np.array([rows[-1], len(values) - 1]))[1]
+    usual = np.quantile(abs(np.diff(kept.astype(float), axis=0)), _USUAL_CHANGES, axis=0)
+    kept[-1] = np.where(abs(rest - last) > np.maximum(usual, abs(kept[-1] - last)), rest, kept[-1])
+    return kept

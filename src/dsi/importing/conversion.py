@@ -24,7 +24,7 @@ from dsi.episodes.pictures import (
 )
 from dsi.episodes.record import MAX_EPISODE_BYTES, MAX_STEPS, Array, Episode, as_observations
 from dsi.episodes.streams import UNNAMED, as_numbers
-from dsi.episodes.thinning import extremes_at
+from dsi.episodes.thinning import thinned
 from dsi.errors import DsiError
 from dsi.importing.alignment import Timeline, rows_at, steps_in_common
 from dsi.importing.keys import keys_called
@@ -107,7 +107,8 @@ class Converter:
             if isinstance(part, Footage):
                 arrays[key] = part.frames[begun if key == lead.key else rows]
             elif self.options.thinning == "extremes" and np.diff(rows).max(initial=0) > 1:
-                arrays[key], self.keeps_extremes = extremes_at(part.values, rows), True
+                (end,) = rows_at(np.array([lead.rows - 1]), lead, lines[key])
+                arrays[key], self.keeps_extremes = thinned(part.values[: end + 1], rows), True
             else:
                 arrays[key] = part.values[rows]
         timed = [each for each in (lead, *lines.values()) if each.rows == lead.rows]

@@ -246,19 +246,21 @@ def _from_file(path: Path, recordings: Sequence[Recording], options: ImportOptio
 def _as_typed(
     sheet: Sheet, name: str, outcome: str, recordings: Sequence[Recording]
 ) -> dict[str, Any]:
-    """Every line, also of other episodes: the episode that it is about, if any, and its cells."""
+    """Each line's episode, if any, and its cells. Pages get passed on, so others' rows stay out."""
     found = NameIndex.of(recordings).find_all(row.cells[name] for row in sheet.rows)
     about = {
         row.line: as_text(recordings[found[row.cells[name]]].name)
         for row in sheet.rows
         if row.cells[name] in found
     }
+    others = {row.line for row in sheet.rows} - about.keys()
     return {
         "separator": sheet.separator,
         "columns": sheet.columns,
         "name": name,
         "outcome": outcome,
-        "lines": [(about.get(line), cells) for line, cells in sheet.typed.items()],
+        "lines": [(about.get(n), cells) for n, cells in sheet.typed.items() if n not in others],
+        "isPart": bool(others),
     }
 
 

@@ -32,6 +32,9 @@ function newSheet() {
   return { separator: ",", decimal: ".", columns, name: "episode", outcome: "outcome", lines: [[null, columns]] };
 }
 
+/** A part of the user's sheet must not be taken for the whole. */
+const outcomesFile = overview.sheet?.isPart ? "outcomes-of-this-page.csv" : "outcomes.csv";
+
 /** The user's own sheet, in which only the changed outcomes differ, and with the episodes that it lacked. */
 $("#download-outcomes").onclick = () => {
   const { separator, decimal, columns, name, outcome, lines } = overview.sheet ?? newSheet(), at = columns.indexOf(outcome);
@@ -44,14 +47,14 @@ $("#download-outcomes").onclick = () => {
   const listed = new Set(lines.map(([about]) => about));
   const added = rows.filter((row) => !listed.has(row.name)).map((row) =>
     columns.map((key) => key === name ? row.name : key === outcome ? spelled(outcomeOf(row)) : row.tags.get(key)));
-  download("outcomes.csv", [...own, ...added], separator);
+  download(outcomesFile, [...own, ...added], separator);
 };
 
 function count() {
   const known = rows.filter((row) => outcomeOf(row) !== null).length;
   const done = labelling ? `${known} of ${rows.length}` : `${rows.filter(isCorrected).length} changed`;
   Object.assign($("#download-truth"), { textContent: `↓ truth.csv (${marks().length})`, disabled: !marks().length });
-  Object.assign($("#download-outcomes"), { textContent: `↓ outcomes.csv (${done})`, disabled: !known });
+  Object.assign($("#download-outcomes"), { textContent: `↓ ${outcomesFile} (${done})`, disabled: !known });
 }
 
 on(["review"], count);
