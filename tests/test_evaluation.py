@@ -13,6 +13,7 @@ from dsi.pipeline.stages.measures import follow_epochs, measure_scores
 from dsi.pipeline.stages.scores import score_blind
 from dsi.pipeline.statistics import over_episodes, over_seeds
 from dsi.pipeline.tasks.gridworld import GridWorld
+from dsi.runtime.checkpoints import Checkpoint
 
 
 def marked(length, *steps):
@@ -89,6 +90,29 @@ def test_the_best_epochs_f1_lies_on_the_curve(walks, tmp_path):
     curve, best = dict(np.loadtxt(files[0], delimiter=",", skiprows=1)), read_metrics(files[1])
     assert list(curve) == [1, 2]
     assert curve[best["epoch"].value] == pytest.approx(best["f1"].value, abs=1e-3)
+
+
+def test_an_interrupted_training_keeps_its_earlier_epochs(walks, tmp_path, monkeypatch):
+    def follow(name):
+        files = tmp_path / f"{name}-curve", tmp_path / name
+        follow_epochs(
+            RUN, GRIDWORLD, DsiSettings(width=0.0625, epochs=2), [walks[0], *walks], *files
+        )
+        return [each.read_text() for each in files]
+
+    def interrupt(checkpoint, state, save=Checkpoint.save):
+        save(checkpoint, state)
+        if state["position"][0]:
+            raise InterruptedError
+
+    whole = follow("whole")
+    with monkeypatch.context() as patched:
+        patched.setattr(Checkpoint, "is_due", lambda _: True)
+        patched.setattr(Checkpoint, "save", interrupt)
+        with pytest.raises(InterruptedError):
+            follow("cut")
+    assert (tmp_path / "cut.resume").exists()
+    assert follow("cut") == whole
 
 
 def test_auc_counts_ties_as_half():

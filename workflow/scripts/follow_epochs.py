@@ -11,4 +11,5 @@ if __name__ == "__main__":
         splits=snakemake.input.splits,
         curve=snakemake.output.curve,
         output=snakemake.output.metrics,
+        code=snakemake.params.code,
     )

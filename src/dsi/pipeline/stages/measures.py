@@ -222,11 +222,13 @@ def follow_epochs(
     splits: list[Path],
     curve: Path,
     output: Path,
+    code: str = "",
 ) -> None:
     """Train the paper's method, and follow its published F1 on the test episodes by epoch.
 
     `splits` are the training, validation and test episodes. The second choose the best epoch.
     """
+    from dsi.detectors.base import Resume
     from dsi.detectors.data import DataSummary
     from dsi.detectors.methods.dsi import Dsi
 
@@ -236,15 +238,26 @@ def follow_epochs(
         def after_epoch(self) -> None:
             history.append([self._measures(each) for each in measured])
 
+        def get_extra_state(self) -> str:
+            """torch keeps it with the weights, so a run that is resumed has the earlier epochs."""
+            return json.dumps(history)
+
+        def set_extra_state(self, state: str) -> None:
+            for epoch in json.loads(state):
+                history.append([{k: Estimate(*v) for k, v in each.items()} for each in epoch])
+
         def _measures(self, episodes: EpisodeStore) -> Metrics:
             known = list(task.labels(episodes))
             scores = [self.score(episodes.observations(index)).score for index in known]
             labels = [published_labels(episodes.truth(index)) for index in known]
             return {"f1": published_f1(scores, labels, 2), "spread": measure_spread(scores)}
 
+    resume = Resume(output.with_suffix(".resume"), code)
+    settings = settings.model_copy(update={"early_stopping": False})
     with ExitStack() as files:
         train, *measured = (files.enter_context(EpisodeStore(each)) for each in splits)
-        Watched.train_for(DataSummary.of(train), train, settings, run.seed, None)
+        Watched.train_for(DataSummary.of(train), train, settings, run.seed, resume)
     on_validation, on_test = zip(*history, strict=True)
     write_curve(curve, [(epoch, each["f1"].value) for epoch, each in enumerate(on_test, 1)])
     write_metrics(output, run, at_the_best_epoch(on_validation, on_test))
+    resume.path.unlink(missing_ok=True)
