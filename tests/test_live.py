@@ -54,7 +54,8 @@ def test_a_stream_forecasts_what_scoring_the_whole_episode_does(kind):
 def test_raw_streams_are_picked_shrunk_blanked_and_skipped_as_the_recordings_were(tmp_path):
     rng, episodes = np.random.default_rng(0), []
     for each in planted_episodes(24, 0):
-        camera = each.observations.repeat(3, 1).repeat(4, 2) / np.float32(255)
+        # Whole multiples of the size, so that a larger camera shrinks to the very same pixels.
+        camera = each.observations.repeat(3, 1).repeat(3, 2) / np.float32(255)
         noise = rng.normal(size=(len(each), 2))
         episodes.append({"spare": noise, "arm": camera[:, 30, 40] + 0.0, "camera": camera})
     options = {"keys": "camera,arm", "size": 24, "stride": 2, "blank": ["0,0,30,20"]}
@@ -68,7 +69,7 @@ def test_raw_streams_are_picked_shrunk_blanked_and_skipped_as_the_recordings_wer
     assert live == pytest.approx(whole.repeat(2)[: len(live)], abs=1e-4)
     larger = episodes[0] | {"camera": episodes[0]["camera"].repeat(2, 1).repeat(2, 2)}
     assert [each.prediction for each in followed(model, by_step(larger))] == pytest.approx(
-        live, abs=1e-3
+        live, abs=1e-4
     )
 
 

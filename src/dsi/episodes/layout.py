@@ -203,7 +203,9 @@ class _Writer:
     def _append(self, key: str, values: Array) -> None:
         data = self.datasets.get(key)
         if data is None or len(data) == 0:  # no rows say nothing of their shape or type
-            self.file.pop(key, None)
+            # Not `pop`: h5py's error for a missing key is, rarely, a UnicodeDecodeError.
+            if data is not None:
+                del self.file[key]
             data = self.datasets[key] = self._create(key, values)
         if len(values) == 0:
             return

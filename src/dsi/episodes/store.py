@@ -106,7 +106,7 @@ class EpisodeStore:
         self._ends = {name: counts.clip(0).cumsum() for name, counts in self._counts.items()}
         # Kept open, since HDF5 drops a dataset's chunk cache when it is closed.
         self._observations = self._file["observations"]
-        self._truth = dict(self._file.get("truth", {}))
+        self._truth = dict(self._file["truth"]) if "truth" in self._file else {}
         self._optional = {key: self._file[key] for key in OPTIONAL_PER_STEP if key in self._file}
         self.observation_shape: tuple[int, ...] = self._observations.shape[1:]
         self._read_streams()
