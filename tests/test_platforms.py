@@ -90,6 +90,7 @@ def job():
     for step in progress([1], "steps"):
         print("went on")
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 run_command(job)
 """
     done = as_on_windows(script, tmp_path)
