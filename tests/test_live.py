@@ -54,10 +54,10 @@ def test_a_stream_forecasts_what_scoring_the_whole_episode_does(kind):
 def test_raw_streams_are_picked_shrunk_blanked_and_skipped_as_the_recordings_were(tmp_path):
     rng, episodes = np.random.default_rng(0), []
     for each in planted_episodes(24, 0):
-        # Whole multiples of the size, so that a larger camera shrinks to the very same pixels.
-        camera = each.observations.repeat(3, 1).repeat(3, 2) / np.float32(255)
+        # Whole multiples of its shrunken shape, so a larger camera shrinks to the same pixels.
+        camera = each.observations.repeat(2, 1).repeat(8, 2) / np.float32(255)
         noise = rng.normal(size=(len(each), 2))
-        episodes.append({"spare": noise, "arm": camera[:, 30, 40] + 0.0, "camera": camera})
+        episodes.append({"spare": noise, "arm": camera[:, 20, 80] + 0.0, "camera": camera})
     options = {"keys": "camera,arm", "size": 24, "stride": 2, "blank": ["0,0,30,20"]}
     dsi.import_episodes(episodes, tmp_path / "all.h5", [True, False] * 12, options=options)
     dsi.fit(tmp_path / "all.h5", settings=TINY).save(tmp_path / "model")
