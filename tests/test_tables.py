@@ -57,6 +57,16 @@ def test_a_table_gives_intervals_seeds_collapses_and_the_papers_value(folder):
     assert pd.read_csv(folder / "table.csv")["interval_over"].tolist() == ["seeds", "episodes"]
 
 
+def test_a_row_made_from_other_marks_has_collapsed_where_they_have(folder):
+    row = Row(labels=("a stretch",), files=[folder / "seed0.csv"], marks=[folder / "seed1.csv"])
+    caption, f1 = Caption(title="F1", reading=""), Measure(metric="f1", heading="F1")
+    table = TableSpec(
+        caption=caption, preset="quick", label_headings=("Method",), measures=(f1,), rows=(row,)
+    )
+    assert summarise(table)[["mean", "collapsed_seeds"]].to_numpy().tolist() == [[71, 1]]
+    assert folder / "seed1.csv" in table.files
+
+
 def test_text_stays_text_in_latex_and_in_the_report(folder):
     assert r"\&\_1" in (folder / "table.tex").read_text()
     report = report_of(folder, "table", summary="<script>")

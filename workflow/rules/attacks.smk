@@ -27,7 +27,7 @@ rule score_by_stretch:
         **CPU_JOB,
     params:
         task=task_of,
-        budget=lambda w: w.variant.removeprefix(STRETCH_OF),
+        budget=chosen_budget,
         offset=lambda w: setup_of(w).offset,
         code=code_of("score_by_stretch.py", task_code),
     script:
@@ -71,7 +71,7 @@ rule attack_blind:
     log:
         f"{TASK_LOGS}/attack-blind-{{variant}}.log",
     wildcard_constraints:
-        variant=f"(?!{STRETCH_OF})[^/]+",
+        variant=f"(?!{STRETCH_OF})[^/]+",  # only one of them has a stretch
     conda:
         ENVIRONMENT
     threads: CONFIG.cpu_job.threads

@@ -62,7 +62,7 @@ rule score_by_window:
         **CPU_JOB,
     params:
         task=task_of,
-        budget=lambda w: w.variant.removeprefix(WINDOW_OF),
+        budget=chosen_budget,
         offset=lambda w: setup_of(w).offset,
         code=code_of("score_by_window.py", task_code),
     script:

@@ -154,6 +154,11 @@ def attack_plan(w):
     return {"count": setup.attacked, "budgets": budgets, "offset": setup.offset}
 
 
+def chosen_budget(w):
+    """That for which a window or a stretch is chosen."""
+    return PLAN.budgets(w.task, w.variant)[0]
+
+
 def window_replays(w):
     variants = [f"{WINDOW_OF}{budget}" for budget in PLAN.budgets(w.task, w.variant)]
     return expand(f"{METRICS}/replays.json", **{**w, "method": WINDOW, "variant": variants})

@@ -47,9 +47,10 @@ class Stretch:
 
     def scores(self, marks: Array) -> Array:
         """1 within it, and 0 elsewhere. It starts at the episode's start at the earliest."""
-        sums = np.convolve(marks[:-1], np.ones(self.length))[self.length - 1 : len(marks) - 1]
-        start = max(int(sums.argmax()) - self.lag, 0) if len(sums) else 0
-        places = np.arange(len(marks)) - start
+        if len(marks) <= self.length:
+            return np.ones(len(marks))
+        sums = np.convolve(marks[:-1], np.ones(self.length), "valid")
+        places = np.arange(len(marks)) - max(int(sums.argmax()) - self.lag, 0)
         return np.array((places >= 0) & (places < self.length), float)
 
 

@@ -1,6 +1,7 @@
 """What the tables of attacks share."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from dsi.pipeline.experiments.base import STRETCH_OF, WINDOW, Contest, Setup
 from dsi.pipeline.reporting.specs import Measure, Row
@@ -28,8 +29,12 @@ READING = (
 
 
 def attack_row(setup: Setup, method: str, budget: int, source: Setup, *labels: str) -> Row:
-    row = setup.entrant(method, budget, source).row((*labels, str(budget)), setup.seeds, "attack")
-    return row.model_copy(update={"suffix": f"_{budget}"}).with_files(*source.accuracy(method))
+    files = setup.entrant(method, budget, source).metrics(setup.seeds, "attack")
+    return _row(labels, budget, *files, *source.accuracy(method))
+
+
+def _row(labels: tuple[str, ...], budget: int, *files: Path) -> Row:
+    return Row(labels=(*labels, str(budget)), files=files, suffix=f"_{budget}")
 
 
 def attack_rows(
@@ -49,9 +54,10 @@ def stretch_rows(setup: Setup, budget: int, *labels: str) -> list[Row]:
     """Of each learned method, and of the one blind rule whose marks follow what happens."""
     rows = []
     for method, name in names_of(*setup.shown, "frame-difference").items():
-        named = *labels, f"{name}, as a stretch", str(budget)
-        row = setup.run(method, f"{STRETCH_OF}{budget}").row(named, setup.seeds, "attack", "margin")
-        rows.append(row.model_copy(update={"suffix": f"_{budget}"}))
+        files = setup.run(method, f"{STRETCH_OF}{budget}").metrics(setup.seeds, "attack", "margin")
+        marks = setup.run(method).metrics(setup.seeds, "attack")
+        row = _row((*labels, f"{name}, as a stretch"), budget, *files)
+        rows.append(row.model_copy(update={"marks": marks}))
     return rows
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dsi.pipeline.evaluation.edge_protocol import SEED_SHIFTS
 from dsi.pipeline.experiments import attacks
 from dsi.pipeline.experiments.base import (
     ACCURACY,
@@ -24,7 +23,7 @@ from dsi.pipeline.tasks.duels.assets import is_address
 _TITLES = {"you-shall-not-pass": "You-Shall-Not-Pass", "kick-and-defend": "Kick-And-Defend"}
 PAPER_BUDGET = 30
 _AS_EDGE = {"as_edge": "EDGE's protocol", "as_edge_scored": "EDGE's, on the scored episode"}
-UNATTACKED = [{"method": "no-attack", "variant": form} for form in SEED_SHIFTS]
+UNATTACKED = [{"method": "no-attack", "variant": form} for form in _AS_EDGE]
 _BASELINES = names_of("first-steps") | attacks.BLIND
 _PAPER = {  # in the order of the titles
     "rudder": (-32.53, -21.80),

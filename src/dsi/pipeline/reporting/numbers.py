@@ -85,7 +85,8 @@ def _shortfall(metric: str | None, row: Row, lines: list[Line]) -> float:
 def _lines(table: TableSpec, row: Row) -> list[Line]:
     # Where two evaluations give the same metric, the row's first one counts.
     metrics = _read_rows(row.files).drop_duplicates(["seed", "metric"])
-    spreads = metrics.loc[metrics["metric"] == "spread", "value"]
+    marks = _read_rows(row.marks) if row.marks else metrics
+    spreads = marks.loc[marks["metric"] == "spread", "value"]
     lines: list[Line] = []
     for column in table.measures:
         measure = row.instead.get(column.metric, column)

@@ -42,6 +42,8 @@ class Row(Settings):
     """Ends the names of this row's metrics, where the files serve several rows."""
     instead: dict[str, Measure] = Field(default_factory=dict)
     """By a column's metric, what this row shows there, where rows measure different things."""
+    marks: tuple[Path, ...] = ()
+    """Where its scores are made from other scores, the metrics that say if those collapsed."""
 
     def with_files(self, *more: Path) -> Self:
         return self.model_copy(update={"files": (*self.files, *more)})
@@ -79,7 +81,7 @@ class TableSpec(Settings):
 
     @property
     def files(self) -> list[Path]:
-        return list(dict.fromkeys(file for row in self.rows for file in row.files))
+        return list(dict.fromkeys(file for row in self.rows for file in (*row.files, *row.marks)))
 
 
 class FigureSpec(Settings):

@@ -84,17 +84,17 @@ def attack_as_edge(
 ) -> None:
     """Attack under each form of EDGE's protocol.
 
-    The last `runs` have no scores. There is one for each form, which gets its unattacked win rate.
+    The last `runs` have no scores. Each has a form as its variant, and gets its win rate.
     """
     player, found = task.player(), [Metrics() for _ in runs]
     with EpisodeStore(episodes) as store:
         every = [read_scores(file, store) for file in scores]
-        for (form, shift), unattacked in zip(SEED_SHIFTS.items(), found[len(every) :], strict=True):
-            if (replays := EdgeReplays(player, store, shift)).kept:
+        for run, unattacked in zip(runs[len(every) :], found[len(every) :], strict=True):
+            if (replays := EdgeReplays(player, store, SEED_SHIFTS[run.variant])).kept:
                 before = replays.unattacked()
                 unattacked["win_rate"] = percent(before)
                 for scored, own in zip(progress(every, "methods"), found, strict=False):
-                    own[form] = points_between(before, replays.attacked(scored, budget))
+                    own[run.variant] = points_between(before, replays.attacked(scored, budget))
     for output, run, measured in zip(metrics, runs, found, strict=True):
         write_metrics(output, run, measured)
 
