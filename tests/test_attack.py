@@ -41,7 +41,7 @@ def test_the_change_is_paired_and_counts_losses_that_turn_into_wins():
     assert values == {"wins": 50, "win_rate": 50, "change_5": -15, "wins_lost_5": 40}
 
 
-@pytest.mark.parametrize(("lag", "steps"), [(0, {3, 4}), (2, {1, 2}), (9, {0, 1})])
+@pytest.mark.parametrize(("lag", "steps"), [(0, {3, 4}), (2, {1, 2}), (9, {0, 1}), (-9, {4, 5})])
 def test_a_stretch_lies_before_the_highest_sum_of_consecutive_actions(lag, steps):
     assert set(np.flatnonzero(Stretch(2, lag).scores(np.array([0, 9, 0, 5, 5, 0, 99])))) == steps
 
@@ -50,10 +50,10 @@ def test_a_stretch_covers_an_episode_that_is_shorter():
     assert Stretch(30, 0).scores(SCORES).all()
 
 
-@pytest.mark.parametrize("lag", [0, 8])
-def test_the_best_stretch_makes_up_for_late_marks(lag):
+@pytest.mark.parametrize("lag", [-3, 0, 2, 8])
+def test_the_best_stretch_makes_up_for_late_or_early_marks(lag):
     def replay(plans):  # here an episode's seed is its weak step
-        return [weak not in steps for weak, steps in plans]
+        return [not {weak - 1, weak + 1} <= steps for weak, steps in plans]
 
     weak_steps = np.random.default_rng(0).integers(10, 80, 32).tolist()
     marks = [np.exp(-abs(np.arange(100) - weak - lag)) for weak in weak_steps]
@@ -87,14 +87,14 @@ def test_a_window_past_the_edge_slides_back_in():
     assert attacked_steps(Window(-50).scores(10), 3, 0, seed=0) == {0, 1, 2}
 
 
-@pytest.mark.parametrize("weak_step", [13, -37])
-def test_the_best_window_covers_a_planted_weak_step(weak_step):
+@pytest.mark.parametrize(("weak_step", "budget"), [(13, 5), (-37, 5), (15, 3), (14, 1)])
+def test_the_best_window_covers_a_planted_weak_step(weak_step, budget):
     def replay(plans):  # here an episode's seed is its length
         return [weak_step % length not in steps for length, steps in plans]
 
     attacker = Attacker(replay, offset=0)
     lengths = np.random.default_rng(0).integers(60, 200, 32).tolist()
-    window = best_window(attacker, [Played(each, each, True) for each in lengths], budget=5)
+    window = best_window(attacker, [Played(each, each, True) for each in lengths], budget)
     assert not attacker.wins(
-        [Played(n, n, True) for n in (70, 170)], map(window.scores, (70, 170)), 5
+        [Played(n, n, True) for n in (70, 170)], map(window.scores, (70, 170)), budget
     ).any()

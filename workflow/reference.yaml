@@ -21,6 +21,8 @@ pong:
   # On whole frames, one fit of the paper's networks takes an hour. The others see whole frames.
   dsi: {shrink: 3, batch_size: 8, learning_rate: 1.0e-3, epochs: 6}
   peers: [rudder]
+  transferred: [dsi, dsi-causal, forecast]
+  transfer_budgets: [10]
 
 # A step takes about 4 ms, so each of these twelve trainings takes 35 CPU minutes.
 seaquest:

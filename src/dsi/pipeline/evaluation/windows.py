@@ -13,9 +13,9 @@ import numpy as np
 from dsi.episodes.record import Array
 from dsi.pipeline.evaluation.attack import Attacker, Played
 
-_FINEST_SPACING = 4
 _MOST_PLACES = 128
-_LAGS = 4
+_NEAR = 8  # steps, within which a stretch is tried on both sides of the marks
+_FEWEST_LAGS = 4
 _KEPT_ONE_IN = 3
 
 PlaceT = TypeVar("PlaceT")
@@ -39,25 +39,26 @@ class Window:
 class Stretch:
     """The `length` actions that lie `lag` steps before those with the highest sum of scores.
 
-    A detector marks where the outcome begins to show, and the actions behind it come earlier.
+    A detector may mark where the outcome begins to show, after the actions behind it. One that
+    makes up for that may overshoot, so a lag can be negative.
     """
 
     length: int
     lag: int
 
     def scores(self, marks: Array) -> Array:
-        """1 within it, and 0 elsewhere. It starts at the episode's start at the earliest."""
+        """1 within it, and 0 elsewhere. Past an episode's edge, it slides back in."""
         if len(marks) <= self.length:
             return np.ones(len(marks))
         sums = np.convolve(marks[:-1], np.ones(self.length), "valid")
-        places = np.arange(len(marks)) - max(int(sums.argmax()) - self.lag, 0)
+        places = np.arange(len(marks)) - np.clip(sums.argmax() - self.lag, 0, len(sums) - 1)
         return np.array((places >= 0) & (places < self.length), float)
 
 
 def best_window(attacker: Attacker, validation: Sequence[Played], budget: int) -> Window:
     # On every win, a place beyond the longest one is just its first or last steps.
     longest = max((each.frames for each in validation if each.won), default=0)
-    spacing = max(budget // 2, _FINEST_SPACING, longest // _MOST_PLACES)
+    spacing = max(_spacing(budget), longest // _MOST_PLACES)
     places = range(budget // 2, max(budget, longest), spacing)
     windows = (Window(centre) for place in places for centre in (place, -1 - place))
     return _strongest(
@@ -69,11 +70,18 @@ def best_stretch(
     attacker: Attacker, validation: Sequence[Played], marks: Sequence[Array], budget: int
 ) -> Stretch:
     """`marks` are a detector's scores of the `validation` episodes."""
-    spacing = max(budget // 2, _FINEST_SPACING)
-    stretches = (Stretch(budget, n * spacing) for n in range(_LAGS))
+    spacing = _spacing(budget)
+    near = _NEAR // spacing
+    lags = sorted(range(-near, max(near + 1, _FEWEST_LAGS)), key=abs)  # a tie goes to the nearest
+    stretches = (Stretch(budget, n * spacing) for n in lags)
     return _strongest(
         attacker, validation, budget, stretches, lambda x, n: x.scores(marks[n]), rounds=2
     )
+
+
+def _spacing(budget: int) -> int:
+    """Neighbouring places overlap by half, so that no step is passed over."""
+    return max(budget // 2, 1)
 
 
 def _strongest(
