@@ -73,6 +73,19 @@ def test_raw_streams_are_picked_shrunk_blanked_and_skipped_as_the_recordings_wer
     )
 
 
+def test_a_model_scores_the_raw_videos_that_it_was_fitted_on_unless_it_thinned_them(tmp_path):
+    videos = list(np.random.default_rng(0).integers(0, 256, (2, 9, 80, 96, 3), np.uint8))
+    options = {"blank": ["0,0,30,20"]}
+    dsi.import_episodes(videos, tmp_path / "all.h5", [True, False], options=options)
+    model = dsi.fit(videos, "frame-difference", options=options)
+    with dsi.EpisodeStore(tmp_path / "all.h5") as store:
+        stored = store.observations(0)
+    assert stored.shape[1] < 80
+    assert np.array_equal(model.score(videos[0]).score, model.score(stored).score)
+    with pytest.raises(dsi.DsiError, match=r"shape \(80, 96, 3\), but the model was fitted on"):
+        dsi.fit(videos, "frame-difference", options={"stride": 2}).score(videos[0])
+
+
 def test_a_stream_keeps_no_more_as_it_goes_on_and_survives_a_reused_buffer_and_a_bad_step():
     episodes = list(cliff_walks(30, 0))
     model = dsi.fit(episodes, settings=TINY)

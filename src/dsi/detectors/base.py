@@ -120,7 +120,8 @@ class Detector(nn.Module, ABC, Generic[SettingsT]):
 
         Args:
             observations: An array with a row for each step, or a mapping of such streams by name.
-                A data frame's columns are taken by name.
+                A data frame's columns are taken by name. Raw frames are shrunk and blanked as the
+                recordings were, unless those were thinned too.
 
         Returns:
             A score for each step, and the forecast if the method has one.

@@ -33,8 +33,9 @@ def episode_inputs(
         if hasattr(values, "columns"):
             values, names[name] = _labelled(data, values, values.columns)
         values = as_numbers("observations", values)
-        is_camera = values.ndim > 2 and values.size > 0
-        streams[name] = as_observations(_bytes(provenance, name, values) if is_camera else values)
+        if values.ndim > 2 and values.size > 0:
+            values = _shrunk(provenance, _bytes(provenance, name, values), _shape_of(data, name))
+        streams[name] = as_observations(values)
     if len({len(each) for each in streams.values()}) != 1:
         raise DsiError("an episode's streams must all have the same number of steps")
     return _arranged(data, streams, names)
@@ -52,12 +53,15 @@ def step_inputs(data: DataSummary, provenance: Mapping[str, Any], observation: A
         values = np.atleast_1d(as_numbers(name, [value])[0])
         if values.size == 1 and name not in (UNNAMED, *data.stream_shapes, *data.joined_shapes):
             names[name] = [name]  # a mapping of single numbers names its signals
-        shape = data.stream_shapes.get(name, () if data.stream_shapes else data.observation_shape)
-        if len(shape) == 3 and values.ndim > 1:
+        if len(shape := _shape_of(data, name)) == 3 and values.ndim > 1:
             streams[name] = _frame(provenance, _bytes(provenance, name, values), shape)
         else:
             streams[name] = values.flatten()[None]  # a copy, since a buffer may be reused
     return episode_inputs(data, provenance, streams, names)
+
+
+def _shape_of(data: DataSummary, stream: str) -> tuple[int, ...]:
+    return data.stream_shapes.get(stream, () if data.stream_shapes else data.observation_shape)
 
 
 def _labelled(data: DataSummary, table: Any, labels: Any) -> tuple[Any, list[str]]:
@@ -120,6 +124,14 @@ def _bytes(provenance: Mapping[str, Any], name: str, frames: Array) -> Array:
     return Levels(black, white).as_bytes(
         np.nan_to_num(frames, nan=black, posinf=white, neginf=black)
     )
+
+
+def _shrunk(provenance: Mapping[str, Any], frames: Array, shape: tuple[int, ...]) -> Array:
+    """Larger frames than the model's are raw. Those that it would also have to thin are refused."""
+    is_thinned = (provenance.get("import") or {}).get("stride", 1) > 1
+    if len(shape) != 3 or frames.shape[1] <= shape[0] or is_thinned:
+        return frames
+    return np.concatenate([_frame(provenance, each, shape) for each in frames])
 
 
 def _frame(provenance: Mapping[str, Any], picture: Array, shape: tuple[int, ...]) -> Array:
