@@ -1,7 +1,7 @@
 """Draws the README's two tables from the published results: python -m benchmarks.readme"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -13,14 +13,15 @@ ROOT = Path(__file__).parents[1]
 
 _OURS = "dsi", "dsi-causal", "forecast"
 _PAPERS = {
-    "GridWorld: F1 as published": ("table_f1", {"metric": "published_f1_2"}),
-    "GridWorld: AUC of a detour": ("table_detour", {"metric": "detour_auc"}),
+    "GridWorld: F1 as published": ("table_f1", {"metric": "published_f1_2"}, max),
+    "GridWorld: AUC of a detour": ("table_detour", {"metric": "detour_auc"}, max),
     "Pong: % of wins undone by 5 steps": (
         "table_attack",
         {"metric": "wins_lost", "Steps attacked": 5},
+        max,
     ),
     **{
-        f"{game}: change in the win rate": ("table5", {"metric": "change", "Game": game})
+        f"{game}: change in the win rate": ("table5", {"metric": "change", "Game": game}, min)
         for game in ("You-Shall-Not-Pass", "Kick-And-Defend")
     },
 }
@@ -44,17 +45,17 @@ def _rows(name: str, only: dict[str, object]) -> pd.DataFrame:
     return table[(table[list(only)] == pd.Series(only)).all(axis=1)].set_index("Method")
 
 
-def _best_blind(rows: pd.DataFrame) -> str:
+def _best_blind(rows: pd.DataFrame, best: Callable[[Iterable[float]], float] = max) -> str:
     means = rows.loc[[each for each in rows.index if style_of(each).family == BLIND], "mean"]
-    is_a_fall = (rows["metric"] == "change").all()
-    return with_interval({"mean": means.min() if is_a_fall else means.max()}, 1)
+    return with_interval({"mean": best(means)}, 1)
 
 
 def _of_the_paper() -> Iterator[list[str]]:
-    for label, source in _PAPERS.items():
-        rows = _rows(*source)
+    for label, (table, only, best) in _PAPERS.items():
+        rows = _rows(table, only)
         ours = [with_interval(rows.loc[each], 1) for each in _OURS]
-        yield [label, *ours, _best_blind(rows), with_interval({"mean": rows["paper"]["dsi"]})]
+        published = with_interval({"mean": rows["paper"]["dsi"]})
+        yield [label, *ours, _best_blind(rows, best), published]
 
 
 def _of_few_episodes() -> Iterator[list[str]]:

@@ -33,8 +33,8 @@ def attack_row(setup: Setup, method: str, budget: int, source: Setup, *labels: s
     return _row(labels, budget, *files, *source.accuracy(method))
 
 
-def _row(labels: tuple[str, ...], budget: int, *files: Path) -> Row:
-    return Row(labels=(*labels, str(budget)), files=files, suffix=f"_{budget}")
+def _row(labels: tuple[str, ...], budget: int, *files: Path, marks: tuple[Path, ...] = ()) -> Row:
+    return Row(labels=(*labels, str(budget)), files=files, suffix=f"_{budget}", marks=marks)
 
 
 def attack_rows(
@@ -56,8 +56,7 @@ def stretch_rows(setup: Setup, budget: int, *labels: str) -> list[Row]:
     for method, name in names_of(*setup.shown, "frame-difference").items():
         files = setup.run(method, f"{STRETCH_OF}{budget}").metrics(setup.seeds, "attack", "margin")
         marks = setup.run(method).metrics(setup.seeds, "attack")
-        row = _row((*labels, f"{name}, as a stretch"), budget, *files)
-        rows.append(row.model_copy(update={"marks": marks}))
+        rows.append(_row((*labels, f"{name}, as a stretch"), budget, *files, marks=marks))
     return rows
 
 
