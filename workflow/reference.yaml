@@ -4,7 +4,7 @@ title: reference
 reference: [table_f1, table3, table4, figure3, table_detour, figure1,
   table_attack, table_transfer, figure_budget, figure_pong, figure_a3c, table5,
   table_seaquest, figure_seaquest, table_minigrid, figure_minigrid, table_minatar, figure_minatar,
-  table_leaderboard, figure_leaderboard, table_ablation]
+  table_leaderboard, figure_leaderboard, table_ablation, table_changes]
 
 gridworld:
   episodes_s: {train: 1000, validation: 200, test: 200}
@@ -35,15 +35,13 @@ mujoco:
   budgets: [30]
   peers: [rudder, saliency, attention-rnn, rationale-net, edge]
 
-# The default detector, with the few episodes that users bring.
+# Every method, with the few episodes that users bring.
 benchmark:
   episodes: {train: 200, validation: 20, test: 160}
-  detectors: [forecast]
-  peers: []
   tasks: &tasks [stack, keys, sokoban, courier, ladle, lanes, cartpole, lander, frozenlake, fetch,
     double-pendulum, breakout-stuck, planted-single-vectors, planted-single-video]
   ablation_tasks: *tasks
-  changes_tasks: []
+  changes_tasks: [planted-single-vectors, planted-single-video, cartpole]
 
 tasks:
   stack: {episodes: {train: 300}}
