@@ -35,9 +35,10 @@ mujoco:
   budgets: [30]
   peers: [rudder, saliency, attention-rnn, rationale-net, edge]
 
-# Every method, with the few episodes that users bring.
+# The few episodes that users bring. On these videos, one fit of `dsi` takes ten CPU minutes.
 benchmark:
   episodes: {train: 200, validation: 20, test: 160}
+  detectors: [forecast, dsi-causal, rudder, saliency, attention-rnn, rationale-net, edge]
   tasks: &tasks [stack, keys, sokoban, courier, ladle, lanes, cartpole, lander, frozenlake, fetch,
     double-pendulum, breakout-stuck, planted-single-vectors, planted-single-video]
   ablation_tasks: *tasks
