@@ -35,7 +35,7 @@ mujoco:
   budgets: [30]
   peers: [rudder, saliency, attention-rnn, rationale-net, edge]
 
-# The few episodes that users bring. On these videos, one fit of `dsi` takes ten CPU minutes.
+# The few episodes that users bring. On video, one fit of `dsi` can take ten CPU minutes.
 benchmark:
   episodes: {train: 200, validation: 20, test: 160}
   detectors: [forecast, dsi-causal, rudder, saliency, attention-rnn, rationale-net, edge]
