@@ -1,7 +1,6 @@
 """report.html in real browsers, opened from disk."""
 
 import csv
-import time
 from dataclasses import replace
 
 import gymnasium as gym
@@ -202,10 +201,13 @@ def test_all_cameras_keep_their_size_and_their_speed(browser, robot):
     assert page["#readout"].text == "step 2 · 0.2 s"
     assert page["#speed option:checked"].get_attribute("textContent") == "True speed"
     page["#loop input"].click()
-    began = time.monotonic()
+    page.run("performance.now = () => 0")  # from here on, time passes only when we say so
     page.press(" ")
+    page.wait(lambda: page["#play"].text == "Pause")
+    for milliseconds, step in (390, 5), (410, 6), (890, 10), (910, 11):
+        page.run(f"performance.now = () => {milliseconds}")
+        page.shows("ep1", step)
     page.wait(lambda: page.frames()[:2] == [11, 22])
-    assert time.monotonic() - began > 0.9
 
 
 def test_signals_have_names_values_and_scales(browser, robot):
